@@ -1,0 +1,1 @@
+"""The `fairseq-curriculum` command: one module for each subcommand."""

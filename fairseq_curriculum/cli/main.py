@@ -1,0 +1,62 @@
+"""Dispatches to a subcommand, importing only the one that runs.
+
+A subcommand's module has `add_arguments(parser)` and `run(args)`; its docstring is its help.
+"""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from fairseq_curriculum import __version__
+from fairseq_curriculum.errors import UserError
+
+SUBCOMMANDS = {
+    "demo": "run the whole path on a small synthetic corpus",
+    "doctor": "show versions, devices, the fixes in force and missing optional parts",
+    "prepare": "turn a corpus into a data folder for fairseq-train",
+    "annotate": "write difficulty sidecars for a binarised data folder",
+    "inspect": "show a data folder's difficulties and how the pool grows",
+    "score": "score system outputs against references",
+    "export": "write a self-contained model folder from a checkpoint",
+    "paraphrase": "paraphrase raw sentences with a model folder",
+    "experiment": "run a whole study from a recipe",
+}
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="fairseq-curriculum", description="Train, judge and use paraphrase models."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in SUBCOMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, allow_abbrev=False)
+        if argv and argv[0] == name:
+            module = importlib.import_module(f"fairseq_curriculum.cli.{name}")
+            subparser.description = module.__doc__
+            subparser.set_defaults(run=module.run)
+            module.add_arguments(subparser)
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("fairseq_curriculum").setLevel(logging.INFO)
+    try:
+        args = _parse(sys.argv[1:] if argv is None else argv)
+        args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    return 0

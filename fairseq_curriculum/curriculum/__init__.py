@@ -1,0 +1,1 @@
+"""Difficulty, competence and sampling, free of torch."""

@@ -1,0 +1,3 @@
+"""Everything that this package registers with fairseq. Importing a module registers it."""
+
+import fairseq_curriculum.models.presets  # noqa: F401

@@ -1,0 +1,57 @@
+"""Makes fairseq 0.12.2 run on today's Python and torch.
+
+A .pth file calls `install()` in every Python process of the environment, so this module imports
+nothing, and its finder does nothing until one of the modules in `PATCHES` is imported.
+"""
+
+import os
+import sys
+
+__version__ = "0.1.0"
+
+OFF_SWITCH = "FAIRSEQ_CURRICULUM_COMPAT"
+
+# Module -> the context managers, in this package, that surround the execution of its code.
+PATCHES = {
+    "antlr4": ["faults.typing_io.provide"],
+    "hydra.conf": ["faults.dataclass_defaults.allow"],
+    "hydra.core.plugins": ["faults.plugin_scanner.modernise"],
+    "fairseq": ["hooks.registration.register", "faults.dataclass_defaults.allow"],
+    "fairseq.checkpoint_utils": ["faults.weights_only.allow_list"],
+    "fairseq.file_io": ["faults.checkpoint_copy.make_atomic"],
+    "fairseq.models.distributed_fairseq_model": ["faults.cpu_ddp.drop_device_ids"],
+    "fairseq.models.model_utils": ["faults.jit_script.provide"],
+    "fairseq.models.transformer.transformer_encoder": ["faults.torch_version.simplify"],
+    "fairseq.modules.transformer_layer": [
+        "faults.torch_version.simplify",
+        "faults.fast_path.disable",
+        "faults.unused_weights.remove",
+    ],
+    "fairseq.options": ["faults.bf16_implies_tpu.separate"],
+    "fairseq.trainer": [
+        "faults.broadcast.load_on_every_rank",
+        "faults.unused_weights.migrate_optimizer",
+        "hooks.train_iterator.add",
+    ],
+    "fairseq.utils": ["faults.user_dir.resolve"],
+    "fairseq_cli.generate": ["hooks.user_errors.report"],
+    "fairseq_cli.interactive": ["hooks.user_errors.report"],
+    "fairseq_cli.preprocess": ["hooks.user_errors.report", "hooks.after_preprocess.add"],
+    "fairseq_cli.train": ["hooks.user_errors.report", "hooks.stopping.add"],
+    "fairseq_cli.validate": ["hooks.user_errors.report"],
+}
+
+
+class _Finder:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> object:
+        if name not in PATCHES:
+            return None
+        from fairseq_curriculum_compat.loader import patched_spec
+
+        return patched_spec(name, path, skip=self)
+
+
+def install() -> None:
+    """Starts watching imports, unless FAIRSEQ_CURRICULUM_COMPAT is 0."""
+    if os.environ.get(OFF_SWITCH) != "0" and not any(isinstance(f, _Finder) for f in sys.meta_path):
+        sys.meta_path.insert(0, _Finder())  # type: ignore[arg-type]

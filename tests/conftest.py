@@ -1,0 +1,9 @@
+import os
+
+from hypothesis import settings
+
+# Tiny models gain nothing from threads, and the tests run side by side.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
