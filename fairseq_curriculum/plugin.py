@@ -1,3 +1,4 @@
 """Everything that this package registers with fairseq. Importing a module registers it."""
 
-import fairseq_curriculum.models.presets  # noqa: F401
+import fairseq_curriculum.models.presets
+import fairseq_curriculum.training.task  # noqa: F401

@@ -1,0 +1,39 @@
+"""Writes difficulty sidecars for a data folder that is already binarised."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from fairseq_curriculum.cli.data_arguments import add_data_arguments, find_pairs
+from fairseq_curriculum.curriculum import sidecars
+from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS, METRICS
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.formats.scores import read_scores
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_data_arguments(parser)
+    parser.add_argument(
+        "--metric",
+        action="append",
+        choices=METRICS,
+        metavar="NAME",
+        help=f"{', '.join(METRICS)}; may be repeated (default: {', '.join(DEFAULT_METRICS)})",
+    )
+    parser.add_argument(
+        "--from-file",
+        type=Path,
+        metavar="F",
+        help="your own scores, higher being harder: one a line, or a .npy vector",
+    )
+    parser.add_argument("--name", help="what --difficulty will call the scores of --from-file")
+
+
+def run(args: Namespace) -> None:
+    if (args.from_file is None) != (args.name is None):
+        raise UserError("--from-file and --name go together")
+    pairs = find_pairs(args)
+    if args.from_file:
+        sidecars.check_own_name(args.name)
+        scores = read_scores(args.from_file, count=len(pairs))
+        sidecars.write_sidecar(pairs, args.name, scores, settings={"file": args.from_file.name})
+    sidecars.annotate(pairs, args.metric or ([] if args.from_file else DEFAULT_METRICS))

@@ -1,0 +1,64 @@
+"""Shows versions, devices, the fixes in force and which optional parts are missing."""
+
+import os
+import platform
+import shutil
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from importlib import import_module, metadata
+from importlib.util import find_spec
+
+import fairseq_curriculum_compat as compat
+from fairseq_curriculum import __version__
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum_compat.loader import fixes_in_force
+
+_PACKAGES = ("fairseq", "torch", "numpy", "omegaconf", "hydra-core", "sacrebleu", "sacremoses")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """There are none."""
+
+
+def _section(title: str, rows: Mapping[str, object]) -> None:
+    print(
+        title, *(f"  {name:<20}{value}" for name, value in rows.items()), "", sep="\n", flush=True
+    )
+
+
+def _version(package: str) -> str:
+    return next((d.version for d in metadata.distributions(name=package)), "missing")
+
+
+def _optional_parts() -> dict[str, str]:
+    def part(extra: str, purpose: str, *modules: str) -> str:
+        found = any(find_spec(module) for module in modules)
+        return "present" if found else f'missing ({purpose}): pip install ".[{extra}]" in the clone'
+
+    return {
+        "meteor": part("meteor", "the METEOR metric", "pycocoevalcap"),
+        "java": "present" if shutil.which("java") else "missing (the METEOR metric): install a JRE",
+        "ctranslate2": part("ctranslate2", "faster paraphrasing", "ctranslate2"),
+        "tensorboard": part("tensorboard", "--tensorboard-logdir", "tensorboardX", "tensorboard"),
+    }
+
+
+def run(args: Namespace) -> None:
+    versions = {"fairseq-curriculum": __version__, "Python": platform.python_version()}
+    _section("Versions", versions | {package: _version(package) for package in _PACKAGES})
+    _section("Optional parts", _optional_parts())
+    try:
+        import_module("fairseq.trainer")
+        import_module("fairseq.options")
+    except Exception as error:
+        switched_off = os.environ.get(compat.OFF_SWITCH) == "0"
+        remedy = f"unset {compat.OFF_SWITCH}" if switched_off else "reinstall as the README says"
+        raise UserError(f"fairseq cannot be imported ({error!r}); {remedy}") from error
+    import torch
+
+    devices = {"cpu": f"{os.cpu_count()} cores, {torch.get_num_threads()} threads"}
+    for index in range(torch.cuda.device_count()):
+        gpu = torch.cuda.get_device_properties(index)
+        devices[f"cuda:{index}"] = f"{gpu.name}, {gpu.total_memory / 2**30:.0f} GiB"
+    _section("Devices", devices)
+    _section("Fixes in force", fixes_in_force())

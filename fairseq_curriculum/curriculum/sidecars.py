@@ -1,0 +1,89 @@
+"""Sidecars: one raw difficulty value for each pair, stored beside the binarised data."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairseq_curriculum.curriculum.difficulty import METRICS, Difficulties
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.files import staged, write_text
+from fairseq_curriculum.formats.binarised import BinarisedPairs
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+# Values of --difficulty that need no sidecar.
+RANDOM, NONE = "random", "none"
+
+
+def _paths(pairs: BinarisedPairs, name: str) -> tuple[Path, Path]:
+    stem = f"{pairs.stem}.difficulty.{name}"
+    return pairs.folder / f"{stem}.npy", pairs.folder / f"{stem}.json"
+
+
+def annotated_names(pairs: BinarisedPairs) -> list[str]:
+    files = pairs.folder.glob(f"{pairs.stem}.difficulty.*.json")
+    return sorted(path.stem.rpartition(".")[2] for path in files)
+
+
+def annotate(pairs: BinarisedPairs, names: Iterable[str]) -> None:
+    """Computes and stores built-in metrics."""
+    difficulties = Difficulties(pairs)
+    for name in names:
+        write_sidecar(pairs, name, difficulties.compute(name), settings=METRICS[name])
+
+
+def check_own_name(name: str) -> None:
+    if name in (*METRICS, RANDOM, NONE):
+        raise UserError(f"{name} is a built-in difficulty; choose another --name")
+    if not re.fullmatch(r"\w[\w-]{0,99}", name):
+        raise UserError(f"--name {name!r} must be up to 100 letters, digits, _ and -")
+
+
+def write_sidecar(
+    pairs: BinarisedPairs, name: str, values: NDArray[np.float64], *, settings: dict[str, Any]
+) -> None:
+    values_path, description_path = _paths(pairs, name)
+    description = {
+        "version": FORMAT_VERSION,
+        "metric": name,
+        "settings": settings,
+        "pairs": len(values),
+        "fingerprint": pairs.fingerprint,
+    }
+    with staged(values_path) as scratch:
+        np.save(scratch, values)
+        # An old description must not vouch for new values if the next write never happens.
+        description_path.unlink(missing_ok=True)
+    write_text(description_path, json.dumps(description, indent=2) + "\n")
+    logger.info("wrote %s (%s pairs)", values_path, f"{len(values):,}")
+
+
+def read_sidecar(pairs: BinarisedPairs, name: str) -> NDArray[np.float64]:
+    """The memory-mapped values, once they are known to describe these very pairs."""
+    values_path, description_path = _paths(pairs, name)
+    how = f"--metric {name}" if name in METRICS else f"--from-file SCORES --name {name}"
+    remedy = f"run: fairseq-curriculum annotate {pairs.as_arguments} {how}"
+    if not (values_path.exists() and description_path.exists()):
+        others = ", ".join(other for other in annotated_names(pairs) if other != name) or "nothing"
+        raise UserError(f"{pairs.folder} has no {name} sidecar (annotated: {others}); {remedy}")
+    try:
+        description = json.loads(description_path.read_bytes())
+        if description["version"] > FORMAT_VERSION:
+            raise UserError(
+                f"{description_path} has format version {description['version']}; "
+                f"upgrade fairseq-curriculum, or {remedy}"
+            )
+        values: NDArray[np.float64] = np.load(values_path, mmap_mode="r")
+        current = description["fingerprint"] == pairs.fingerprint
+    except (ValueError, KeyError, TypeError, EOFError) as error:
+        raise UserError(f"{values_path} or its .json is damaged ({error}); {remedy}") from error
+    if not current or values.shape != (len(pairs),):
+        raise UserError(f"{values_path} is stale: the data changed since it was written; {remedy}")
+    return values

@@ -1,0 +1,163 @@
+"""The `curriculum_translation` task."""
+
+import logging
+from argparse import Namespace
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Optional
+
+import numpy as np
+from fairseq import metrics, utils
+from fairseq.data.iterators import EpochBatchIterator
+from fairseq.dataclass import ChoiceEnum
+from fairseq.tasks import register_task
+from fairseq.tasks.translation import TranslationConfig, TranslationTask
+from numpy.typing import NDArray
+
+from fairseq_curriculum.curriculum import sidecars
+from fairseq_curriculum.curriculum.competence import Competence
+from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS
+from fairseq_curriculum.curriculum.ranking import ORDERS, TIES, Ranking
+from fairseq_curriculum.curriculum.sampler import BatchLimits, PoolSampler
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.formats.binarised import BinarisedPairs
+from fairseq_curriculum.training.epochs import CurriculumEpochs
+from fairseq_curriculum.training.plateau import Plateau
+from fairseq_curriculum.training.ramp import Ramp
+
+logger = logging.getLogger(__name__)
+
+Order: Any = ChoiceEnum(ORDERS)
+Ties: Any = ChoiceEnum(TIES)
+
+
+@dataclass
+class CurriculumTranslationConfig(TranslationConfig):
+    difficulty: str = field(
+        default=DEFAULT_METRICS[0],
+        metadata={
+            "help": "edit-distance, length, rarity, any annotated name, random (the control) "
+            "or none (plain training)"
+        },
+    )
+    competence_steps: Optional[int] = field(  # noqa: UP045 (fairseq cannot parse `int | None`)
+        default=None, metadata={"help": "T, the update at which competence reaches 1"}
+    )
+    competence_init: float = field(
+        default=Competence.init, metadata={"help": "c0, the competence at update 0"}
+    )
+    competence_power: float = field(
+        default=Competence.power,
+        metadata={"help": "the root in the competence schedule: 2 is the paper's, 1 is linear"},
+    )
+    difficulty_order: Order = field(
+        default=ORDERS[0], metadata={"help": "which pairs enter the pool first"}
+    )
+    difficulty_ties: Ties = field(
+        default=TIES[0],
+        metadata={"help": "admit equally difficult pairs one by one (rank) or together (cdf)"},
+    )
+
+
+@register_task("curriculum_translation", dataclass=CurriculumTranslationConfig)
+class CurriculumTranslationTask(TranslationTask):
+    """Translation whose training batches come from a growing pool of the easiest pairs.
+
+    The compat package calls `after_preprocess` and `wrap_train_iterator`, and consults `plateau`.
+    """
+
+    plateau: Plateau | None = None
+    _epochs: CurriculumEpochs | None = None
+
+    @classmethod
+    def after_preprocess(cls, args: Namespace) -> None:
+        if not args.trainpref or args.dict_only:
+            return
+        if args.only_source or not args.source_lang or args.dataset_impl == "raw":
+            logger.warning("no difficulty sidecars: they need both sides of the pairs, binarised")
+            return
+        pairs = BinarisedPairs(Path(args.destdir), args.source_lang, args.target_lang)
+        sidecars.annotate(pairs, DEFAULT_METRICS)
+
+    def wrap_train_iterator(
+        self, trainer: Any, plain: EpochBatchIterator, epoch: int
+    ) -> CurriculumEpochs:
+        if self._epochs is not None and self._epochs.plain is plain:
+            return self._epochs
+        competence = self._competence()
+        if self.plateau is None:
+            self.plateau = Plateau(trainer, competence)
+            if trainer.cfg.dataset.curriculum:
+                logger.warning(
+                    "--curriculum is fairseq's own flag and only stops shuffling; the curriculum "
+                    "is set with --difficulty and --competence-steps"
+                )
+        ramp = self._build_ramp(competence, trainer.cfg, plain, epoch) if competence else None
+        self._epochs = CurriculumEpochs(plain, epoch, trainer, ramp, self.plateau)
+        return self._epochs
+
+    def optimizer_step(self, optimizer: Any, model: Any, update_num: int) -> None:
+        super().optimizer_step(optimizer, model, update_num)
+        if self._epochs is not None and (ramp := self._epochs.ramp):
+            competence = ramp.competence(update_num)
+            metrics.log_scalar("competence", competence, weight=0, priority=310, round=4)
+            metrics.log_scalar("pool_size", ramp.pool_size(update_num), weight=0, priority=311)
+
+    def _competence(self) -> Competence | None:
+        cfg = self.cfg
+        if cfg.difficulty == sidecars.NONE:
+            return None
+        if cfg.competence_steps is None:
+            raise UserError(
+                f"--difficulty {cfg.difficulty} needs --competence-steps T, the update at which "
+                "all pairs are admitted; for plain training pass --difficulty none"
+            )
+        return Competence(
+            steps=cfg.competence_steps, init=cfg.competence_init, power=cfg.competence_power
+        )
+
+    def _difficulties(self, count: int, epoch: int, seed: int) -> NDArray[Any]:
+        if self.cfg.difficulty == sidecars.RANDOM:
+            return np.random.default_rng([seed, count]).permutation(count)
+        folders = utils.split_paths(self.cfg.data)
+        folder = Path(folders[(epoch - 1) % len(folders)])
+        split = self.cfg.train_subset
+        pairs = BinarisedPairs(folder, self.cfg.source_lang, self.cfg.target_lang, split)
+        values = sidecars.read_sidecar(pairs, self.cfg.difficulty)
+        if len(values) != count:
+            raise UserError(
+                f"fairseq joined {split} with {split}1 in {folder}, but a curriculum ranks one "
+                "split; binarise the training pairs from one pair of files"
+            )
+        return values
+
+    def _build_ramp(
+        self, competence: Competence, cfg: Any, plain: EpochBatchIterator, epoch: int
+    ) -> Ramp:
+        dataset, seed = plain.dataset, cfg.common.seed
+        if not plain.frozen_batches:
+            raise UserError("no training pair fits; raise --max-tokens or the position limits")
+        ids = np.sort(np.concatenate(plain.frozen_batches))  # those that pass the length filter
+        ranking = Ranking(
+            self._difficulties(len(dataset), epoch, seed)[ids],
+            order=str(self.cfg.difficulty_order),
+            ties=str(self.cfg.difficulty_ties),
+            seed=seed,
+        )
+        sampler = PoolSampler(
+            ids[ranking.order],
+            dataset.src_sizes,
+            dataset.tgt_sizes,
+            BatchLimits(
+                max_tokens=cfg.dataset.max_tokens,
+                max_sentences=cfg.dataset.batch_size,
+                multiple=cfg.dataset.required_batch_size_multiple,
+            ),
+            baseline_tokens=dataset.tgt_sizes[ids].sum() / len(plain.frozen_batches),
+        )
+        ramp = Ramp(competence, ranking, sampler, seed)
+        logger.info(
+            f"curriculum by {self.cfg.difficulty}, {self.cfg.difficulty_order}: the pool grows "
+            f"from {ramp.pool_size(0):,} to {len(ids):,} pairs over {competence.steps:,} updates"
+        )
+        return ramp
