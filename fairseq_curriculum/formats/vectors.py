@@ -1,0 +1,158 @@
+"""Word vectors as GloVe or word2vec text: a word and its numbers on each line.
+
+The file is streamed, so memory grows with the words asked for and not with the file.
+"""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.files import open_text
+
+_LONGEST_LINE = 1_000_000
+_REMEDY = "give UTF-8 text with a word and its numbers on each line, not word2vec's binary format"
+# Not str.split: GloVe has words that hold, or are, a no-break space.
+_BLANKS = re.compile(r"[ \t]+")
+_HEADER = re.compile(r"[0-9]{1,12} ([1-9][0-9]{0,5})")
+_NUMBER = re.compile(r"[-+]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|nan|inf)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    vectors: dict[str, NDArray[np.float32]]
+    """The words asked for that the file has."""
+    width: int
+    mean: NDArray[np.float32] | None = None
+    """The mean of every row of the file, if it was asked for."""
+
+
+def read_vectors(
+    path: Path,
+    words: Container[str],
+    *,
+    member: str | None = None,
+    width: int | None = None,
+    with_mean: bool = False,
+) -> WordVectors:
+    """Reads the vectors of `words` from a plain, `.gz` or `.zip` file, with or without a header.
+
+    `member` names the file within a zip that holds several. A file whose vectors are not `width`
+    wide is refused. Where a word has two rows, the first counts.
+    """
+    name = f"{path} ({member})" if member else str(path)
+    vectors: dict[str, NDArray[np.float32]] = {}
+    total, rows, found = np.zeros(()), 0, None
+    with _open(path, member) as stream:
+        for number, line in _lines(stream, name):
+            try:
+                if found is None:
+                    header = _HEADER.fullmatch(line)
+                    found = int(header[1]) if header else _count_numbers(line)
+                    _check_width(found, width)
+                    if header:
+                        continue
+                word, numbers = _split_row(line, found)
+                wanted = word in words and word not in vectors
+                if wanted:
+                    vectors[word] = _parse(numbers)
+                if with_mean:
+                    total = total + (vectors[word] if wanted else _parse(numbers))
+            except ValueError as error:
+                raise UserError(f"{name}, line {number}: {error}") from error
+            rows += 1
+    if not rows or found is None:
+        raise UserError(f"{name} holds no word vectors; {_REMEDY}")
+    return WordVectors(vectors, found, (total / rows).astype(np.float32) if with_mean else None)
+
+
+def _lines(stream: TextIO, name: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, numbered, with one space between their fields."""
+    for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_LINE), ""), start=1):
+        if len(line) == _LONGEST_LINE:
+            raise UserError(f"{name}, line {number} is too long for a word vector; {_REMEDY}")
+        line = line.strip(" \t\r\n")
+        if line:
+            yield number, _BLANKS.sub(" ", line) if "\t" in line or "  " in line else line
+
+
+def _count_numbers(line: str) -> int:
+    """How many numbers end the line. Its first field is a word, even if that is `1990`."""
+    fields = line.split(" ")[:0:-1]
+    return next((i for i, field in enumerate(fields) if not _NUMBER.fullmatch(field)), len(fields))
+
+
+def _check_width(found: int, needed: int | None) -> None:
+    if not found:
+        raise ValueError(f"this is not a word followed by numbers; {_REMEDY}")
+    if needed not in (None, found):
+        raise ValueError(
+            f"the vectors are {found} wide but {needed} are needed; give a file of that width, "
+            f"or set the width to {found}"
+        )
+
+
+def _split_row(line: str, width: int) -> tuple[str, str]:
+    """The word, which may hold spaces, and the text of its numbers."""
+    spare = line.count(" ") - width
+    *parts, numbers = line.split(" ", max(spare, 0) + 1)
+    # "route 66" is a word; "cat 0.25" is a word and a number too many.
+    if spare < 0 or (spare and _NUMBER.fullmatch(parts[-1]) and not parts[-1].isdigit()):
+        raise ValueError(
+            f"{line.partition(' ')[0][:40]!r} has {width + spare} numbers where the file's width "
+            f"is {width}; mend or remove the line, or fetch the file again if it was cut short"
+        )
+    return " ".join(parts), numbers
+
+
+def _parse(numbers: str) -> NDArray[np.float32]:
+    try:
+        with np.errstate(over="ignore"):
+            vector = np.array(numbers.split(" "), dtype=np.float32)
+    except ValueError as error:
+        raise ValueError(f"{str(error)[:80]}; write numbers with a decimal point") from error
+    if not np.isfinite(vector).all():
+        raise ValueError("a number is not finite; mend or remove the line")
+    return vector
+
+
+@contextmanager
+def _open(path: Path, member: str | None) -> Iterator[TextIO]:
+    zipped = path.suffix.lower() == ".zip"
+    if member and not zipped:
+        raise UserError(f"{path} is not a .zip, so it has no member {member!r}; name none")
+    try:
+        with _open_member(path, member) if zipped else open_text(path, remedy=_REMEDY) as stream:
+            yield stream
+    except OSError as error:
+        raise UserError(f"cannot read the word vectors in {path}: {error.strerror}") from error
+
+
+@contextmanager
+def _open_member(path: Path, member: str | None) -> Iterator[TextIO]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
+            if member is None and len(names) == 1:
+                member = names[0]
+            if member is None or member not in names:
+                raise UserError(
+                    f"{path} holds {', '.join(names[:20]) or 'no file'}; name one as the member "
+                    "to read" + (f", not {member!r}" if member else "")
+                )
+            with io.TextIOWrapper(archive.open(member), "utf-8-sig", newline="\n") as stream:
+                yield stream
+    except UnicodeError as error:
+        raise UserError(f"{path} ({member}) is not utf-8 text; {_REMEDY}") from error
+    # zipfile raises RuntimeError for a password or a compression method that it lacks.
+    except (zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:
+        raise UserError(f"cannot unzip {path} ({error}); fetch it again, or unzip it") from error
