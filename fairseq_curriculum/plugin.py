@@ -1,4 +1,5 @@
 """Everything that this package registers with fairseq. Importing a module registers it."""
 
 import fairseq_curriculum.models.presets
+import fairseq_curriculum.models.transeq
 import fairseq_curriculum.training.task  # noqa: F401

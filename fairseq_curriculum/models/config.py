@@ -1,0 +1,85 @@
+"""The settings of TRANSEQ and its ablations. The defaults are the paper's, for Quora."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Optional
+
+from fairseq.dataclass import FairseqDataclass
+
+from fairseq_curriculum.errors import UserError
+
+
+def _option(default: object, description: str, **metadata: str) -> Any:
+    return field(default=default, metadata={"help": description, **metadata})
+
+
+# fairseq's parser understands Optional[X] but not X | None.
+# ruff: noqa: UP045
+@dataclass
+class TranseqConfig(FairseqDataclass):
+    encoder_embed_dim: int = _option(300, "width of the source embeddings and the transformer")
+    encoder_layers: int = _option(6, "transformer layers")
+    encoder_attention_heads: int = _option(6, "heads in each transformer layer")
+    encoder_ffn_embed_dim: int = _option(2048, "width of the feed-forward blocks")
+    decoder_embed_dim: Optional[int] = _option(
+        None, "width of the target embeddings (default: --encoder-embed-dim)"
+    )
+    gru_dim: Optional[int] = _option(None, "units in each GRU (default: --encoder-embed-dim)")
+    share_all_embeddings: bool = _option(
+        False, "one table for source, target and output; needs a joint dictionary"
+    )
+
+    dropout: float = _option(0.7, "dropout on the output of each transformer block")
+    embedding_dropout: Optional[float] = _option(
+        None, "dropout on the transformer's input (default: --dropout)"
+    )
+    attention_dropout: float = _option(0.0, "dropout on the transformer's attention weights")
+    activation_dropout: float = _option(0.0, "dropout inside the feed-forward blocks")
+    gru_dropout: float = _option(0.0, "dropout on both GRUs' inputs and the decoder's output")
+
+    word_vectors: Optional[str] = _option(
+        None,
+        "GloVe or word2vec text (plain, .gz or .zip) that starts the source embeddings",
+        argparse_alias="--encoder-embed-path",
+    )
+    word_vectors_member: Optional[str] = _option(None, "the file to read within a .zip")
+    freeze_word_vectors: bool = _option(False, "do not train the source embeddings")
+
+    decoder_attention: bool = _option(False, "let the decoder attend to the encoder's states")
+    copy_gate: bool = _option(
+        False, "let the decoder copy source tokens; turns attention on, needs a joint dictionary"
+    )
+
+
+def resolved(given: TranseqConfig) -> TranseqConfig:
+    """A plain copy with the defaults that depend on other settings filled in, and checked."""
+    cfg = TranseqConfig(**{f.name: getattr(given, f.name) for f in fields(TranseqConfig)})
+    for name, leader in [
+        ("decoder_embed_dim", cfg.encoder_embed_dim),
+        ("gru_dim", cfg.encoder_embed_dim),
+        ("embedding_dropout", cfg.dropout),
+    ]:
+        if getattr(cfg, name) is None:
+            setattr(cfg, name, leader)
+    cfg.decoder_attention |= cfg.copy_gate
+    _check(cfg)
+    return cfg
+
+
+def _check(cfg: TranseqConfig) -> None:
+    for name, value in vars(cfg).items():
+        flag = f"--{name.replace('_', '-')}"
+        least = 4 if name == "encoder_embed_dim" else 1  # two frequencies of sinusoid
+        if name.endswith("dropout") and not 0 <= value < 1:
+            raise UserError(f"{flag} is {value}; give a rate from 0 up to, but not including, 1")
+        if name.endswith(("_dim", "_layers", "_heads")) and value < least:
+            raise UserError(f"{flag} is {value}; give at least {least}")
+    if not cfg.word_vectors and (cfg.freeze_word_vectors or cfg.word_vectors_member):
+        raise UserError(
+            "--freeze-word-vectors and --word-vectors-member need a file; add --word-vectors FILE"
+        )
+    widths = (cfg.encoder_embed_dim, cfg.decoder_embed_dim, cfg.gru_dim)
+    if cfg.share_all_embeddings and len(set(widths)) > 1:
+        raise UserError(
+            "--share-all-embeddings needs --encoder-embed-dim, --decoder-embed-dim and --gru-dim "
+            f"to be equal, but they are {widths}; give only the first"
+        )
