@@ -1,0 +1,175 @@
+"""Turns a corpus, as it is downloaded, into a data folder for fairseq-train."""
+
+import codecs
+import re
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from fairseq_curriculum.corpora import gyafc, quora
+from fairseq_curriculum.corpora.columns import Layout
+from fairseq_curriculum.corpora.corpus import Corpus
+from fairseq_curriculum.corpora.delimited import DELIMITERS, QUOTINGS
+from fairseq_curriculum.corpora.encoding import OVERLONG, TextSettings
+from fairseq_curriculum.corpora.lines import UTF8
+from fairseq_curriculum.corpora.mscoco import read_mscoco
+from fairseq_curriculum.corpora.pairs import read_pairs
+from fairseq_curriculum.corpora.pipeline import TOKENIZERS
+from fairseq_curriculum.corpora.preparation import prepare
+from fairseq_curriculum.corpora.report import summary
+from fairseq_curriculum.corpora.splits import METHODS, SplitPlan
+from fairseq_curriculum.corpora.tables import FORMATS
+from fairseq_curriculum.errors import UserError
+
+_INPUTS = {
+    "quora": "Quora Question Pairs: the original TSV, Kaggle's train.csv, or GLUE's file or folder",
+    "gyafc": "the GYAFC corpus: its zip or its folder",
+    "mscoco": "MSCOCO captions: a JSON file, or the annotations zip or folder",
+    "pairs": "your own pairs: TSV, CSV or JSON Lines, or with --target one sentence a line",
+}
+
+
+def _size(text: str) -> int:
+    number = re.fullmatch(r"(\d+(?:[,_]\d{3})*)(k?)", text.strip().lower())
+    if not number:
+        raise ArgumentTypeError(f"{text!r} is not a count such as 4000 or 50k")
+    return int(number[1].replace(",", "")) * (1000 if number[2] else 1)
+
+
+def _positive(text: str) -> int:
+    if not (number := _size(text)):
+        raise ArgumentTypeError("it must be at least 1")
+    return number
+
+
+def _train_size(text: str) -> int | None:
+    return None if text in ("rest", "all") else _positive(text)
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        return UTF8 if codecs.lookup(name).name == "utf-8" else name
+    except LookupError as error:
+        raise ArgumentTypeError(f"{name!r} is not a text encoding such as cp1252") from error
+
+
+def _delimiter(text: str) -> str:
+    delimiter = (DELIMITERS | {"\\t": "\t"}).get(text, text)
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise ArgumentTypeError(f"give one character, or {', '.join(DELIMITERS)}")
+    return delimiter
+
+
+def _condition(text: str) -> tuple[str, str]:
+    column, equals, value = text.partition("=")
+    if not column or not equals:
+        raise ArgumentTypeError("write it as COLUMN=VALUE, such as label=1")
+    return column, value
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    corpora = parser.add_subparsers(dest="corpus", required=True)
+    for name, described in _INPUTS.items():
+        sub = corpora.add_parser(name, help=described, description=described, allow_abbrev=False)
+        sub.add_argument("input", type=Path, metavar="INPUT")
+        sub.add_argument("out", type=Path, metavar="OUT", help="a new, empty or prepared folder")
+        sub.add_argument("--workers", type=_positive, metavar="N", help="default: all cores")
+        _add_input_options(sub.add_argument_group("input").add_argument, name)
+        _add_split_options(sub.add_argument_group("splits").add_argument, name)
+        _add_text_options(sub.add_argument_group("text").add_argument, name)
+
+
+def _add_input_options(add: Any, corpus: str) -> None:
+    add("--encoding", type=_encoding, default=UTF8, help="default: UTF-8")
+    if corpus == "mscoco":
+        add("--val", type=Path, metavar="F", help="the caption file that supplies valid and test")
+    if corpus in ("quora", "pairs"):
+        add("--delimiter", type=_delimiter, help=f"{', '.join(DELIMITERS)}, or a character")
+        add("--quoting", choices=QUOTINGS, help="none: quotation marks are part of the text")
+    if corpus != "pairs":
+        return
+    add("--format", choices=FORMATS, help="default: by the file's name and beginning")
+    add("--header", action=BooleanOptionalAction, help="whether a row names the columns")
+    for side in ("source", "target"):
+        add(f"--{side}-column", metavar="C", help="a name, or a number from 1")
+    add("--where", type=_condition, metavar="C=VALUE", help="keep only these rows: label=1")
+    files = {"type": Path, "metavar": "F", "action": "append", "default": []}
+    add("--target", **files, help="the targets of INPUT's lines")
+    for split in ("valid", "test"):
+        add(f"--{split}", type=Path, metavar="F", help=f"your own {split} file")
+        add(f"--{split}-target", **files, help=f"references for --{split}'s lines; repeatable")
+
+
+def _add_split_options(add: Any, corpus: str) -> None:
+    if corpus == "gyafc":
+        add("--seed", type=int, help="has no effect: the corpus comes split")
+        return
+    if corpus != "mscoco":
+        meaning = "connected (default) keeps linked sentences together; random is the papers'"
+        add("--split", choices=METHODS, default=METHODS[0], help=meaning)
+    add("--train-size", type=_train_size, metavar="N", help="pairs: 50k, 100k, rest (default)")
+    unit = "images" if corpus == "mscoco" else "pairs"
+    default = f"{quora.HELD_OUT_SIZE:,}" if corpus == "quora" else "5%%, at most 2,000"
+    for split in ("valid", "test"):
+        add(f"--{split}-size", type=_size, metavar="N", help=f"{unit} (default: {default})")
+    add("--seed", type=int, default=SplitPlan.seed, help="default: %(default)s")
+
+
+def _add_text_options(add: Any, corpus: str) -> None:
+    count = {"type": _positive, "metavar": "N"}
+    add("--language", default=TextSettings.language, help="Moses's code (default: %(default)s)")
+    add("--lowercase", action="store_true", help="lower-case everything, references too")
+    meaning = "moses (default) keeps R&B whole, moses-strict does not; space is for tokenised text"
+    add("--tokenizer", choices=TOKENIZERS, default=TOKENIZERS[0], help=meaning)
+    default = f"{gyafc.BPE_SIZE:,}" if corpus == "gyafc" else "500 to 8,000, by the corpus's size"
+    add("--bpe-size", **count, help=f"types in the joint BPE (default: {default})")
+    add("--words", action="store_true", help="whole words instead of BPE")
+    add("--vocab-size", **count, help="with --words: keep the N commonest")
+    add("--min-count", **count, help="with --words: keep those seen N times in training")
+    add("--separate-dictionaries", action="store_true", help="with --words: one for each side")
+    for side in ("source", "target"):
+        add(f"--max-{side}-words", **count, help=f"the longest {side}; see --overlong")
+    add("--overlong", choices=OVERLONG, help="what becomes of longer sentences")
+
+
+def _gather(kind: Any, args: Namespace) -> Any:
+    """The dataclass `kind`, from the options that bear its fields' names."""
+    return kind(**{f.name: getattr(args, f.name) for f in fields(kind) if f.name in args})
+
+
+def text_settings(args: Namespace) -> TextSettings:
+    if args.corpus == "gyafc" and not args.words:
+        args.bpe_size = args.bpe_size or gyafc.BPE_SIZE
+    settings: TextSettings = _gather(TextSettings, args)
+    return settings
+
+
+def read_corpus(args: Namespace) -> Corpus:
+    if args.corpus == "gyafc":
+        return gyafc.read_gyafc(args.input, encoding=args.encoding)
+    plan = SplitPlan(
+        method=getattr(args, "split", METHODS[0]),
+        train=args.train_size,
+        valid=args.valid_size,
+        test=args.test_size,
+        seed=args.seed,
+    )
+    if args.corpus == "mscoco":
+        return read_mscoco(args.input, val=args.val, plan=plan, encoding=args.encoding)
+    layout = _gather(Layout, args)
+    if args.corpus == "quora":
+        return quora.read_quora(args.input, layout=layout, plan=plan)
+    own = {}
+    for split in ("valid", "test"):
+        file, targets = getattr(args, split), getattr(args, f"{split}_target")
+        if targets and not file:
+            raise UserError(f"--{split}-target needs --{split}, the file of its sources")
+        own[split] = [file, *targets] if file else []
+    return read_pairs([args.input, *args.target], **own, layout=layout, plan=plan)
+
+
+def run(args: Namespace) -> None:
+    settings = text_settings(args)
+    print(summary(prepare(lambda: read_corpus(args), args.out, settings, workers=args.workers)))

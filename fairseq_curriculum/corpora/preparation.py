@@ -1,0 +1,141 @@
+"""Writes a corpus as a prepared folder: text, pipeline, binarised data and, last, the manifest."""
+
+import logging
+import shutil
+import subprocess
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from fairseq_curriculum.commands import FairseqCommand
+from fairseq_curriculum.corpora.corpus import Corpus, Example
+from fairseq_curriculum.corpora.destination import destination
+from fairseq_curriculum.corpora.encoding import EncodedCorpus, TextSettings
+from fairseq_curriculum.corpora.prepared import MANIFEST_FILE, MANIFEST_FORMAT, PreparedFolder
+from fairseq_curriculum.corpora.splits import overlaps
+from fairseq_curriculum.corpora.stored import write_stored
+from fairseq_curriculum.corpora.tokenising import usable_cores
+from fairseq_curriculum.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+Preprocess = Callable[[FairseqCommand, Path], object]
+
+_FAIRSEQ_MAX_POSITIONS = 1024
+# fairseq starts its workers anew for each file, which pays only for large ones.
+_PAIRS_A_WORKER = 10_000
+
+
+def run_preprocess(command: FairseqCommand, cwd: Path) -> None:
+    result = subprocess.run(command.argv, cwd=cwd, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        raise UserError(
+            f"fairseq-preprocess failed ({result.returncode}):\n{result.stderr[-2000:]}"
+        )
+
+
+def prepare(
+    read: Callable[[], Corpus],
+    out: Path,
+    settings: TextSettings,
+    *,
+    workers: int | None = None,
+    preprocess: Preprocess = run_preprocess,
+) -> PreparedFolder:
+    """`read` is called once `out` is known to be free, so that a refusal comes at once."""
+    workers = workers or usable_cores()
+    with destination(out) as folder:
+        manifest = _write_sentences(read(), folder, settings, workers)
+        logger.info("binarising, and computing difficulties")
+        workers = min(workers, 1 + manifest["splits"]["train"]["sources"] // _PAIRS_A_WORKER)
+        _binarise(folder, list(manifest["splits"]), workers, preprocess)
+        files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+        write_stored(folder / MANIFEST_FILE, *MANIFEST_FORMAT, manifest | {"files": files})
+    return PreparedFolder.open(out)
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="\n") as stream:
+        stream.writelines(f"{line}\n" for line in lines)
+
+
+def _write_sentences(
+    corpus: Corpus, folder: Path, settings: TextSettings, workers: int
+) -> dict[str, Any]:
+    """Writes text/, tokens/ and the pipeline; returns the manifest."""
+    encoded = EncodedCorpus(corpus, settings, workers=workers)
+    for reason in corpus.drops.describe():
+        logger.info(f"dropped: {reason}")
+    encoded.pipeline.save(folder)
+    overlap = overlaps(encoded.splits)
+    splits = {}
+    for name, examples in tqdm(encoded.splits.items(), desc="writing", disable=None, leave=False):
+        references = _write_text(folder / "text", name, examples, settings.lowercase)
+        if encoded.pipeline.styles:
+            _write_lines(folder / "text" / f"{name}.style", (e.style for e in examples))
+        for side in ("src", "tgt"):
+            path = folder / "tokens" / f"{name}.{side}"
+            _write_lines(path, _warn_of_long(encoded.lines(name, side), path.name))
+        splits[name] = {
+            "sources": len(examples),
+            "pairs": sum(len(example.references) for example in examples),
+            "references": references,
+            "sources_in_train": overlap.get(name),
+            "overlong": encoded.overlong[name],
+        }
+    for side, text in encoded.dictionaries.items():
+        (folder / "tokens" / f"dict.{side}").write_text(text, encoding="utf-8")
+    return {
+        "corpus": corpus.name,
+        "settings": corpus.settings | {"text": asdict(settings)},
+        "styles": encoded.pipeline.styles,
+        "types": {side: text.count("\n") + 4 for side, text in encoded.dictionaries.items()},
+        "splits": splits,
+        "dropped": corpus.drops.counts(),
+    }
+
+
+def _write_text(folder: Path, split: str, examples: Sequence[Example], lowercase: bool) -> int:
+    """Returns the number of reference files."""
+    case: Callable[[str], str] = str.lower if lowercase else str
+    _write_lines(folder / f"{split}.src", (case(example.source) for example in examples))
+    count = max(len(example.references) for example in examples)
+    for i in range(count):
+        path = folder / ("train.tgt" if split == "train" else f"{split}.ref{i}")
+        _write_lines(path, (case(refs[i]) if i < len(refs) else "" for _, refs, _ in examples))
+    return count
+
+
+def _warn_of_long(lines: Iterable[str], name: str) -> Iterable[str]:
+    long = 0
+    for line in lines:
+        long += line.count(" ") + 2 > _FAIRSEQ_MAX_POSITIONS
+        yield line
+    if long:
+        logger.warning(
+            f"warning: {long:,} in {name} exceed fairseq's default of {_FAIRSEQ_MAX_POSITIONS:,} "
+            "tokens; train with --skip-invalid-size-inputs-valid-test or higher position limits"
+        )
+
+
+def _binarise(folder: Path, splits: Sequence[str], workers: int, preprocess: Preprocess) -> None:
+    """One call for all splits, as fairseq takes seconds to start. It numbers its test sets."""
+    others = [split for split in splits if split != "train"]
+    arguments = [
+        *("--task", "curriculum_translation", "--source-lang", "src", "--target-lang", "tgt"),
+        *("--srcdict", "tokens/dict.src", "--tgtdict", "tokens/dict.tgt"),
+        *("--trainpref", "tokens/train", "--destdir", "bin", "--workers", workers),
+        *(["--testpref", ",".join(f"tokens/{split}" for split in others)] if others else []),
+    ]
+    data = folder / "bin"
+    data.mkdir()
+    preprocess(FairseqCommand("preprocess", arguments), folder)
+    for index, split in enumerate(others):
+        for path in list(data.glob(f"test{index or ''}.*")):
+            path.rename(data / f"{split}.{path.name.partition('.')[2]}")
+    (data / "preprocess.log").unlink(missing_ok=True)  # it names scratch files
+    shutil.rmtree(folder / "tokens")
