@@ -1,0 +1,155 @@
+"""`score`: from outputs and references to a report."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation.bleu import measure_bleu
+from fairseq_curriculum.evaluation.embedding import UNKNOWN_WORDS, Embeddings
+from fairseq_curriculum.evaluation.leftovers import leftovers
+from fairseq_curriculum.evaluation.lines import FilePath, Lines, Text
+from fairseq_curriculum.evaluation.meteor import measure_meteor
+from fairseq_curriculum.evaluation.metrics import COPY, Unavailable, choose
+from fairseq_curriculum.evaluation.outputs import Output, OutputReader, Runs
+from fairseq_curriculum.evaluation.overlap import measure_overlap
+from fairseq_curriculum.evaluation.report import Report
+from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED, Bootstrap
+from fairseq_curriculum.evaluation.splits import Split, without_tag
+from fairseq_curriculum.evaluation.texts import TOKENIZE, Texts, Tokenizer
+from fairseq_curriculum.evaluation.thirds import LEVELS, count_words, difficulties, split_in_thirds
+
+if TYPE_CHECKING:
+    from fairseq_curriculum.corpora.prepared import PreparedFolder
+
+logger = logging.getLogger(__name__)
+
+_NEEDS_VECTORS = "needs word vectors (--vectors FILE, such as GloVe's glove.6B.300d.txt)"
+
+
+def score(
+    systems: Mapping[str, Output | Runs],
+    *,
+    source: Text | None = None,
+    references: Sequence[Text] = (),
+    prepared: FilePath | None = None,
+    split: str | Sequence[str] | None = None,
+    metrics: Iterable[str] | None = None,
+    lowercase: bool | None = None,
+    tokenize: str = TOKENIZE,
+    vectors: FilePath | None = None,
+    vectors_member: str | None = None,
+    unknown_words: Literal["skip", "mean"] = "skip",
+    thirds: bool = False,
+    train_source: Text | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = SEED,
+) -> Report:
+    """Scores each system, and a copy of the source. The first system is the baseline.
+
+    A text is a path or a list of sentences, and a system's may be a `fairseq-generate` log.
+    `references` holds one text for each reference set, as in sacreBLEU. In place of it and
+    `source`, give a `prepared` folder and a `split` (default: test), or several to pool them.
+
+    `metrics` defaults to all; those that cannot be computed are named in `Report.unavailable`.
+    `lowercase` defaults to the prepared folder's casing. `thirds` adds BLEU by difficulty, with
+    rarity from `train_source` or the prepared folder. Raises `UserError` for bad input.
+    """
+    names, bootstrap = choose(metrics), Bootstrap(resamples, seed)
+    if not systems or COPY in systems:
+        raise UserError(f"give at least one system, and none named {COPY}: that row is the source")
+    if unknown_words not in UNKNOWN_WORDS:
+        raise UserError(f"unknown_words is {unknown_words!r}; give {' or '.join(UNKNOWN_WORDS)}")
+    folder, splits = _read_splits(source, references, prepared, split)
+    if lowercase is None:
+        lowercase = bool(folder and folder.pipeline.lowercase)
+    tokenizer = Tokenizer(tokenize, lowercase=lowercase)
+
+    sources = [line for part in splits for line in part.source.lines]
+    groups = [group for part in splits for group in part.groups]
+    reader = OutputReader(splits, folder.pipeline if folder else None, lowercase)
+    runs = {name: reader.read(name, given) for name, given in systems.items()} | {COPY: [sources]}
+    outputs = [run for system in runs.values() for run in system]
+    bounds = pairwise(accumulate(map(len, runs.values()), initial=0))
+    rows = {name: slice(*span) for name, span in zip(runs, bounds, strict=True)}
+    given = [text for part in splits for text in [part.source, *part.references]]
+    warnings = [warning for text in given for warning in leftovers(text)] + reader.warnings
+    for warning in warnings:
+        logger.warning("warning: %s", warning)
+
+    unavailable: dict[str, str] = {}
+    training = None
+    if thirds:
+        if len(sources) < len(LEVELS):
+            raise UserError(f"thirds need at least 3 sentences, but there are {len(sources)}")
+        if train_source is None and folder:
+            train_source = folder.source("train")
+        if train_source is None:
+            unavailable["rarity"] = "needs the training sources (--train-source or --prepared)"
+        else:
+            training = _count_training_words(train_source, tokenizer)
+
+    texts = Texts(sources, groups, outputs, tokenizer)
+    measured, unknown_shares = {}, {}
+    if wanted := [name for name in names if name in ("eacs", "gms")]:
+        if vectors is None:
+            unavailable |= dict.fromkeys(wanted, _NEEDS_VECTORS)
+        else:
+            table = Embeddings(texts, Path(vectors), member=vectors_member, unknown=unknown_words)
+            measured |= table.measure()
+            unknown_shares = table.unknown_shares(rows)
+    measured |= measure_bleu(texts, [*names, "bleu"] if thirds else names)
+    measured |= measure_overlap(texts, names)
+    if "meteor" in names:
+        try:
+            measured["meteor"] = measure_meteor(outputs, groups, nrefs=texts.nrefs)
+        except Unavailable as reason:
+            unavailable["meteor"] = str(reason)
+    chosen = {name: measured[name] for name in names if name in measured}
+    if not chosen:
+        raise UserError("; ".join(f"{name} {unavailable[name]}" for name in names))
+
+    return Report(
+        systems=bootstrap.scores(chosen, rows),
+        sentences=len(sources),
+        resamples=resamples,
+        seed=seed,
+        thirds={
+            name: split_in_thirds(values, measured["bleu"], rows, bootstrap)
+            for name, values in (difficulties(texts, training) if thirds else {}).items()
+        },
+        unavailable=unavailable,
+        unknown_words=unknown_shares,
+        warnings=warnings,
+    )
+
+
+def _read_splits(
+    source: Text | None,
+    references: Sequence[Text],
+    prepared: FilePath | None,
+    split: str | Sequence[str] | None,
+) -> tuple["PreparedFolder | None", list[Split]]:
+    if prepared is None and source is not None and references and not split:
+        return None, [Split.read("test", source, references)]
+    if prepared is None or source is not None or references:
+        raise UserError(
+            "give either --source and --reference, or --prepared and its --split, but not both"
+        )
+    from fairseq_curriculum.corpora.prepared import PreparedFolder  # plain files need none of it
+
+    folder = PreparedFolder.open(Path(prepared))
+    names = dict.fromkeys([split] if isinstance(split, str) else split or ["test"])
+    return folder, [
+        Split.read(name, folder.source(name), folder.references(name)) for name in names
+    ]
+
+
+def _count_training_words(text: Text, tokenizer: Tokenizer) -> Counter[str]:
+    training = Lines.read(text, "the training sources")
+    if counts := count_words(map(without_tag, training.lines), tokenizer):
+        return counts
+    raise UserError(f"{training.name} holds no words; give the source side of the training data")

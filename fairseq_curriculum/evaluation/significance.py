@@ -1,0 +1,115 @@
+"""Intervals and the paired bootstrap (Koehn 2004), from per-sentence statistics."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation.metrics import Array, Measurement
+
+# sacreBLEU's defaults
+RESAMPLES, SEED = 1000, 12345
+
+_BLOCK_DRAWS = 2**19
+_MAX_RESAMPLES = 100_000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A system's score less the baseline's."""
+
+    difference: float
+    interval: tuple[float, float]
+    p_value: float
+
+    @property
+    def significant(self) -> bool:
+        """Whether the 95% interval excludes zero, which is stricter than `p_value < 0.05`."""
+        return self.interval[0] > 0 or self.interval[1] < 0
+
+
+@dataclass(frozen=True)
+class Score:
+    """One metric of one system, out of 100. For several runs it is the mean of their scores."""
+
+    score: float
+    signature: str
+    interval: tuple[float, float]
+    runs: tuple[float, ...]
+    versus_baseline: Comparison | None
+    """None for the baseline itself."""
+    statistics: Array = field(repr=False, compare=False)
+    """(runs, sentences, columns)"""
+    resampled: Array = field(repr=False, compare=False)
+    """The score on each resample. All systems and metrics of a report share their resamples."""
+
+    def versus(self, other: "Score") -> Comparison:
+        """The paired bootstrap against any other system of the same report."""
+        return _compare(self.score - other.score, self.resampled - other.resampled)
+
+
+def _interval(resampled: Array) -> tuple[float, float]:
+    ordered, tail = np.sort(resampled), len(resampled) // 40
+    return float(ordered[tail]), float(ordered[-1 - tail])
+
+
+def _compare(difference: float, resampled: Array) -> Comparison:
+    # sacreBLEU's test, except that ties count: it finds p = 0.001 between identical systems.
+    centred = np.abs(resampled) - np.abs(resampled).mean()
+    as_extreme = int((centred >= abs(difference)).sum())
+    return Comparison(difference, _interval(resampled), (as_extreme + 1) / (len(resampled) + 1))
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """Draws the same resamples as sacreBLEU does from the same seed."""
+
+    resamples: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        if not 40 <= self.resamples <= _MAX_RESAMPLES:
+            raise UserError(
+                f"--resamples is {self.resamples}; give from 40 to {_MAX_RESAMPLES:,}, such as 1000"
+            )
+        if self.seed < 0:
+            raise UserError(f"--seed is {self.seed}; give 0 or more")
+
+    def scores(
+        self, measurements: Mapping[str, Measurement], systems: Mapping[str, slice]
+    ) -> dict[str, dict[str, Score]]:
+        """By system, then by metric. A system is a slice of the runs; the first is the baseline."""
+        resampled = self._resample(measurements)
+        found: dict[str, dict[str, Score]] = {system: {} for system in systems}
+        for name, measurement in measurements.items():
+            of_runs = measurement.formula(measurement.statistics.sum(axis=1))
+            baseline = None
+            for system, runs in systems.items():
+                score, samples = float(of_runs[runs].mean()), resampled[name][runs].mean(axis=0)
+                found[system][name] = Score(
+                    score=score,
+                    signature=measurement.signature,
+                    interval=_interval(samples),
+                    runs=tuple(of_runs[runs].tolist()),
+                    versus_baseline=baseline
+                    and _compare(score - baseline.score, samples - baseline.resampled),
+                    statistics=measurement.statistics[runs],
+                    resampled=samples,
+                )
+                baseline = baseline or found[system][name]
+        return found
+
+    def _resample(self, measurements: Mapping[str, Measurement]) -> dict[str, Array]:
+        """Each metric's scores as (runs, resamples)."""
+        count = next(iter(measurements.values())).statistics.shape[1]
+        generator = np.random.default_rng(self.seed)
+        block = max(16, _BLOCK_DRAWS // count)
+        scores: dict[str, list[Array]] = {name: [] for name in measurements}
+        for start in range(0, self.resamples, block):
+            # How often each sentence was drawn: a resample's sums are then one matrix product.
+            draws = generator.integers(count, size=(min(block, self.resamples - start), count))
+            weights = np.array([np.bincount(row, minlength=count) for row in draws], np.float64)
+            for name, measurement in measurements.items():
+                scores[name].append(measurement.formula(weights @ measurement.statistics))
+        return {name: np.concatenate(blocks, axis=1) for name, blocks in scores.items()}
