@@ -119,13 +119,12 @@ def _only_padded(lines: Sequence[str], delimiter: str, padding: re.Pattern[str])
 
 
 def _check_quoting(lines: Sequence[str], delimiter: str) -> int | None:
-    """Parses every row; returns the first line at which a stray quote may have joined rows."""
+    """Parses every row; returns the first line at which a stray quote may have joined TSV rows."""
     swallowed = None
     for start, cells in _csv_rows(lines, delimiter):
         for cell in cells:
-            if "\n" in cell and delimiter in cell and not swallowed:
+            if delimiter == "\t" and "\n" in cell and "\t" in cell and not swallowed:
                 spanned = lines[start - 1 : start + cell.count("\n")]
-                widths = {line.count(delimiter) + 1 for line in spanned if line.strip()}
-                if min(widths) >= len(cells) if delimiter == "\t" else widths == {len(cells)}:
+                if all(line.count("\t") + 1 >= len(cells) for line in spanned if line.strip()):
                     swallowed = start
     return swallowed

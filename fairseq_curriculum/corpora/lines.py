@@ -14,8 +14,9 @@ ENCODING_REMEDY = "name its encoding with --encoding, such as cp1252 or utf-16"
 
 
 def stream_lines(stream: TextIO, name: object) -> list[str]:
-    """Lines without their ends. CR ends a line only in a file that has no LF to do so."""
+    """Lines without their ends. CR ends a line only in an old Mac's file: more CRs, no final LF."""
     lines: list[str] = []
+    ended = True
     while line := stream.readline(MAX_FIELD_CHARS + 1):
         if "\0" in line and not lines:
             raise UserError(
@@ -26,10 +27,11 @@ def stream_lines(stream: TextIO, name: object) -> list[str]:
                 f"{name}, line {len(lines) + 1} is past the limit of {MAX_FIELD_CHARS:,} "
                 "characters; save the file with one record a line, ended by LF or CRLF"
             )
-        if not lines and not line.endswith("\n"):
-            return line.removesuffix("\r").split("\r")
-        lines.append(line.rstrip("\r\n").replace("\r", " "))
-    return lines
+        lines.append(line.rstrip("\r\n"))
+        ended = line.endswith("\n")
+    if not ended and sum(line.count("\r") for line in lines) >= len(lines):
+        return "\r".join(lines).split("\r")
+    return [line.replace("\r", " ") for line in lines]
 
 
 def read_lines(path: Path, encoding: str = UTF8) -> list[str]:

@@ -1,15 +1,21 @@
 """Moses normalisation, tokenisation and their undoing. Importing sacremoses takes half a second."""
 
 import re
+from itertools import pairwise
 
 from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer
 from sacremoses.corpus import NonbreakingPrefixes
+from sacremoses.util import is_cjk
 
 # Japanese and Korean have rules of their own but no list of abbreviations.
 LANGUAGES = sorted({*NonbreakingPrefixes().available_langs.values(), "ja", "ko"})
 
 _QUOTE = re.compile(r"""['"]+""")
 _PAUSE = re.compile(r"[,.?!;]+")
+# Most sentences are only ASCII words, commas and a final mark, and need none of Moses's 60 rules.
+_PLAIN = re.compile(r"((?:[A-Za-z0-9-]++,? )*+[A-Za-z0-9-]++)([.?!]?)")
+# These two would glue an emoticon to the word before it.
+_SKIPPED_RULES = (" :", " ;")
 
 
 class _Tokenizer(MosesTokenizer):
@@ -40,9 +46,23 @@ class Moses:
         self._rules = [
             (re.compile(pattern), replacement)
             for pattern, replacement in MosesPunctNormalizer(language).substitutions
+            if strict or pattern not in _SKIPPED_RULES
         ]
 
     def tokenize(self, text: str) -> list[str]:
+        plain = _PLAIN.fullmatch(text)
+        if not plain or "DOTMULTI" in text:
+            return self.apply_rules(text)
+        words, mark = plain[1].replace(",", " ,").split(), plain[2]
+        if mark == ".":
+            return (
+                words[:-1]
+                + str(self._tokenizer.handles_nonbreaking_prefixes(f"{words[-1]}.")).split()
+            )
+        return [*words, mark] if mark else words
+
+    def apply_rules(self, text: str) -> list[str]:
+        """`tokenize` without its shortcut."""
         for pattern, replacement in self._rules:
             text = pattern.sub(replacement, text)
         tokens: list[str] = self._tokenizer.tokenize(text, escape=False)
@@ -62,7 +82,16 @@ class Moses:
         return words
 
     def detokenize(self, words: list[str]) -> str:
-        return str(self._detokenizer.detokenize(words, unescape=False))
+        if self._strict:
+            return str(self._detokenizer.detokenize(words, unescape=False))
+        # Moses drops the spaces between CJK words, which here are real ones; NUL hides them.
+        words = [f"\0{word}" if not word.isascii() and is_cjk(word[0]) else word for word in words]
+        # It also takes an opening ' after an s for a possessive. Normalised text has no `.
+        quoted = [before for before, word in pairwise(["", *words]) if word == "'"]
+        if len(quoted) % 2 == 0 and not all(before.endswith("s") for before in quoted):
+            words = ["`" if word == "'" else word for word in words]
+        text = str(self._detokenizer.detokenize(words, unescape=False))
+        return text.replace("\0", "").replace("`", "'")
 
     def _rejoin(self, tokens: list[str]) -> list[str]:
         """Of tokens that had no space between them, keeps only the outer punctuation apart."""

@@ -23,8 +23,10 @@ RESERVED = ("<s>", "<pad>", "</s>", "<unk>")  # fairseq's own symbols
 MARKER = "@@"
 
 _FORMAT = ("fairseq-curriculum text pipeline", 1)
-# Control characters but white space, the zero-width space, byte-order marks and lone surrogates.
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\ufeff\ud800-\udfff]")
+# Colour codes, control characters but white space, zero-width spaces, BOMs and lone surrogates.
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\ufeff\ud800-\udfff]"
+)
 
 
 def clean(text: str) -> str:

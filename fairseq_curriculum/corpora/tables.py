@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any
 
@@ -89,14 +89,19 @@ def _columns(place: str, names: Sequence[str], layout: Layout) -> list[int]:
 def _pick_keys(
     path: Path, unit: str, values: Iterator[tuple[int, Any]], layout: Layout, drops: Drops
 ) -> Iterator[Record]:
-    keys: list[Any] = []
-    for line, value in values:
-        if not isinstance(value, dict | list):
+    def as_record(line: int, value: Any) -> tuple[int, dict[str, Any]]:
+        if isinstance(value, list):
+            return line, {str(number): item for number, item in enumerate(value, 1)}
+        if not isinstance(value, dict):
             raise UserError(f"{path}, {unit} {line} is neither a JSON object nor an array")
-        record = value if isinstance(value, dict) else dict(enumerate(value, 1))
-        if not keys:
-            columns = _columns(f"{path}, {unit} {line}", list(map(str, record)), layout)
-            keys = [list(record)[column] for column in columns]
+        return line, value
+
+    records = starmap(as_record, values)
+    if not (head := list(islice(records, _HEAD_ROWS))):
+        return
+    names = list(dict.fromkeys(key for _, record in head for key in record))
+    keys = [names[column] for column in _columns(str(path), names, layout)]
+    for line, record in chain(head, records):
         if all(key in record for key in keys):
             yield line, [record[key] for key in keys]
         else:

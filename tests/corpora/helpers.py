@@ -1,0 +1,66 @@
+"""Runs `prepare` in this process, as far as its corpus or as far as fairseq-preprocess."""
+
+import argparse
+import csv
+import io
+import shutil
+
+from fairseq_curriculum.cli import prepare as command
+from fairseq_curriculum.corpora.preparation import prepare
+
+NO_HOLD_OUT = ("--valid-size", 0, "--test-size", 0)
+
+
+def parse(corpus, path, out, *options):
+    parser = argparse.ArgumentParser()
+    command.add_arguments(parser)
+    return parser.parse_args([corpus, str(path), str(out), *map(str, options)])
+
+
+def read(corpus, path, *options):
+    return command.read_corpus(parse(corpus, path, "unused", *options))
+
+
+def pairs_of(examples):
+    return [(e.source, reference) for e in examples for reference in e.references]
+
+
+def keep_tokens(command, folder):
+    """Stands in for fairseq-preprocess: bin/ gets the text that it would have binarised."""
+    for path in (folder / "tokens").iterdir():
+        shutil.copy(path, folder / "bin" / f"tokens.{path.name}")
+
+
+def prepare_text(corpus, path, out, *options, preprocess=keep_tokens):
+    args = parse(corpus, path, out, *options)
+    return prepare(
+        lambda: command.read_corpus(args),
+        args.out,
+        command.text_settings(args),
+        workers=args.workers or 1,
+        preprocess=preprocess,
+    )
+
+
+def lines(path):
+    return path.read_bytes().decode().split("\n")[:-1]
+
+
+def tokens(folder, name):
+    return lines(folder.bin / f"tokens.{name}")
+
+
+def table(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return text.getvalue()
+
+
+def save(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}

@@ -1,0 +1,167 @@
+import csv
+import gzip
+import json
+import unicodedata
+
+import pytest
+from corpora.helpers import NO_HOLD_OUT, pairs_of, read, save, table
+
+from fairseq_curriculum.errors import UserError
+
+PAIRS = [
+    ("hey, u there?", "Hello, are you there?"),
+    ('he said "no way"', 'He said, "Certainly not."'),
+    ("café is gr8", "The café is excellent."),
+    ("n/a", "Not applicable."),
+    ("idk; maybe", "Не знаю; 也许."),
+    ('"quoted" at the start', "It starts with a quotation."),
+]
+HEADED = [("source", "target"), *PAIRS]
+CSV = table(HEADED)
+RAW_TSV = "".join(f"{a}\t{b}\n" for a, b in PAIRS)
+RECORDS = [{"id": i, "src": a, "tgt": b} for i, (a, b) in enumerate(PAIRS)]
+JSONL = "".join(f"{json.dumps(record)}\n" for record in RECORDS)
+
+SAME = {
+    "clean.csv": CSV,
+    "bom.csv": f"\ufeff{CSV}",
+    "crlf.csv": table(HEADED, lineterminator="\r\n"),
+    "cr.csv": table(HEADED, lineterminator="\r"),
+    "cr-around-lf.csv": table(HEADED, lineterminator="\r").replace("hey, u", "hey,\nu"),
+    "newline-among-commas.csv": CSV.replace("u there", "u\nthere").replace("o, are", "o,\nare"),
+    "coloured.tsv": RAW_TSV.replace("n/a", "\x1b[32mn/a\x1b[0m"),
+    "unended.csv": CSV.rstrip(),
+    "blank-rows.csv": f"\n{CSV}".replace("\nn/a", "\n\n,\n \nn/a") + "\n\n",
+    "title.csv": f"My pairs, second draft\n\n{CSV}",
+    "title-no-header.tsv": f"My pairs\n{RAW_TSV}",
+    "semicolon.csv": "sep=;\n" + table(HEADED, delimiter=";"),
+    "semicolon-no-header.csv": table(PAIRS, delimiter=";"),
+    "pipe.txt": table(HEADED, delimiter="|"),
+    "no-header.csv": table(PAIRS),
+    "quoted.tsv": table(PAIRS, delimiter="\t"),
+    "raw.tsv": RAW_TSV,
+    "header-case.csv": table([(" Sentence 1", "SENTENCE_2 "), *PAIRS]),
+    "reordered.csv": table([(i, b, a) for i, (a, b) in enumerate(HEADED)]),
+    "empty-columns.csv": table([("", a, b, "", "") for a, b in PAIRS]),
+    "repeated-header.csv": table([*HEADED[:3], *HEADED[:1], *HEADED[3:]]),
+    "quoted-newline.csv": CSV.replace("hey, u", "hey,\r\nu"),
+    "padded-quotes.csv": table(HEADED, quoting=csv.QUOTE_ALL).replace('","', '" , "'),
+    "spaces.tsv": RAW_TSV.replace(" ", " \u00a0").replace("\t", " \t "),
+    "decomposed.csv": unicodedata.normalize("NFD", CSV),
+    "pairs.csv.gz": gzip.compress(CSV.encode()),
+    "pairs.jsonl": JSONL,
+    "pairs.jsonl.gz": gzip.compress(f"\ufeff{JSONL}\r\n".encode()),
+    "lines-named.json": JSONL,
+    "lines-named.txt": JSONL,
+    "arrays.jsonl": "\n".join(map(json.dumps, PAIRS)),
+    "array.json": json.dumps(RECORDS, indent=1),
+    "keyed.json": json.dumps({record["id"]: record for record in RECORDS}),
+}
+
+
+def train_pairs(path, *options):
+    return pairs_of(read("pairs", path, *NO_HOLD_OUT, *options).splits["train"])
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_file_as_people_save_it_gives_the_same_pairs(tmp_path, name):
+    assert train_pairs(save(tmp_path / name, SAME[name])) == PAIRS
+
+
+REFUSED = {
+    "utf16.csv": (CSV.encode("utf-16"), "--encoding", ["--encoding", "utf-16"]),
+    "utf16le.csv": (CSV.encode("utf-16-le"), "--encoding", ["--encoding", "utf-16-le"]),
+    "gb.csv": (CSV.encode("gb18030"), "--encoding", ["--encoding", "gb18030"]),
+    "names.csv": (table([("before", "after"), *PAIRS]), "--header", ["--header"]),
+    "wide.csv": (
+        table([(7, *pair) for pair in PAIRS]),
+        "--source-column",
+        ["--source-column", 2, "--target-column", 3],
+    ),
+    "own-names.csv": (
+        "A title\n" + table([("id", "Rough", "Neat"), *((7, *pair) for pair in PAIRS)]),
+        "--source-column",
+        ["--source-column", "rough", "--target-column", "neat"],
+    ),
+    "tilde.txt": (table(PAIRS, delimiter="~"), "--delimiter", ["--delimiter", "~"]),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_refusal_names_an_option_and_the_options_settle_it(tmp_path, name):
+    content, option, remedy = REFUSED[name]
+    path = save(tmp_path / name, content)
+    with pytest.raises(UserError, match=option):
+        train_pairs(path)
+    assert train_pairs(path, *remedy) == PAIRS
+
+
+def test_stray_quotes_never_join_rows_silently(tmp_path):
+    path = save(tmp_path / "a.tsv", 'a b\tc d\n"open here\te f\nsix inches 6"\tg h\n')
+    with pytest.raises(UserError, match=r"line 2.*--quoting none"):
+        train_pairs(path)
+    assert train_pairs(path, "--quoting", "none")[1:] == [
+        ('"open here', "e f"),
+        ('six inches 6"', "g h"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", 'source,target\na,b\n"open,c\nd,e\n', "line 3: a quoted field"),
+        ("a.csv", "source,target\n" + "a, b,c\n" * 9, "line 2 and 8 more"),
+        ("a.csv", "a b,c;d e\nf,g;h i\n", "comma and semicolon both fit"),
+        ("a.csv", "", "no usable pair"),
+        ("a.csv", "source,target\n", "no usable pair"),
+        ("a.txt", "Well, one line.\nAnother one.\n", "--target"),
+        ("a.jsonl", '{"src": "a", "tgt": "b"}\n{"src": \n', "line 2 is not one JSON record"),
+        ("a.jsonl", "3\n", "neither a JSON object"),
+        ("a.csv.gz", gzip.compress(CSV.encode())[:-9], "not a whole gzip"),
+        ("a.tsv", f"a b\tc d\n{'x' * 10_001}\ty\n", "line 2: .* limit of 10,000"),
+        ("a.tsv", "x" * 1_000_001, "line 1 is past the limit of 1,000,000"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_gets_a_message(tmp_path, name, content, message):
+    with pytest.raises(UserError, match=message):
+        train_pairs(save(tmp_path / name, content))
+
+
+def test_a_long_field_in_another_column_is_accepted(tmp_path):
+    rows = [("context", "source", "target"), ('a "b", ' * 50_000, "a", "b")]
+    assert train_pairs(save(tmp_path / "a.csv", table(rows))) == [("a", "b")]
+
+
+def test_every_dropped_row_is_counted_by_reason(tmp_path):
+    text = "Title\nsource,target,label\na,b,1\n\nc,,1\nd,e,0\nf,g,1,h\ni\nj,k,1.0\n"
+    corpus = read("pairs", save(tmp_path / "a.csv", text), *NO_HOLD_OUT, "--where", "label=1")
+    assert pairs_of(corpus.splits["train"]) == [("a", "b"), ("j", "k")]
+    assert corpus.drops.counts() == {
+        "above the header": 1,
+        "blank row": 1,
+        "empty sentence": 1,
+        "with label other than 1": 1,
+        "wrong number of fields": 2,
+    }
+
+
+def test_a_json_target_may_be_a_list(tmp_path):
+    text = '{"src": "e"}\n{"src": "a", "tgt": ["b", "c"]}\n{"src": "d", "tgt": null}\n'
+    corpus = read("pairs", save(tmp_path / "a.jsonl", text), *NO_HOLD_OUT)
+    assert pairs_of(corpus.splits["train"]) == [("a", "b"), ("a", "c")]
+    assert corpus.drops.counts() == {"empty sentence": 1, "missing key": 1}
+
+
+@pytest.mark.parametrize("inside", ["\r", "\u2028", "\u2029", "\x85", "\x0b", "\x0c", "\x1c"])
+def test_a_line_break_inside_a_sentence_shifts_no_pair(tmp_path, inside):
+    # One on each side, so that the line counts agree for a reader that splits at them.
+    source = save(tmp_path / "s", f"a{inside}b\nc\n\nd\n")
+    target = save(tmp_path / "t", f"A\r\nC\r\nlost\r\nD{inside}E\r\n\r\n")
+    assert train_pairs(source, "--target", target) == [("a b", "A"), ("c", "C"), ("d", "D E")]
+
+
+def test_parallel_files_of_different_lengths_are_refused(tmp_path):
+    source, target = save(tmp_path / "s", "a\nb\nc\n"), save(tmp_path / "t", "A\nB\n")
+    with pytest.raises(UserError, match=r"s has 3, .*t has 2"):
+        train_pairs(source, "--target", target)

@@ -1,0 +1,82 @@
+"""From the scripts, through the real fairseq commands, to a checkpoint."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from corpora.gyafc_tree import build_gyafc_tree, zip_gyafc_tree
+from corpora.helpers import contents, lines, prepare_text
+
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+
+from support import BIN, REPOSITORY, fairseq, real_data, run
+
+SCRIPTS = REPOSITORY / "scripts"
+
+
+def script(corpus, *arguments, cwd):
+    """Through a symlink in another folder."""
+    link = cwd / f"run-{corpus}"
+    link.symlink_to(SCRIPTS / f"prepare_{corpus}.sh")
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    argv = [link, *map(str, arguments)]
+    result = subprocess.run(argv, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def forked(command, folder):
+    fairseq(command.tool, *command.words, cwd=folder)
+
+
+def train(folder, save_dir):
+    fairseq(
+        "train", folder.bin, "--task", "curriculum_translation", "--arch", "transformer_small",
+        "--competence-steps", 5, "--max-update", 3, "--optimizer", "adam", "--lr", 1e-3,
+        "--max-tokens", 300, "--save-dir", save_dir, "--cpu", "--num-workers", 0,
+    )  # fmt: skip
+    assert (save_dir / "checkpoint_best.pt").is_file()
+    return save_dir / "checkpoint_best.pt"
+
+
+def test_gyafc_goes_from_the_script_to_generated_text(tmp_path):
+    root = build_gyafc_tree(tmp_path)
+    result = script("gyafc", zip_gyafc_tree(root).name, "my data, v2", cwd=tmp_path)
+    assert re.search(r"test-fr +6 +24 +4", result.stdout)
+    folder = PreparedFolder.open(tmp_path / "my data, v2")
+    assert (folder.styles, folder.test_splits) == (["formal", "informal"], ["test-em", "test-fr"])
+    assert lines(folder.source("test-fr")) == lines(root / "Family_Relationships/test/informal")
+
+    again = prepare_text("gyafc", root, tmp_path / "again", preprocess=forked)
+    assert contents(again.path) == contents(folder.path)
+
+    checkpoint = train(folder, tmp_path / "checkpoints")
+    options = ("--gen-subset", "test-fr", "--beam", 1, "--max-len-b", 3, "--cpu")
+    log = fairseq("generate", folder.bin, "--path", checkpoint, *options).stdout
+    assert {int(i): text for i, text in re.findall(r"(?m)^S-(\d+)\t(.*)", log)} == {
+        i: folder.pipeline.encode(f"<2formal> {line}")
+        for i, line in enumerate(lines(folder.source("test-fr")))
+    }
+
+
+@pytest.mark.parametrize(
+    ("corpus", "name"),
+    [("quora", "quora/duplicates-40k.tsv"), ("mscoco", "mscoco/captions_val2017.json")],
+)
+def test_a_real_corpus_goes_to_a_checkpoint(tmp_path, corpus, name):
+    sizes = ("--train-size", 500, "--valid-size", 20, "--test-size", 20)
+    folder = prepare_text(corpus, real_data(name), tmp_path / "out", *sizes, preprocess=forked)
+    assert [len(lines(folder.source(split))) for split in folder.splits] == [500, 20, 20]
+    train(folder, tmp_path / "checkpoints")
+
+
+@pytest.mark.parametrize("corpus", ["quora", "mscoco"])
+def test_a_script_passes_on_its_options(tmp_path, corpus):
+    assert f"prepare {corpus}" in script(corpus, "--help", cwd=tmp_path).stdout
+
+
+def test_the_scripts_pass_shellcheck():
+    scripts = sorted(SCRIPTS.glob("prepare_*.sh"))
+    assert len(scripts) == 3
+    run("shellcheck", *scripts)
