@@ -2,4 +2,6 @@
 
 import fairseq_curriculum.models.presets
 import fairseq_curriculum.models.transeq
+import fairseq_curriculum.training.criterion
+import fairseq_curriculum.training.optimizer
 import fairseq_curriculum.training.task  # noqa: F401

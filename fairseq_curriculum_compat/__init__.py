@@ -44,6 +44,10 @@ PATCHES = {
 
 class _Finder:
     def find_spec(self, name: str, path: object = None, target: object = None) -> object:
+        finders: list[object] = sys.meta_path  # type: ignore[assignment]
+        if finders[0] is not self and self in finders:
+            # pytest puts a finder first that would load hydra, one of its plugins, unpatched.
+            finders.insert(0, finders.pop(finders.index(self)))
         if name not in PATCHES:
             return None
         from fairseq_curriculum_compat.loader import patched_spec

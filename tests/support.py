@@ -1,5 +1,6 @@
 """Runs commands as users do, without paying for torch's import in every test."""
 
+import logging
 import multiprocessing
 import os
 import runpy
@@ -24,8 +25,14 @@ def _run_module(module, arguments, cwd, environment, streams):
         os.dup2(os.open(Path(streams, str(descriptor)), mode), descriptor)
     sys.stdin = open(0, closefd=False)  # noqa: SIM115
     multiprocessing.set_start_method("fork", force=True)
+    logging.root.handlers.clear()  # so that the command sets logging up, as it does when run afresh
     sys.argv = [module, *arguments]
     runpy.run_module(module, run_name="__main__")
+
+
+def _with_user_dir(arguments):
+    words = [str(argument) for argument in arguments]
+    return words if "--user-dir" in words else [*words, "--user-dir", "fairseq_curriculum"]
 
 
 def _checked(result, check):
@@ -36,9 +43,7 @@ def _checked(result, check):
 
 def fairseq(tool, *arguments, cwd=".", env=None, stdin="", check=True):
     """Runs `fairseq-TOOL` in a new process, forked from one that has imported fairseq."""
-    arguments = [str(argument) for argument in arguments]
-    if "--user-dir" not in arguments:
-        arguments += ["--user-dir", "fairseq_curriculum"]
+    arguments = _with_user_dir(arguments)
     with tempfile.TemporaryDirectory() as streams:
         files = [Path(streams, name) for name in "012"]
         for file, text in zip(files, [stdin, "", ""], strict=True):
@@ -77,8 +82,8 @@ def torchrun(*arguments, **options):
     """Runs `fairseq-train` on two CPU ranks."""
     return run(
         "python", "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1",
-        "--nproc-per-node", 2, "-m", "fairseq_cli.train", *arguments,
-        "--cpu", "--distributed-backend", "gloo", "--user-dir", "fairseq_curriculum", **options,
+        "--nproc-per-node", 2, "-m", "fairseq_cli.train", *_with_user_dir(arguments),
+        "--cpu", "--distributed-backend", "gloo", **options,
     )  # fmt: skip
 
 

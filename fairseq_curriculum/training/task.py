@@ -21,6 +21,7 @@ from fairseq_curriculum.curriculum.ranking import ORDERS, TIES, Ranking
 from fairseq_curriculum.curriculum.sampler import BatchLimits, PoolSampler
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
+from fairseq_curriculum.training.dictionary import QuickDictionary
 from fairseq_curriculum.training.epochs import CurriculumEpochs
 from fairseq_curriculum.training.plateau import Plateau
 from fairseq_curriculum.training.ramp import Ramp
@@ -68,6 +69,17 @@ class CurriculumTranslationTask(TranslationTask):
 
     plateau: Plateau | None = None
     _epochs: CurriculumEpochs | None = None
+
+    @classmethod
+    def load_dictionary(cls, filename: str) -> QuickDictionary:
+        dictionary: QuickDictionary = QuickDictionary.load(filename)
+        return dictionary
+
+    @classmethod
+    def build_dictionary(cls, *args: Any, **kwargs: Any) -> QuickDictionary:
+        dictionary = QuickDictionary()
+        vars(dictionary).update(vars(super().build_dictionary(*args, **kwargs)))
+        return dictionary
 
     @classmethod
     def after_preprocess(cls, args: Namespace) -> None:

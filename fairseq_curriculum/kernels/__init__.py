@@ -1,0 +1,1 @@
+"""Quicker ways to compute what fairseq's modules compute, from the same weights."""

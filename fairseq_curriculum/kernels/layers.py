@@ -1,0 +1,86 @@
+"""fairseq's transformer layers over whole sentences, batch first, in fewer operations.
+
+Queries, keys and values come from one product, attention is torch's fused one and returns no
+weights, and no branch depends on the data. States are (batch, time, width).
+"""
+
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from fairseq_curriculum.kernels.dropout import dropout
+
+
+def rate(module: Any) -> float:
+    """The rate at which a FairseqDropout drops just now."""
+    return float(module.p) if module.training or module.apply_during_inference else 0.0
+
+
+def _project(x: Tensor, heads: int, *linears: Any) -> tuple[Tensor, ...]:
+    """Each projection of x, as (batch, heads, time, width / heads)."""
+    weight = torch.cat([linear.weight for linear in linears])
+    bias = torch.cat([linear.bias for linear in linears])
+    joined = functional.linear(x, weight, bias).unflatten(2, (len(linears), heads, -1))
+    return tuple(part.transpose(1, 2) for part in joined.unbind(2))
+
+
+def _attend(attention: Any, x: Tensor, memory: Tensor | None, visible: Tensor | None) -> Tensor:
+    """Over `memory` or else x itself; to the `visible` (batch, time) keys or else causally."""
+    heads = attention.num_heads
+    if memory is None:
+        query, key, value = _project(x, heads, attention.q_proj, attention.k_proj, attention.v_proj)
+    else:
+        (query,) = _project(x, heads, attention.q_proj)
+        key, value = _project(memory, heads, attention.k_proj, attention.v_proj)
+    # cuDNN's attention compiles anew for each shape, and batches have hundreds.
+    backends = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    with sdpa_kernel(backends) if x.is_cuda else nullcontext():
+        mixed = functional.scaled_dot_product_attention(
+            query,
+            key,
+            value,
+            attn_mask=None if visible is None else visible[:, None, None],
+            dropout_p=rate(attention.dropout_module),
+            is_causal=visible is None,
+        )
+    output: Tensor = attention.out_proj(mixed.transpose(1, 2).flatten(2))
+    return output
+
+
+def _feed_forward(layer: Any, x: Tensor) -> Tensor:
+    hidden = layer.activation_fn(layer.fc1(x))
+    output: Tensor = layer.fc2(dropout(hidden, rate(layer.activation_dropout_module)))
+    return output
+
+
+def _residual(layer: Any, norm: Any, x: Tensor, block: Any) -> Tensor:
+    before = layer.normalize_before
+    x = dropout(block(norm(x) if before else x), rate(layer.dropout_module), plus=x)
+    output: Tensor = x if before else norm(x)
+    return output
+
+
+def encoder_layer(layer: Any, x: Tensor, real: Tensor) -> Tensor:
+    """`real` (batch, time) is false at padding."""
+    x = _residual(
+        layer, layer.self_attn_layer_norm, x, lambda y: _attend(layer.self_attn, y, None, real)
+    )
+    return _residual(layer, layer.final_layer_norm, x, lambda y: _feed_forward(layer, y))
+
+
+def decoder_layer(layer: Any, x: Tensor, source: Tensor, source_real: Tensor) -> Tensor:
+    """For targets padded on the right, where the causal mask already hides the padding."""
+    x = _residual(
+        layer, layer.self_attn_layer_norm, x, lambda y: _attend(layer.self_attn, y, None, None)
+    )
+    x = _residual(
+        layer,
+        layer.encoder_attn_layer_norm,
+        x,
+        lambda y: _attend(layer.encoder_attn, y, source, source_real),
+    )
+    return _residual(layer, layer.final_layer_norm, x, lambda y: _feed_forward(layer, y))

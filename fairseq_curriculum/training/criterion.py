@@ -1,0 +1,113 @@
+"""`--criterion fused_cross_entropy`: fairseq's label-smoothed cross-entropy, computed faster."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import torch
+from fairseq.criterions import register_criterion
+from fairseq.criterions.label_smoothed_cross_entropy import (
+    LabelSmoothedCrossEntropyCriterion,
+    LabelSmoothedCrossEntropyCriterionConfig,
+    label_smoothed_nll_loss,
+)
+from fairseq.distributed import LegacyDistributedDataParallel, ModuleProxyWrapper
+from fairseq.models.transformer import TransformerModel
+
+from fairseq_curriculum.kernels import transformer
+from fairseq_curriculum.kernels.graphs import Batch, GraphedLoss, Losses
+from fairseq_curriculum.kernels.loss import projected_loss
+from fairseq_curriculum.models.transeq import Transeq
+from fairseq_curriculum.training.allocator import keep_freed_memory
+
+
+@dataclass
+class FusedCrossEntropyConfig(LabelSmoothedCrossEntropyCriterionConfig):
+    no_cuda_graphs: bool = field(
+        default=False, metadata={"help": "on a GPU, launch each kernel from Python"}
+    )
+
+
+@register_criterion("fused_cross_entropy", dataclass=FusedCrossEntropyConfig)
+class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
+    """Trains fairseq's `transformer` and TRANSEQ by quicker paths, and all else by fairseq's."""
+
+    def __init__(
+        self,
+        task: Any,
+        sentence_avg: bool,
+        label_smoothing: float,
+        ignore_prefix_size: int = 0,
+        report_accuracy: bool = False,
+        no_cuda_graphs: bool = False,
+    ) -> None:
+        super().__init__(task, sentence_avg, label_smoothing, ignore_prefix_size, report_accuracy)
+        self._use_graphs = not no_cuda_graphs
+        self._graphed: GraphedLoss | None = None
+        keep_freed_memory()
+
+    def forward(self, model: Any, sample: dict[str, Any], reduce: bool = True) -> Any:
+        wrapper = model.module if isinstance(model, ModuleProxyWrapper) else None
+        bare = model if wrapper is None else wrapper.module
+        needs_logits = not reduce or self.report_accuracy or self.ignore_prefix_size
+        if needs_logits or not model.training or not _has_plain_projection(bare):
+            return super().forward(model, sample, reduce)
+
+        inputs = sample["net_input"]
+        batch = Batch(inputs["src_tokens"], inputs["prev_output_tokens"], sample["target"])
+        # torch's DDP has to see the forward pass; fairseq's legacy one does not.
+        direct = wrapper is None or isinstance(wrapper, LegacyDistributedDataParallel)
+        if not direct or not (isinstance(bare, Transeq) or transformer.is_supported(bare)):
+            loss, nll_loss = self._losses(model, bare, batch)
+        elif batch.source.is_cuda and self._use_graphs and torch.is_grad_enabled():
+            if self._graphed is None:
+                compute = partial(self._direct_losses, bare)
+                eos = self.task.target_dictionary.eos()
+                self._graphed = GraphedLoss(compute, bare, pad=self.padding_idx, eos=eos)
+            loss, nll_loss = self._graphed(batch)
+        else:
+            loss, nll_loss = self._direct_losses(bare, batch)
+
+        sentences = len(batch.target)
+        sample_size = sentences if self.sentence_avg else sample["ntokens"]
+        logged = {
+            "loss": loss.detach(),
+            "nll_loss": nll_loss,
+            "ntokens": sample["ntokens"],
+            "nsentences": sentences,
+            "sample_size": sample_size,
+        }
+        return loss, sample_size, logged
+
+    def _direct_losses(self, model: Any, batch: Batch) -> Losses:
+        if isinstance(model, Transeq):
+            return self._losses(model, model, batch)
+        return self._project(
+            model, transformer.features(model, batch.source, batch.previous), batch
+        )
+
+    def _losses(self, model: Any, bare: Any, batch: Batch) -> Losses:
+        """Through the model's own forward pass."""
+        arguments = batch.source, batch.source.ne(self.padding_idx).sum(dim=1), batch.previous
+        if getattr(bare.decoder, "copy_gate", None) is None:
+            return self._project(bare, model(*arguments, features_only=True)[0], batch)
+        log_p = bare.get_normalized_probs(model(*arguments), log_probs=True).flatten(0, 1)
+        target = batch.target.flatten()
+        loss, nll_loss = label_smoothed_nll_loss(log_p, target, self.eps, self.padding_idx)
+        return loss, nll_loss.detach()
+
+    def _project(self, model: Any, features: torch.Tensor, batch: Batch) -> Losses:
+        weight = model.decoder.output_projection.weight
+        return projected_loss(
+            features, weight, batch.target, epsilon=self.eps, pad=self.padding_idx
+        )
+
+
+def _has_plain_projection(model: Any) -> bool:
+    if type(model) is TransformerModel:
+        return model.decoder.adaptive_softmax is None
+    return isinstance(model, Transeq)
+
+
+# fairseq resumes only where this name matches the checkpoint's, and the two are interchangeable.
+FusedCrossEntropy.__name__ = LabelSmoothedCrossEntropyCriterion.__name__
