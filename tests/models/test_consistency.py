@@ -1,0 +1,91 @@
+"""A sentence's scores depend neither on its batch nor on how they are computed."""
+
+import copy
+import functools
+import itertools
+
+import pytest
+import torch
+from fairseq.sequence_generator import SequenceGenerator
+from fairseq.sequence_scorer import SequenceScorer
+from models.helper import EOS, PAD, VARIANTS, batch, build, dictionary, log_probs
+from torch.testing import assert_close
+
+SOURCES = [[4, 5, 4], [6, 7, 8, 9, 10, 11, 4, 5, 6], [], [11]]
+TARGETS = [[7, 4, 4, 9, 5], [8], [], [10, 11]]
+built = functools.cache(build)
+
+
+@pytest.fixture(params=VARIANTS)
+def model(request):
+    return copy.deepcopy(built(request.param))
+
+
+def test_scores_are_the_same_alone_and_under_any_padding(model):
+    alone = [log_probs(model, batch([s], [t]))[0] for s, t in zip(SOURCES, TARGETS, strict=True)]
+    for left_source, left_target, extra in itertools.product([True, False], [True, False], [0, 3]):
+        inputs = batch(SOURCES, TARGETS, left_source=left_source, left_target=left_target)
+        for name in ["src_tokens", "prev_output_tokens"]:
+            inputs[name] = torch.nn.functional.pad(inputs[name], (0, extra), value=PAD)
+        scores = log_probs(model, inputs)
+        assert scores.isfinite().all()
+        assert_close(scores[inputs["prev_output_tokens"] != PAD], torch.cat(alone))
+
+
+def test_steps_equal_the_full_sequence_while_rows_are_reordered(model):
+    inputs = batch(SOURCES, [[4, 5, 6], [7, 8, 9], [10, 11, 4], [5, 5, 5]])
+    full, previous = log_probs(model, inputs), inputs["prev_output_tokens"]
+    encoded, state = model.encoder(inputs["src_tokens"]), {}
+    for step, order in enumerate(map(torch.tensor, [[3, 1, 0, 2], [1, 2, 2, 0], [3, 1], [0]])):
+        output = model.decoder(previous[:, : step + 1], encoded, incremental_state=state)
+        assert_close(model.get_normalized_probs(output, log_probs=True)[:, -1], full[:, step])
+        model.decoder.reorder_incremental_state_scripting(state, order)
+        encoded = model.encoder.reorder_encoder_out(encoded, order)
+        full, previous = full[order], previous[order]
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+def test_search_gives_the_same_output_alone_and_in_a_batch(model, beam):
+    generator = SequenceGenerator([model], dictionary(), beam_size=beam, max_len_b=6)
+    together = generator({"net_input": batch(SOURCES, TARGETS)})
+    for source, found in zip(SOURCES, together, strict=True):
+        (alone,) = generator({"net_input": batch([source], [[]])})
+        assert [h["tokens"].tolist() for h in alone] == [h["tokens"].tolist() for h in found]
+
+
+def test_an_ensembles_beam_scores_equal_its_reference_scores(model):
+    ensemble = [model, built("transeq --copy-gate", seed=2)]
+    generator = SequenceGenerator(ensemble, dictionary(), beam_size=3, max_len_b=5)
+    generator.model.eval()
+    for found in generator({"net_input": batch(SOURCES[:2], TARGETS[:2])})[0]:
+        tokens = found["tokens"]
+        sample = {"net_input": batch(SOURCES[:1], [tokens[:-1].tolist()]), "target": tokens[None]}
+        ((scored,),) = SequenceScorer(dictionary(), softmax_batch=2).generate(ensemble, sample)
+        assert tokens[-1] == EOS
+        assert_close(scored["positional_scores"], found["positional_scores"])
+
+
+def test_attention_stays_in_the_columns_of_the_padded_source():
+    inputs = batch(SOURCES, TARGETS)
+    (attention,) = built("transeq --decoder-attention")(**inputs)[1]["attn"]
+    assert torch.equal(attention[:, 0] > 0, inputs["src_tokens"] != PAD)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_every_parameter_gets_a_finite_gradient(model, dtype):
+    log_probs(model.train().to(dtype), batch(SOURCES, TARGETS, columns=12))[..., 4].sum().backward()
+    for name, parameter in model.named_parameters():
+        assert parameter.grad is not None and parameter.grad.isfinite().all(), name
+
+
+def test_the_training_step_never_reads_a_tensors_values(model):
+    # Meta tensors have none, so a synchronisation or a data-dependent shape would raise.
+    inputs = {name: tensor.to("meta") for name, tensor in batch(SOURCES, TARGETS).items()}
+    assert log_probs(model.train().to("meta"), inputs).shape == (4, 6, 12)
+
+
+def test_features_and_the_output_projection_give_the_logits():
+    model, inputs = built("transeq --decoder-attention"), batch(SOURCES, TARGETS)
+    features, _ = model(**inputs, features_only=True)
+    assert_close(model.decoder.output_projection(features), model(**inputs)[0])
+    assert_close(model.extract_features(**inputs)[0], features)

@@ -1,0 +1,76 @@
+"""The model against plain loops over one sentence, written from the equations."""
+
+import math
+
+import pytest
+import torch
+from models.helper import EOS, batch, build, log_probs
+from torch.testing import assert_close
+
+from fairseq_curriculum.models.decoder import copy_mixture
+
+SOURCE, TARGET = [4, 7, 4], [5, 4]
+
+
+def gru_loop(gru, inputs, s):
+    """Equations 1 to 4, but with the reset gate after the recurrent matrix."""
+    (u_r, u_z, u_h), (w_r, w_z, w_h) = gru.weight_ih_l0.chunk(3), gru.weight_hh_l0.chunk(3)
+    (a_r, a_z, a_h), (b_r, b_z, b_h) = gru.bias_ih_l0.chunk(3), gru.bias_hh_l0.chunk(3)
+    states = []
+    for x in inputs:
+        z = torch.sigmoid(u_z @ x + a_z + w_z @ s + b_z)
+        r = torch.sigmoid(u_r @ x + a_r + w_r @ s + b_r)
+        h = torch.tanh(u_h @ x + a_h + r * (w_h @ s + b_h))
+        s = (1 - z) * h + z * s
+        states.append(s)
+    return torch.stack(states)
+
+
+def copy_loop(decoder, state, memory, source):
+    attention = torch.softmax(memory @ decoder.attention.query(state) / math.sqrt(16), dim=0)
+    feature = torch.tanh(decoder.attention.combine(torch.cat([state, attention @ memory])))
+    gate = torch.sigmoid(decoder.copy_gate(feature))[0]
+    probabilities = gate * torch.softmax(decoder.output_projection(feature), dim=0)
+    for token, weight in zip(source, attention, strict=True):
+        probabilities[token] += (1 - gate) * weight
+    return probabilities.log()
+
+
+@pytest.mark.parametrize("arch", ["transeq", "transeq_trans", "transeq_seq", "transeq --copy-gate"])
+@torch.no_grad()
+def test_the_stack_equals_a_plain_loop(arch):
+    model = build(arch)
+    encoder, decoder = model.encoder, model.decoder
+    source = torch.tensor([*SOURCE, EOS])
+    memory = encoder.embed_tokens.weight[source] * math.sqrt(16)
+    if arch != "transeq_seq":
+        memory = encoder.transformer(memory[:, None], source[None], None)[:, 0]
+    if arch == "transeq_trans":
+        start = memory.mean(dim=0)
+    else:
+        memory = gru_loop(encoder.gru.rnn, memory, torch.zeros(16))
+        start = memory[-1]
+    previous = decoder.embed_tokens.weight[[EOS, *TARGET]] * math.sqrt(16)
+    states = gru_loop(decoder.gru.rnn, previous, start)
+    if "copy" in arch:
+        expected = torch.stack([copy_loop(decoder, state, memory, source) for state in states])
+    else:
+        expected = (states @ decoder.output_projection.weight.T).log_softmax(dim=1)
+
+    padded = batch([SOURCE, [8] * 9], [TARGET, [9] * 6])
+    assert_close(log_probs(model, padded)[0, :3], expected)
+
+
+def test_a_repeated_source_word_gets_the_sum_of_its_attention():
+    gate = torch.tensor([[[math.log(1 / 4)]]])  # g = 0.2
+    attention, source = torch.tensor([[[0.5, 0.25, 0.25]]]), torch.tensor([[3, 0, 3]])
+    mixed = copy_mixture(torch.zeros(1, 1, 4), gate, attention, source)
+    assert mixed.exp().flatten().tolist() == pytest.approx([0.25, 0.05, 0.05, 0.65])
+
+
+def test_a_saturated_copy_gate_keeps_finite_gradients():
+    logits = torch.tensor([[[200.0, -200.0, 0.0]]], requires_grad=True)
+    gate = torch.tensor([[[-200.0]]], requires_grad=True)
+    mixed = copy_mixture(logits, gate, torch.ones(1, 1, 1), torch.tensor([[2]]))
+    (mixed.sum() * 2**15).backward()
+    assert all(tensor.isfinite().all() for tensor in [mixed, logits.grad, gate.grad])
