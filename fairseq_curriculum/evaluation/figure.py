@@ -36,7 +36,7 @@ def draw_thirds(by_difficulty: Mapping[str, Sequence[Third]]) -> Figure:
         panel.set_xticks(range(len(thirds)), labels, fontsize="small")
         panel.set_title(name.replace("-", " "))
         panel.axhline(0, color="black", linewidth=0.8)
-    panels[0].set_ylabel("change in BLEU, with its 95% interval")
+    panels[0].set_ylabel("BLEU change, 95% interval")
 
     # Labels are passed by hand, since matplotlib hides those that start with an underscore.
     legend = figure.legend(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 Rows = Sequence[Sequence[str]]
 
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#!]|(?<=\w)[:@](?=\S)(?=//|\w+\.)|(?<=www)\.")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#!@]|:(?=//)|(?<=www)\.")
 _MARKDOWN_BLOCK = re.compile(r"^(\d*)([-+.)=])(?= |$)")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

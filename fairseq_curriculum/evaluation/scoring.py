@@ -20,7 +20,7 @@ from fairseq_curriculum.evaluation.report import Report
 from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED, Bootstrap
 from fairseq_curriculum.evaluation.splits import Split, without_tag
 from fairseq_curriculum.evaluation.texts import TOKENIZE, Texts, Tokenizer
-from fairseq_curriculum.evaluation.thirds import LEVELS, count_words, difficulties, split_in_thirds
+from fairseq_curriculum.evaluation.thirds import LEVELS, difficulties, split_in_thirds
 
 if TYPE_CHECKING:
     from fairseq_curriculum.corpora.prepared import PreparedFolder
@@ -150,6 +150,6 @@ def _read_splits(
 
 def _count_training_words(text: Text, tokenizer: Tokenizer) -> Counter[str]:
     training = Lines.read(text, "the training sources")
-    if counts := count_words(map(without_tag, training.lines), tokenizer):
+    if counts := Counter(word for line in training.lines for word in tokenizer(without_tag(line))):
         return counts
     raise UserError(f"{training.name} holds no words; give the source side of the training data")

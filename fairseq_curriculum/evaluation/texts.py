@@ -2,8 +2,10 @@
 
 import sys
 from collections.abc import Sequence
+from functools import cache
+from itertools import chain
 
-from sacrebleu import __version__ as sacrebleu_version  # type: ignore[attr-defined]
+from sacrebleu import __version__ as sacrebleu_version
 from sacrebleu.metrics.bleu import BLEU
 
 from fairseq_curriculum import __version__
@@ -27,13 +29,20 @@ class Tokenizer:
             reason = " ".join(str(error).split())
             raise UserError(f"sacreBLEU cannot load its tokeniser {name}: {reason}") from error
         self._tokenize = bleu.tokenizer
-        self.lowercase = lowercase
+        self._lowercase = lowercase
+        # No rule of 13a looks past a space, so each distinct stretch needs its rules only once.
+        self._stretch = cache(self._words) if name == "13a" else None
         self.settings = f"case:{'lc' if lowercase else 'mixed'}|tok:{bleu.tokenizer_signature}"
 
     def __call__(self, sentence: str) -> Tokens:
-        words = self._tokenize(sentence.lower() if self.lowercase else sentence).split()
+        sentence = sentence.lower() if self._lowercase else sentence
+        if self._stretch is None:
+            return self._words(sentence)
+        return list(chain.from_iterable(map(self._stretch, sentence.split(" "))))
+
+    def _words(self, text: str) -> Tokens:
         # Shared strings keep a large test set small, and are compared by identity.
-        return list(map(sys.intern, words))
+        return list(map(sys.intern, self._tokenize(text).split()))
 
 
 class Texts:

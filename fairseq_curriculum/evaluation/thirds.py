@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fairseq_curriculum.curriculum.difficulty import edit_distance, rarity
 from fairseq_curriculum.evaluation.metrics import Measurement
 from fairseq_curriculum.evaluation.significance import Bootstrap, Score
-from fairseq_curriculum.evaluation.texts import Texts, Tokenizer
+from fairseq_curriculum.evaluation.texts import Texts
 
 LEVELS = ("easy", "medium", "difficult")
 
@@ -27,16 +27,6 @@ class Third:
     """Their places in the test set, from 0."""
     bleu: dict[str, Score]
     """By system. `versus_baseline` holds the change that the figure shows."""
-
-
-def count_words(sentences: Iterable[str], tokenizer: Tokenizer) -> Counter[str]:
-    # No token spans a space, so each distinct stretch between spaces is tokenised only once.
-    stretches = Counter(stretch for sentence in sentences for stretch in sentence.split())
-    counts: Counter[str] = Counter()
-    for stretch, count in stretches.items():
-        for word in tokenizer(stretch):
-            counts[word] += count
-    return counts
 
 
 def difficulties(texts: Texts, training: Counter[str] | None) -> dict[str, list[float]]:

@@ -1,0 +1,91 @@
+import json
+
+import numpy as np
+import pytest
+from evaluation.helpers import PLAIN, noisy, sentences, write
+from pytest import approx
+from sacrebleu.metrics import BLEU
+
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation import Runs, score, significance
+from fairseq_curriculum.evaluation.metrics import sentence_mean
+
+from support import run
+
+REFERENCES = sentences(101)
+TEST = {"source": noisy(REFERENCES, 0.5, 0), "references": [REFERENCES], "metrics": PLAIN}
+
+
+def test_intervals_and_p_values_are_those_of_sacrebleus_command(tmp_path, monkeypatch):
+    # In several blocks, as for a large test set.
+    monkeypatch.setattr(significance, "_BLOCK_DRAWS", 101 * 33)
+    files = {
+        str(seed): write(tmp_path / f"{seed}.txt", noisy(REFERENCES, rate, seed))
+        for seed, rate in enumerate([0.2, 0.2, 0.22, 0.4], start=1)
+    }
+    reference = write(tmp_path / "reference", REFERENCES)
+    printed = run("sacrebleu", reference, "-i", *files.values(), "--paired-bs", "-f", "json")
+    report = score(files, **TEST)
+    for name, theirs in zip(files, json.loads(printed.stdout), strict=True):
+        ours, theirs = report.systems[name]["bleu"], theirs["BLEU"]
+        assert ours.score == approx(theirs["score"])
+        assert (ours.interval[1] - ours.interval[0]) / 2 == approx(theirs["ci"], abs=1e-4)
+        assert (ours.versus_baseline and ours.versus_baseline.p_value) == theirs["p_value"]
+
+
+def test_identical_systems_do_not_differ_on_any_metric():
+    output = noisy(REFERENCES, 0.2, 1)
+    for found in score({"a": output, "b": output}, **TEST).systems["b"].values():
+        assert (found.versus_baseline.p_value, found.versus_baseline.significant) == (1, False)
+
+
+def test_a_seed_fixes_the_resamples():
+    first, again, other = (score({"a": REFERENCES}, **TEST, seed=s).to_dict() for s in (1, 1, 2))
+    assert first == again
+    assert first["systems"]["copy"] != other["systems"]["copy"]
+
+
+def test_the_interval_of_a_mean_is_the_normal_one():
+    values = np.random.default_rng(0).random((1, 2000))
+    found = significance.Bootstrap(2000, 0).scores(
+        {"m": sentence_mean(values, "")}, {"s": slice(1)}
+    )
+    low, high = found["s"]["m"].interval
+    assert (high - low) / 2 == approx(196 * values.std() / 2000**0.5, rel=0.06)
+
+
+def test_between_equals_a_star_is_as_rare_as_by_a_t_test_but_a_low_p_value_is_not():
+    rng, trials = np.random.default_rng(0), 1000
+    equals = {str(n): sentence_mean(rng.random((2, 200)), "") for n in range(trials)}
+    found = significance.Bootstrap(1000, 0).scores(equals, {"a": slice(0, 1), "b": slice(1, 2)})
+    changes = [entry.versus_baseline for entry in found["b"].values()]
+    gaps = np.array([np.diff(pair.statistics[..., 0], axis=0)[0] for pair in equals.values()])
+    by_t_test = np.mean(abs(gaps.mean(axis=1)) / gaps.std(axis=1, ddof=1) * 200**0.5 > 1.972)
+    assert np.mean([change.significant for change in changes]) == approx(by_t_test, abs=0.02)
+    assert np.mean([change.p_value < 0.05 for change in changes]) > 1.5 * by_t_test
+
+
+def test_runs_are_compared_by_the_mean_of_their_scores_on_shared_resamples():
+    outputs = [noisy(REFERENCES, 0.1 * seed, seed) for seed in range(1, 6)]
+    groups = {"base": outputs[:2], "arm": outputs[2:]}
+    report = score({name: Runs(runs) for name, runs in groups.items()}, **TEST, resamples=40)
+    base, arm = (report.systems[name]["bleu"] for name in groups)
+
+    def mean_bleu(name, ids):
+        references = [[REFERENCES[i] for i in ids]]
+        bleu = BLEU(references=references)
+        return np.mean([bleu.corpus_score([o[i] for i in ids], None).score for o in groups[name]])
+
+    first = np.random.default_rng(12345).choice(101, 101)
+    assert arm.score == approx(mean_bleu("arm", range(101))) == approx(np.mean(arm.runs))
+    assert arm.resampled[0] == approx(mean_bleu("arm", first))
+    assert base.resampled[0] == approx(mean_bleu("base", first))
+    assert arm.versus_baseline == arm.versus(base)
+    assert arm.versus_baseline.difference == approx(arm.score - base.score)
+    assert arm.statistics.shape == (3, 101, 10)
+
+
+@pytest.mark.parametrize("options", [{"resamples": 0}, {"resamples": 10**9}, {"seed": -1}])
+def test_unusable_bootstrap_settings_are_refused(options):
+    with pytest.raises(UserError, match=f"--{next(iter(options))} is"):
+        score({"a": REFERENCES}, **TEST, **options)
