@@ -64,18 +64,26 @@ def by_hand(pairs: Path) -> Run:
     return result
 
 
-def measure(scratch: Path) -> dict[str, dict[str, Any]]:
+def compare(scratch: Path) -> dict[str, Any]:
     pairs = write_pairs(scratch / "quora.tsv", PAIRS)
-    hand, our = in_turn(lambda: by_hand(pairs).seconds, lambda: ours(pairs).seconds)
+    hand, our = in_turn(lambda: by_hand(pairs).seconds, lambda: ours(pairs).seconds, rounds=2)
+    return {"ratio": hand / our, "pairs": PAIRS, "by_hand_s": hand, "prepare_s": our}
+
+
+def scaling(scratch: Path) -> dict[str, Any]:
+    """Ten times the pairs: ratios of at most 10 are linear."""
     small, large = (ours(write_pairs(scratch / f"{n}.tsv", n * GYAFC_PAIRS)) for n in (1, 10))
     return {
-        "prepare": {"ratio": hand / our, "pairs": PAIRS, "by_hand_s": hand, "prepare_s": our},
-        # Ten times the pairs: a ratio of at most 10 is linear.
-        "prepare-scaling": {
-            "ratio": large.seconds / small.seconds,
-            "memory_ratio": large.peak_mb / small.peak_mb,
-            "pairs": [GYAFC_PAIRS, 10 * GYAFC_PAIRS],
-            "seconds": [small.seconds, large.seconds],
-            "peak_mb": [small.peak_mb, large.peak_mb],
-        },
+        "ratio": large.seconds / small.seconds,
+        "memory_ratio": large.peak_mb / small.peak_mb,
+        "pairs": [GYAFC_PAIRS, 10 * GYAFC_PAIRS],
+        "seconds": [small.seconds, large.seconds],
+        "peak_mb": [small.peak_mb, large.peak_mb],
     }
+
+
+def measure(scratch: Path) -> dict[str, dict[str, Any]]:
+    comparison = compare(scratch)
+    # Shown at once, since the rest takes over ten minutes on two cores.
+    print(f"prepare: {comparison}", file=sys.stderr, flush=True)
+    return {"prepare": comparison, "prepare-scaling": scaling(scratch)}
