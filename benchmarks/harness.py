@@ -16,6 +16,8 @@ from importlib.metadata import version
 from itertools import accumulate
 from pathlib import Path
 
+from fairseq_curriculum.commands import FairseqCommand
+
 CLI = [sys.executable, "-m", "fairseq_curriculum"]
 
 
@@ -80,3 +82,21 @@ def hardware() -> str:
         query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
         parts += subprocess.run(query, capture_output=True, text=True).stdout.splitlines()[:1]
     return ", ".join([*parts, f"Python {platform.python_version()}", f"torch {version('torch')}"])
+
+
+def write_pairs(folder: Path, count: int) -> None:
+    """Writes `train` and a small `valid` for `binarise`."""
+    pairs = sentence_pairs(count + 200)
+    for split, part in {"train": pairs[:count], "valid": pairs[count:]}.items():
+        for lang, side in zip(("src", "tgt"), zip(*part, strict=True), strict=True):
+            (folder / f"{split}.{lang}").write_text("\n".join(side) + "\n", encoding="utf-8")
+
+
+def binarise(folder: Path, *options: object, task: str = "curriculum_translation") -> Run:
+    """Makes `folder/bin` anew."""
+    shutil.rmtree(folder / "bin", ignore_errors=True)
+    arguments = [
+        "--task", task, "-s", "src", "-t", "tgt", "--joined-dictionary", "--destdir", folder / "bin",
+        "--trainpref", folder / "train", "--validpref", folder / "valid", *options,
+    ]  # fmt: skip
+    return run(FairseqCommand("preprocess", arguments).argv)

@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# Installs the committed tree outside the checkout, from a wheel and from a git URL, with pip 24.0
+# and with uv, and runs fairseq's commands in each: on the oldest Python and the pinned torch,
+# and on the newest of both.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+repository=$PWD
+uv=$repository/.venv/bin/uv
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+smoke() {
+  "$repository/.ci/smoke.sh" "$1/bin"
+}
+
+find_python() {
+  local candidate
+  for candidate in "python$1" "${PYENV_ROOT:-$HOME/.pyenv}/versions/$1".*/bin/python; do
+    if "$candidate" -c 'import sys; print(sys.executable)' 2>/dev/null; then return; fi
+  done
+  if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$scratch/python$1" -c conda-forge "python=$1" >&2
+    echo "$scratch/python$1/bin/python"
+  else
+    "$uv" python install "$1" >&2 && "$uv" python find "$1"
+  fi
+}
+
+git clone --quiet . "$scratch/clone"
+.venv/bin/python -m build --outdir "$scratch/dist" "$scratch/clone" >/dev/null
+wheel=$(echo "$scratch"/dist/*.whl)
+url=git+file://$scratch/clone
+cd "$scratch"
+
+"$(find_python 3.11)" -m venv oldest
+oldest/bin/pip install --quiet pip==24.0
+oldest/bin/pip install --quiet --constraint "$repository/constraints.txt" "$wheel"
+smoke "$scratch/oldest"
+oldest/bin/pip uninstall --quiet --yes fairseq-curriculum
+oldest/bin/pip install --quiet "$url"
+smoke "$scratch/oldest"
+
+"$uv" venv --quiet --python "$(find_python 3.13)" newest
+"$uv" pip install --quiet --python newest/bin/python torch==2.16.0 "$url"
+smoke "$scratch/newest"
+"$uv" pip uninstall --quiet --python newest/bin/python fairseq-curriculum
+"$uv" pip install --quiet --python newest/bin/python "$wheel"
+smoke "$scratch/newest"

@@ -1,0 +1,31 @@
+"""The training benchmark on a GPU, where there is one."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchmarks.bench_train import OURS, STOCK, Training, compare, make_data, memory
+from benchmarks.harness import in_turn
+
+PRECISIONS = {"fp32": "", "bf16": "--bf16"}
+# The first interval is about an epoch, in which CUDA graphs are captured.
+FLAGS = "--max-tokens 4096 --num-workers 4 --max-update 200 --log-interval 100"
+
+
+def measure(scratch: Path) -> dict[str, Any]:
+    if not torch.cuda.is_available():
+        return {}
+    data, results = make_data(scratch, types=15_836), {}
+    for arch in ("transformer_gyafc", "transeq"):
+        for precision, flag in PRECISIONS.items():
+            ours, stock = (
+                Training(data, f"{x} --arch {arch} {FLAGS} {flag}") for x in (OURS, STOCK)
+            )
+            name = f"train-gpu-{arch}-{precision}"
+            results[name] = compare(in_turn(ours, stock, rounds=2))
+            results[name]["first_interval_ratio"] = sum(ours.first_interval) / sum(
+                stock.first_interval
+            )
+            results[f"{name}-memory"] = memory(ours.gpu_mb, stock.gpu_mb)
+    return results

@@ -1,0 +1,102 @@
+"""Training speed and memory against stock fairseq: same model, data and batch size."""
+
+import json
+import statistics
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchmarks.harness import binarise, in_turn, run, write_pairs
+from fairseq_curriculum.formats.binarised import BinarisedPairs
+
+PAIRS = 30_000
+STOCK = "--task translation --optimizer adam --criterion label_smoothed_cross_entropy"
+FUSED = "--task curriculum_translation --optimizer fused_adam --criterion fused_cross_entropy"
+OURS = f"{FUSED} --difficulty none"
+COMMON = "--label-smoothing 0.1 --lr 0.0003 --disable-validation --no-save --log-format json"
+TRAIN = (
+    "import torch; from fairseq_cli.train import cli_main; cli_main(); "
+    "print(torch.cuda.memory_reserved() / 2**20)"
+)
+
+
+@dataclass
+class Training:
+    """Called, it trains and returns real target tokens a second after the first log interval."""
+
+    data: Path
+    flags: str
+    host_mb: list[float] = field(default_factory=list)
+    gpu_mb: list[float] = field(default_factory=list)
+    first_interval: list[float] = field(default_factory=list)
+
+    def __call__(self) -> float:
+        flags = [*f"{COMMON} {self.flags}".split(), "--save-dir", self.data.parent / "unused"]
+        result = run([sys.executable, "-c", TRAIN, self.data, *flags])
+        lines = result.output.splitlines()
+        first, *rest = [json.loads(x.split("| train_inner |")[1]) for x in lines if "_inner |" in x]
+        self.host_mb.append(result.peak_mb)
+        self.gpu_mb.append(next(float(x) for x in lines[::-1] if x.replace(".", "").isdigit()))
+        self.first_interval.append(float(first["wps"]))
+        return statistics.harmonic_mean(
+            *([float(log[key]) for log in rest] for key in ("wps", "wpb"))
+        )
+
+
+def compare(rates: list[float]) -> dict[str, Any]:
+    return {"ratio": rates[0] / rates[1], "tokens_per_second": rates[0], "baseline": rates[1]}
+
+
+def memory(ours: list[float], stock: list[float]) -> dict[str, Any]:
+    return {"ratio": max(ours) / max(stock), "mb": max(ours), "baseline_mb": max(stock)}
+
+
+def make_data(scratch: Path, types: int) -> Path:
+    write_pairs(scratch, PAIRS)
+    binarise(scratch, "--nwordssrc", types)
+    return scratch / "bin"
+
+
+def matrix_product_rate() -> float:
+    """Floating-point operations a second in a large float32 product."""
+    a, b = torch.randn(2, 2048, 2048)
+    times = []
+    for _ in range(10):
+        start = time.perf_counter()
+        torch.mm(a, b)
+        times.append(time.perf_counter() - start)
+    return 2 * 2048**3 / statistics.median(times)
+
+
+def transeq_operations(data: Path) -> float:
+    """For each real target token: 2 a weight in the forward pass, and 4 in the backward pass."""
+    pairs = BinarisedPairs.find(data)
+    gru = 2 * 3 * 300 * 300
+    encoder = 6 * (4 * 300 * 300 + 2 * 300 * 2048) + gru
+    decoder = gru + 300 * len(pairs.target_symbols)
+    return float(6 * (encoder * pairs.source.offsets[-1] / pairs.target.offsets[-1] + decoder))
+
+
+def measure(scratch: Path) -> dict[str, Any]:
+    data = make_data(scratch, types=4000)
+    small = "--cpu --arch transformer_small --share-all-embeddings --max-tokens 2048"
+    small += " --max-update 60 --log-interval 10"
+    ours, stock = Training(data, f"{OURS} {small}"), Training(data, f"{STOCK} {small}")
+    ramp = Training(data, f"{FUSED} --competence-steps 60 {small}")
+    *rates, ramp_rate = in_turn(ours, stock, ramp)
+
+    data = make_data(scratch, types=15_000)
+    flags = "--cpu --arch transeq --max-tokens 2048 --max-update 12 --log-interval 3"
+    rate, ceiling = in_turn(
+        Training(data, f"{OURS} {flags}"), lambda: matrix_product_rate() / transeq_operations(data)
+    )
+    return {
+        "train-cpu": compare(rates),
+        "train-cpu-memory": memory(ours.host_mb, stock.host_mb),
+        "curriculum-on-off": compare([ramp_rate, rates[0]]),
+        "transeq-cpu-ceiling": compare([rate, ceiling]),
+    }

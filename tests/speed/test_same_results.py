@@ -1,0 +1,175 @@
+"""The quick paths against fairseq's own criterion and optimiser."""
+
+import copy
+from argparse import Namespace
+
+import pytest
+import torch
+from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEntropyCriterion
+from fairseq.data import Dictionary
+from fairseq.data.language_pair_dataset import collate
+from fairseq.models import ARCH_MODEL_REGISTRY
+from fairseq.optim.adam import FairseqAdam
+from fairseq.utils import move_to_cuda
+from hypothesis import given
+from hypothesis import strategies as st
+from omegaconf import OmegaConf
+
+from fairseq_curriculum.kernels import graphs, loss
+from fairseq_curriculum.kernels.dropout import dropout
+from fairseq_curriculum.models.config import TranseqConfig
+from fairseq_curriculum.training.criterion import FusedCrossEntropy
+from fairseq_curriculum.training.optimizer import FusedAdam
+from training.runs import needs_gpu
+
+WORDS = Dictionary()
+for number in range(40):
+    WORDS.add_symbol(f"w{number}")
+TASK = Namespace(source_dictionary=WORDS, target_dictionary=WORDS)
+MODELS = [
+    ("transformer", {}),
+    ("transformer", {"encoder_normalize_before": True, "decoder_normalize_before": True}),
+    ("transformer", {"share_all_embeddings": True, "activation_fn": "gelu"}),
+    ("transformer", {"layernorm_embedding": True, "decoder_learned_pos": True}),
+    ("transformer", {"cross_self_attention": True}),
+    ("transformer", {"decoder_output_dim": 8}),
+    ("transformer", {"left_pad_target": True}),
+    ("transeq", {}),
+    ("transeq", {"copy_gate": True, "share_all_embeddings": True}),
+    ("transeq_trans", {}),
+    ("transeq_seq", {"decoder_attention": True}),
+]
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu, id="gpu")]
+
+
+def build(arch, **options):
+    torch.manual_seed(0)
+    options = {
+        "encoder_embed_dim": 32, "encoder_ffn_embed_dim": 24, "encoder_layers": 2,
+        "encoder_attention_heads": 2, "dropout": 0.0,
+    } | options  # fmt: skip
+    if arch == "transformer":
+        cfg = Namespace(decoder_layers=2, decoder_attention_heads=4, **options)
+    else:
+        cfg = TranseqConfig(**options)
+    return ARCH_MODEL_REGISTRY[arch].build_model(cfg, TASK).train()
+
+
+def sample(rows, longest, device="cpu", left_pad_target=False):
+    def sentence():
+        words = torch.randint(4, len(WORDS), (int(torch.randint(longest, ())),))
+        return torch.cat([words, torch.tensor([WORDS.eos()])])
+
+    pairs = [{"id": i, "source": sentence(), "target": sentence()} for i in range(rows)]
+    batch = collate(pairs, WORDS.pad(), WORDS.eos(), left_pad_target=left_pad_target)
+    return move_to_cuda(batch) if device == "cuda" else batch
+
+
+def losses_and_gradients(criterion, model, batches):
+    model.zero_grad()
+    logs = []
+    for batch in batches:
+        value, _, log = criterion(model, batch)
+        (value * 0.25).backward()
+        logs.append(log)
+    return logs, {name: p.grad.clone() for name, p in model.named_parameters()}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize(("arch", "options"), MODELS)
+def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, monkeypatch):
+    monkeypatch.setitem(loss._CHUNK_ROWS, device, 16)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    model = build(arch, **options).to(device)
+    left = options.get("left_pad_target", False)
+    batches = [sample(*shape, device, left) for shape in [(9, 11), (3, 30), (10, 11), (9, 11)]]
+    criteria = [
+        c(TASK, False, smoothing) for c in (LabelSmoothedCrossEntropyCriterion, FusedCrossEntropy)
+    ]
+    for _ in range(2):
+        expected, actual = (losses_and_gradients(c, model, batches) for c in criteria)
+        torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-4)
+        with torch.no_grad():  # a graph has to follow the weights
+            for parameter in model.parameters():
+                parameter *= 0.9
+
+
+@pytest.mark.parametrize(("arch", "options"), [MODELS[1], MODELS[8]])
+def test_padding_a_batch_for_a_graph_changes_nothing(arch, options):
+    model, criterion, plain = (
+        build(arch, **options),
+        FusedCrossEntropy(TASK, False, 0.1),
+        sample(9, 11),
+    )
+    inputs = plain["net_input"]
+    batch = graphs.Batch(inputs["src_tokens"], inputs["prev_output_tokens"], plain["target"])
+    room = graphs.Batch(*torch.zeros(3, 12, 14, dtype=torch.long))
+    graphs.fill(room, batch, pad=WORDS.pad(), eos=WORDS.eos())
+    inputs = {"src_tokens": room.source, "prev_output_tokens": room.previous}
+    padded = plain | {"net_input": inputs, "target": room.target}
+    (expected,), (actual,) = (
+        [(logs[0]["loss"], gradients)]
+        for logs, gradients in (
+            losses_and_gradients(criterion, model, [b]) for b in (plain, padded)
+        )
+    )
+    torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-4)
+
+
+@given(st.integers(1, 999), st.integers(1, 999), st.integers(1, 999))
+def test_a_graphs_shape_holds_the_batch_with_bounded_waste(rows, source, target):
+    batch = graphs.Batch(*(torch.empty(rows, n, device="meta") for n in (source, target, target)))
+    padded = graphs.padded_shape(batch)
+    assert rows <= padded[0] <= 1.25 * rows
+    assert source <= padded[1] < 2 * source
+    assert target <= padded[2] < 2 * target
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.7])
+def test_dropout_keeps_the_mean_and_follows_torchs_seed(rate):
+    x = torch.ones(301, 333, requires_grad=True)
+    torch.manual_seed(3)
+    first, second = dropout(x, rate), dropout(x, rate)
+    assert (first == 0).float().mean().item() == pytest.approx(rate, abs=0.005)
+    assert first.max().item() == pytest.approx(1 / (1 - rate), rel=1e-4)
+    assert ((first == 0) & (second == 0)).float().mean().item() == pytest.approx(rate**2, abs=0.005)
+    assert torch.equal(torch.autograd.grad(first.sum(), x)[0], first)
+    torch.manual_seed(3)
+    torch.testing.assert_close(dropout(x, rate, plus=x), first + x)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("place", ["dropout", "attention_dropout", "activation_dropout"])
+def test_each_dropout_is_in_force_and_drawn_anew(place, device):
+    model, batch = build("transformer", **{place: 0.5}).to(device), sample(9, 11, device)
+    criterion = FusedCrossEntropy(TASK, False, 0.1)
+    losses = []
+    for seed in (1, 2, 1):
+        torch.manual_seed(seed)
+        losses.append(losses_and_gradients(criterion, model, [batch])[0][0]["loss"].item())
+    assert losses[0] == losses[2] != losses[1]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_adam_takes_fairseqs_steps_and_keeps_its_state(device):
+    cfg = {"lr": [0.01], "adam_betas": "(0.9, 0.98)", "adam_eps": 1e-3, "weight_decay": 0.1}
+    cfg = OmegaConf.create(cfg | {"tpu": False, "fp16_adam_stats": False})
+    torch.manual_seed(0)
+    stock = [torch.randn(shape, device=device).requires_grad_() for shape in [(5, 3), (7,), (2,)]]
+    ours = copy.deepcopy(stock)
+    optimizers = FairseqAdam(cfg, stock), FusedAdam(cfg, ours)
+    for step in range(12):
+        for one, other in zip(stock, ours, strict=True):
+            one.grad = torch.randn_like(one) * 0.01 * step
+            other.grad = one.grad.clone()
+        if step % 3 == 0:
+            stock[2].grad = ours[2].grad = None
+        norms = []
+        for optimizer in optimizers:
+            optimizer.multiply_grads(0.5)
+            norms.append(optimizer.clip_grad_norm(0.1))
+            optimizer.step()
+        torch.testing.assert_close(*norms)
+    torch.testing.assert_close(ours, stock)
+    torch.testing.assert_close(*(optimizer.state_dict()["state"] for optimizer in optimizers))
