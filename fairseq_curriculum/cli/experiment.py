@@ -1,0 +1,98 @@
+"""Runs a whole study from a recipe: prepare, train each arm for each seed, decode, score and
+report. Stopped at any moment, the same command goes on where it was."""
+
+import shlex
+import sys
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import Any
+
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.experiments.experiment import run_experiment
+from fairseq_curriculum.experiments.flags import parse_flags
+from fairseq_curriculum.experiments.recipe import SHIPPED, load_recipe
+from fairseq_curriculum.experiments.runner import dry_run
+from fairseq_curriculum.experiments.steps import STAGES
+from fairseq_curriculum.experiments.study import Study
+
+_COMMANDS = {"prepare": "prepare", "train": "fairseq-train", "generate": "fairseq-generate"}
+
+
+def _names(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def _seeds(text: str) -> list[int]:
+    if not all(map(str.isdecimal, _names(text))):
+        raise ArgumentTypeError(f"{text!r} is not a list of numbers such as 1,2,3")
+    return list(map(int, _names(text)))
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+class _PrintRecipe(Action):
+    def __call__(self, parser: ArgumentParser, _: Namespace, name: Any, *__: Any) -> None:  # type: ignore[override]
+        print(SHIPPED[name].read_text(encoding="utf-8"), end="")
+        parser.exit()
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add: Any = parser.add_argument
+    add("recipe", metavar="RECIPE", help=f"{', '.join(SHIPPED)}, or a TOML file")
+    add("input", type=Path, metavar="INPUT", help="a corpus, or a folder that prepare wrote")
+    add("out", type=Path, metavar="OUT", help="the study's folder; it ends in OUT/report.html")
+    add("--vectors", type=Path, metavar="FILE", help="word vectors, for TRANSEQ, EACS and GMS")
+    add("--print-recipe", action=_PrintRecipe, choices=SHIPPED, help="to copy and change it")
+
+    add = parser.add_argument_group("changes to the recipe").add_argument
+    count = {"type": _positive, "metavar": "N"}
+    repeated = {"action": "append", "default": []}
+    add("--seeds", type=_seeds, metavar="1,2,3")
+    add("--arms", type=_names, metavar="A,B", help="or all; the baseline always runs")
+    add("--sizes", type=_names, metavar="50k,rest", help="training sizes")
+    add("--max-update", **count, help="every run's budget, in updates")
+    add("--max-epoch", **count, help="every run's budget, in epochs")
+    add("--competence-steps", type=_positive, metavar="T", help="so that no arm waits for it")
+    add("--option", **repeated, metavar="NAME", help="one of the recipe's [options]")
+    add("--set", **repeated, metavar="KEY=VALUE", help="train.dropout=0.3; +KEY adds a key")
+    for name, command in _COMMANDS.items():
+        meaning = f"for every call of {command}; write --{name}-flags='--flag value'"
+        add(f"--{name}-flags", **repeated, metavar="FLAGS", help=meaning)
+
+    add = parser.add_argument_group("running").add_argument
+    add("--jobs", **count, help="steps at once (default: one for each GPU, or by the cores)")
+    add("--ranks", **count, default=1, help="GPUs or processes for each run, through torchrun")
+    add("--until", choices=STAGES, default=STAGES[-1], help="the last stage to run")
+    add("--report-only", action="store_true", help="train and decode nothing; report what is done")
+    add("--dry-run", action="store_true", help="print the commands, and write nothing")
+
+
+def run(args: Namespace) -> None:
+    flags = {name: parse_flags(" ".join(getattr(args, f"{name}_flags"))) for name in _COMMANDS}
+    budgets = {"max-update": args.max_update, "max-epoch": args.max_epoch}
+    flags["train"] |= {flag: value for flag, value in budgets.items() if value}
+    values = {key: vars(args)[key] for key in ("seeds", "sizes") if vars(args)[key] is not None}
+    if args.competence_steps:
+        values["curriculum"] = {"steps": args.competence_steps}
+    recipe = load_recipe(
+        args.recipe,
+        options=args.option,
+        assignments=args.set,
+        values=values,
+        flags=flags,
+        arms=args.arms,
+    )
+    study = Study(recipe, args.input, args.out, vectors=args.vectors, ranks=args.ranks)
+    if study.preparations.given and (args.sizes or flags["prepare"]):
+        raise UserError(f"{args.input} is already prepared; leave out --sizes and --prepare-flags")
+    stages = ("prepare", "report") if args.report_only else STAGES[: STAGES.index(args.until) + 1]
+    if args.dry_run:
+        print(*dry_run(study, stages), sep="\n")
+    else:
+        typed = sys.argv[1:] if sys.argv[1:2] == ["experiment"] else []
+        command = shlex.join(["fairseq-curriculum", *typed]) if typed else ""
+        run_experiment(study, jobs=args.jobs, stages=stages, command=command)

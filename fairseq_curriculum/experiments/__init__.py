@@ -1,0 +1,1 @@
+"""Whole studies: recipes, the runner and the report, free of torch."""

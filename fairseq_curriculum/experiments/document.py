@@ -1,0 +1,91 @@
+"""A report as plain blocks, rendered as HTML and as Markdown. All text in them is escaped."""
+
+import base64
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import jinja2
+
+from fairseq_curriculum.evaluation.markup import escape, printable, table
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 3
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    sentences: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    head: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    """How many columns hold text; the rest hold numbers."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    path: str
+    """Where the Markdown finds it, from the experiment's folder."""
+    png: bytes
+    description: str
+
+
+@dataclass(frozen=True)
+class Code:
+    summary: str
+    text: str
+    folded: bool = True
+
+
+Block = Heading | Text | Verdict | Table | Picture | Code
+
+
+def to_html(title: str, blocks: Sequence[Block]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    environment.filters["printable"] = printable
+    named = [(type(block).__name__, block) for block in blocks]
+    return environment.get_template("report.html.jinja").render(title=title, blocks=named) + "\n"
+
+
+def to_markdown(title: str, blocks: Sequence[Block]) -> str:
+    return "\n\n".join(map(_markdown, [Heading(title, 1), *blocks])) + "\n"
+
+
+def _markdown(block: Block) -> str:
+    def text(words: str) -> str:
+        return escape(words, "markdown")
+
+    match block:
+        case Heading():
+            return f"{'#' * block.level} {text(block.text)}"
+        case Text():
+            return text(block.text)
+        case Verdict():
+            first, *rest = map(text, block.sentences)
+            return " ".join([f"**{first}**", *rest])
+        case Table():
+            return table(block.head, block.rows, "markdown", labels=block.labels)
+        case Picture():
+            return f"![{text(block.description)}]({block.path})"
+        case Code():
+            fence = "`" + max(["``", *re.findall("`+", block.text)], key=len)
+            return f"{text(block.summary)}:\n\n{fence}\n{block.text}\n{fence}"

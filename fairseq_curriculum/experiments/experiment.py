@@ -1,0 +1,50 @@
+"""A whole study: run what is left, score, report."""
+
+from collections.abc import Collection
+
+from fairseq_curriculum.corpora.stored import read_stored, write_stored
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.experiments.machine import Machine
+from fairseq_curriculum.experiments.processes import locked
+from fairseq_curriculum.experiments.runner import Runner
+from fairseq_curriculum.experiments.steps import STAGES
+from fairseq_curriculum.experiments.study import Study, steps_of
+
+_FORMAT = ("fairseq-curriculum experiment", 1)
+_REPORT_FILES = ("report.html", "report.md", "report.json", "figures")
+
+
+def run_experiment(
+    study: Study, *, jobs: int | None = None, stages: Collection[str] = STAGES, command: str = ""
+) -> None:
+    """Prints the verdict. If a step failed, raises `UserError` once the rest is reported."""
+    out, marker = study.out, study.out / "experiment.json"
+    cpu = all(arm.train.get("cpu") for arm in study.recipe.arms)
+    machine = Machine.find(jobs=jobs, ranks=study.ranks, cpu=cpu)
+    study.plan()  # refuses bad input before anything is written
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file; OUT names the folder to write")
+    out.mkdir(parents=True, exist_ok=True)
+    with locked(out) as lock:
+        if marker.exists():
+            read_stored(marker, *_FORMAT)
+        elif taken := [name for name in (*_REPORT_FILES, "manifest.json") if (out / name).exists()]:
+            raise UserError(f"{out} holds {taken[0]}, which is not ours; choose another OUT")
+        write_stored(marker, *_FORMAT, {"command": command, "recipe": study.recipe.settings})
+        runner = Runner(study, machine, stages, lock)
+        parts = runner.run()
+        if "report" in stages:
+            if any(step.done for step in steps_of(parts) if step.stage == "decode"):
+                from fairseq_curriculum.experiments.report import write_report  # slow to import
+
+                print(write_report(study, parts, command))
+            elif not runner.failed:
+                raise UserError(f"{out} holds no finished run with these settings to report on")
+    # A learning rate that diverges has merely lost, so long as another one has won.
+    lost = {t.folder for part in parts if part.lr and part.rule_steps for t in part.trials.values()}
+    if failed := [step for folder, step in runner.failed.items() if folder not in lost]:
+        first = failed[0]
+        raise UserError(
+            f"{len(failed)} of the steps failed, first {first.name}: {first.record['error']} "
+            f"(see {first.log}); the same command tries them again"
+        )

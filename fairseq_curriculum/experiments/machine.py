@@ -1,0 +1,70 @@
+"""The hardware and software at hand, found without importing torch."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Self
+
+from fairseq_curriculum import __version__
+from fairseq_curriculum.corpora.tokenising import usable_cores
+from fairseq_curriculum.errors import UserError
+
+_CORES_A_JOB = 4
+
+
+def versions() -> dict[str, str]:
+    packages = {name: metadata.version(name) for name in ("fairseq", "torch", "sacrebleu")}
+    return {"fairseq-curriculum": __version__, **packages, "Python": platform.python_version()}
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", info.read_text()) if info.is_file() else None
+    return f"{usable_cores()} cores of {model[1] if model else platform.machine()}"
+
+
+def _gpus() -> dict[str, str]:
+    """Names by the id that CUDA_VISIBLE_DEVICES takes."""
+    if not shutil.which("nvidia-smi") or metadata.version("torch").endswith("+cpu"):
+        return {}
+    query = ["nvidia-smi", "--query-gpu=index,name", "--format=csv,noheader"]
+    listed = subprocess.run(query, capture_output=True, text=True).stdout
+    names = dict(re.findall(r"^(\d+), (.+)$", listed, re.MULTILINE))
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None or not names:
+        return names
+    ids = [id for id in visible.replace(" ", "").split(",") if id and not id.startswith("-")]
+    return {id: names.get(id, next(iter(names.values()))) for id in ids}
+
+
+@dataclass(frozen=True)
+class Machine:
+    gpus: dict[str, str]
+    cores: int
+    jobs: int
+    """How many steps run at once."""
+
+    @classmethod
+    def find(cls, *, jobs: int | None = None, ranks: int = 1, cpu: bool = False) -> Self:
+        gpus, cores = {} if cpu else _gpus(), usable_cores()
+        if 0 < len(gpus) < ranks:
+            raise UserError(f"--ranks {ranks} needs that many GPUs, but there are {len(gpus)}")
+        # Small models use two single threads better than one pair; memory limits a large machine.
+        on_cores = max(min(cores, 4), cores // _CORES_A_JOB)
+        return cls(gpus, cores, jobs or max(1, (len(gpus) or on_cores) // ranks))
+
+    def threads(self, processes: int) -> int:
+        return max(1, self.cores // processes)
+
+    def least_busy(self, count: int, busy: list[str]) -> list[str]:
+        return sorted(self.gpus, key=busy.count)[:count]
+
+    def describe(self, gpus: list[str]) -> str:
+        return " and ".join(
+            [*([f"{len(gpus)} x {self.gpus[gpus[0]]}"] if gpus else []), processor()]
+        )
