@@ -4,4 +4,18 @@ Importing this package loads neither torch nor fairseq. The compat package regis
 and the models (see `plugin.py`) when fairseq is imported.
 """
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fairseq_curriculum.decoding import Paraphraser
+
+__all__ = ["Paraphraser", "__version__"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> object:
+    if name != "Paraphraser":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from fairseq_curriculum.decoding import Paraphraser
+
+    return Paraphraser

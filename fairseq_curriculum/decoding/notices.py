@@ -1,0 +1,58 @@
+"""The warnings of one call: few enough to be read, however long the input."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+
+from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.sources import Source, SourceReader
+from fairseq_curriculum.decoding.words import delimited
+
+logger = logging.getLogger(__name__)
+
+_LINES_NAMED = 10
+_UNKNOWN_SHARE, _SPELT_SHARE = 0.05, 0.3
+
+
+class Notices:
+    def __init__(self, reader: SourceReader, options: Options) -> None:
+        self._reader = reader
+        self._problems: Counter[str] = Counter()
+        self._unmet = {phrase: reader.normalised(phrase) for phrase in options.keep}
+        self._warned_of_words = False
+
+    def line(self, number: int, problem: str) -> None:
+        self._problems[problem] += 1
+        if self._problems[problem] <= _LINES_NAMED:
+            logger.warning(f"warning: line {number}: {problem}")
+
+    def chunk(self, sources: Sequence[Source]) -> None:
+        if self._unmet:
+            text = "\n".join(delimited(source.wording.text) for source in sources)
+            self._unmet = {phrase: form for phrase, form in self._unmet.items() if form not in text}
+        if not self._warned_of_words:
+            self._check_words(sources)
+
+    def finish(self) -> None:
+        for problem, count in self._problems.items():
+            if count > _LINES_NAMED:
+                logger.warning(f"warning: {count:,} lines in all: {problem}")
+        for phrase in self._unmet:
+            logger.warning(f"warning: --keep {phrase!r} had no effect: no source holds it")
+
+    def _check_words(self, sources: Sequence[Source]) -> None:
+        known = self._reader.source_ids
+        words = [pair for s in sources for pair in zip(s.words, s.pieces, strict=True)]
+        unknown = [word for word, pieces in words if not all(map(known.__contains__, pieces))]
+        # BPE knows every letter, so a foreign word shows itself by falling into tiny pieces.
+        spelt = [word for word, pieces in words if len(pieces) > max(2, len(word) / 2)]
+        for odd, share in ((unknown, _UNKNOWN_SHARE), (spelt, _SPELT_SHARE)):
+            if len(odd) > share * len(words):
+                examples = ", ".join(repr(word[:30]) for word, _ in Counter(odd).most_common(3))
+                logger.warning(
+                    f"warning: {len(odd):,} of {len(words):,} words ({len(odd) / len(words):.0%}) "
+                    f"are unknown to the model, such as {examples}; expect poor output, and check "
+                    "that the text is of the language and kind that it was trained on"
+                )
+                self._warned_of_words = True
+                return

@@ -1,0 +1,151 @@
+"""`Paraphraser`: raw sentences in, readable paraphrases out."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from importlib.util import find_spec
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Self, overload
+
+from fairseq_curriculum.corpora.tokenising import usable_cores
+from fairseq_curriculum.decoding.engine import (
+    ENGINES,
+    INSTALL_CTRANSLATE2,
+    Engine,
+    logging_left_alone,
+)
+from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.job import Job
+from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.selection import Result
+from fairseq_curriculum.decoding.sources import SourceReader
+from fairseq_curriculum.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+_CHUNK_LINES = 2000
+
+
+class Paraphraser:
+    """A loaded model folder. Every method takes the keywords of `Options`.
+
+    >>> paraphraser = Paraphraser.load("quora-model")
+    >>> paraphraser.paraphrase("How do I learn Python?", n=3, avoid=["learn"])
+
+    A mistake in the options or the folder raises `UserError`.
+    """
+
+    def __init__(
+        self, folder: ModelFolder, *, engine: str, device: str, threads: int | None
+    ) -> None:
+        if engine not in ENGINES:
+            raise UserError(f"--engine is {engine!r}; give one of {', '.join(ENGINES)}")
+        if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", device):
+            raise UserError(f"--device is {device!r}; give auto, cpu, cuda or cuda:N")
+        if threads is not None and not 1 <= threads <= 1024:
+            raise UserError(f"--threads is {threads}; give a number from 1 to 1024")
+        self._folder, self._reader = folder, SourceReader(folder)
+        self._wanted, self._device, self._threads = engine, device, threads
+
+    @classmethod
+    def load(
+        cls,
+        path: Path | str,
+        *,
+        engine: str = "auto",
+        device: str = "auto",
+        threads: int | None = None,
+    ) -> Self:
+        """Uses the folder's CTranslate2 model where it can, and otherwise fairseq."""
+        paraphraser = cls(
+            ModelFolder.open(path), engine=engine, device=str(device), threads=threads
+        )
+        paraphraser._engine(Options())
+        return paraphraser
+
+    @property
+    def styles(self) -> list[str]:
+        return list(self._folder.pipeline.styles)
+
+    @property
+    def training(self) -> dict[str, Any]:
+        """How the model was trained."""
+        return dict(self._folder.settings.get("training", {}))
+
+    @overload
+    def paraphrase(self, text: str, **options: Any) -> list[str]: ...  # type: ignore[overload-overlap]
+    @overload
+    def paraphrase(self, text: Iterable[str], **options: Any) -> list[list[str]]: ...
+    def paraphrase(self, text: str | Iterable[str], **options: Any) -> list[str] | list[list[str]]:
+        """A sentence's paraphrases, best first; or such a list for each of many sentences.
+
+        No list is empty: a blank sentence gives [""].
+        """
+        texts = [result.texts or [""] for result in self.stream(text, **options)]
+        return texts[0] if isinstance(text, str) else texts
+
+    __call__ = paraphrase
+
+    def stream(self, lines: Iterable[str], **options: Any) -> Iterator[Result]:
+        """A result with scores and flags for each line, in order, reading 2,000 lines ahead."""
+        remaining = iter([lines] if isinstance(lines, str) else lines)
+        chunks = iter(lambda: list(islice(remaining, _CHUNK_LINES)), [])
+        return chain.from_iterable(self.stream_chunks(chunks, **options))
+
+    def stream_chunks(
+        self, chunks: Iterable[Sequence[str]], **options: Any
+    ) -> Iterator[list[Result]]:
+        """`stream` with the caller's own chunks: each is answered before the next is read."""
+        resolved = Options(**options).resolved(self._folder)
+        for phrase in resolved.keep:
+            self._reader.spell(phrase)
+        return _run(Job(self._folder, self._reader, self._engine(resolved), resolved), chunks)
+
+    def _engine(self, options: Options) -> Engine:
+        if self._wanted == "fairseq":
+            return self._fairseq
+        if not (obstacle := self._why_not_ctranslate2(options)):
+            return self._ctranslate2
+        if self._wanted == "ctranslate2":
+            raise UserError(f"--engine ctranslate2: {obstacle}; use --engine auto")
+        if self._folder.settings.get("ctranslate2") and "_fairseq" not in vars(self):
+            logger.info(f"using fairseq, not CTranslate2: {obstacle}")
+        return self._fairseq
+
+    def _why_not_ctranslate2(self, options: Options) -> str | None:
+        if not self._folder.settings.get("ctranslate2"):
+            return f"{self._folder.path} holds no CTranslate2 model"
+        if not find_spec("ctranslate2"):
+            return f"it is not installed ({INSTALL_CTRANSLATE2})"
+        if self._device.startswith("cuda"):
+            return "it is used on the CPU only"
+        return "it cannot honour --avoid or --keep" if options.avoid or options.keep else None
+
+    @cached_property
+    def _ctranslate2(self) -> Engine:
+        from fairseq_curriculum.decoding.ctranslate2_engine import CTranslate2Engine
+
+        limit = os.environ.get("OMP_NUM_THREADS", "")  # torch obeys it too
+        default = int(limit) if limit.isdecimal() and int(limit) else usable_cores()
+        return CTranslate2Engine(self._folder, threads=self._threads or default)
+
+    @cached_property
+    def _fairseq(self) -> Engine:
+        with logging_left_alone():
+            from fairseq_curriculum.decoding.fairseq_engine import FairseqEngine
+
+        return FairseqEngine(self._folder, device=self._device, threads=self._threads)
+
+
+def _run(job: Job, chunks: Iterable[Sequence[str]]) -> Iterator[list[Result]]:
+    done = 0
+    for chunk in chunks:
+        for number, line in enumerate(chunk, done + 1):
+            if not isinstance(line, str):
+                raise UserError(f"sentence {number} is {line!r}, not a string; give '' for none")
+        done += len(chunk)
+        yield job.run([line.rstrip("\r\n") for line in chunk])
+    job.notices.finish()

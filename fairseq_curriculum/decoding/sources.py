@@ -1,0 +1,114 @@
+"""From a raw line to what the engine searches with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fairseq_curriculum.corpora.pipeline import RESERVED, clean, style_tag
+from fairseq_curriculum.decoding.engine import Query
+from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.words import Wording, delimited, words_of
+from fairseq_curriculum.errors import UserError
+
+BLANK, NO_WORDS, TOO_LONG = "blank", "no-words", "too-long"
+
+_MAX_CHARACTERS_A_TOKEN = 32  # beyond this a line is too long without being tokenised
+_LENGTH_STEP = 50
+_WORDS_BETWEEN_RESETS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """`pieces` has the tokens of each of `words`; `kept`, the phrases of `query.keep`."""
+
+    wording: Wording
+    words: list[str]
+    pieces: list[list[str]]
+    query: Query
+    kept: list[str]
+    max_length: int
+
+
+class SourceReader:
+    def __init__(self, folder: ModelFolder) -> None:
+        self.pipeline = folder.pipeline
+        self.source_ids = {symbol: i for i, symbol in enumerate(folder.source_symbols)}
+        self._target = set(folder.target_symbols) - set(RESERVED)
+        self._max_source = folder.settings["max_source_tokens"]
+        self._max_target = folder.settings["max_target_tokens"]
+        self._words_read = 0
+
+    @property
+    def limit(self) -> str:
+        words = self.pipeline.max_source_words
+        return f"{words:,} words" if words else f"{self._max_source:,} tokens"
+
+    def read(self, line: str, options: Options) -> Source | str:
+        """The source, or the reason why the model is not asked."""
+        text = clean(line)
+        if not text:
+            return BLANK
+        if len(text) > self._max_source * _MAX_CHARACTERS_A_TOKEN:
+            return TOO_LONG
+        words = self.pipeline.tokenize(text)
+        if len(words) > (self.pipeline.max_source_words or self._max_source):
+            return TOO_LONG
+        wording = Wording(" ".join(words), self.pipeline.language)
+        if not wording.words:
+            return NO_WORDS
+        pieces = self._segment(words)
+        tokens = [style_tag(options.style)] if options.style else []
+        tokens += [piece for word in pieces for piece in word]
+        if len(tokens) > self._max_source:
+            return TOO_LONG
+        kept = self._kept(options.keep, wording.text)
+        query = Query(tokens, [self.spell(phrase, words) for phrase in kept])
+        # It depends on this sentence alone, and comes in steps so that batches can share it.
+        max_length = -(-(2 * len(tokens) + 10) // _LENGTH_STEP) * _LENGTH_STEP
+        return Source(wording, words, pieces, query, kept, min(max_length, self._max_target))
+
+    def normalised(self, phrase: str) -> str:
+        """A user's word as `delimited` finds it in tokenised text, whose punctuation is plain."""
+        return delimited(" ".join(self.pipeline.tokenize(phrase)))
+
+    def spell(self, phrase: str, context: Sequence[str] = ()) -> list[str]:
+        """Target tokens for a kept phrase, in the case that it has in `context` if possible."""
+        cased = {word.casefold(): word for word in reversed(context)}
+        tokens = []
+        for word in self.pipeline.tokenize(phrase):
+            forms = [cased.get(word.casefold(), word), word, word.lower(), word.title()]
+            spellings = (self.pipeline.segment(form).split() for form in forms)
+            if not (spelling := next(filter(self._target.issuperset, spellings), None)):
+                raise UserError(f"--keep {phrase!r}: the model cannot write {word!r}; leave it out")
+            tokens += spelling
+        return tokens
+
+    def _kept(self, phrases: Sequence[str], text: str) -> list[str]:
+        if not phrases:
+            return []
+        text = delimited(text)
+        present = {form: p for p in phrases if (form := self.normalised(p)) in text}
+        # To keep "New York" is to keep "York": fairseq would want it a second time.
+        return [p for form, p in present.items() if sum(form in other for other in present) == 1]
+
+    def _segment(self, words: list[str]) -> list[list[str]]:
+        self._words_read += len(words)
+        if self._words_read > _WORDS_BETWEEN_RESETS:  # subword-nmt remembers every word it meets
+            self.pipeline, self._words_read = replace(self.pipeline), 0
+        return [self.pipeline.segment(word).split() for word in words]
+
+    def commonest_beginnings(self, source: Source, count: int) -> set[str]:
+        """The first tokens of the `count` commonest words, but none that a kept word needs."""
+        needed = {token for phrase in source.query.keep for token in phrase}
+        words = [
+            pieces
+            for word, pieces in zip(source.words, source.pieces, strict=True)
+            if words_of(word) and pieces[0] not in needed
+        ]
+        words.sort(key=lambda p: (len(p), self.source_ids.get(p[0], len(self.source_ids))))
+        forms = {
+            form
+            for first, *_ in words[:count]
+            for form in (first, first.lower(), first.capitalize(), first.upper())
+        }
+        return (forms & self._target) - needed
