@@ -1,0 +1,50 @@
+"""The README's commands run as written, on the demo's corpus and with smaller budgets."""
+
+import os
+import re
+import subprocess
+
+from fairseq_curriculum.demo.corpus import synthetic_pairs
+from support import BIN, REPOSITORY
+
+README = (REPOSITORY / "README.md").read_text()
+BLOCKS = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
+SMALLER = {
+    "source .venv/bin/activate": "",
+    "--max-update 3000": "--max-update 40",
+    "--warmup-updates 400": "--warmup-updates 10",
+    "my-pairs.tsv study": "my-pairs.tsv study --seeds 1 --arms edit-distance --max-update 2 "
+    "--competence-steps 2 --train-flags=--lr=0.001 --jobs 1",
+}
+
+
+def test_the_make_targets_exist():
+    targets = re.findall(r"^make (\w+)", "".join(BLOCKS), re.MULTILINE)
+    assert targets == ["demo", "test"]
+    subprocess.run(["make", "--dry-run", *targets], cwd=REPOSITORY, check=True, capture_output=True)
+
+
+def test_the_commands_lead_from_a_file_to_a_report_and_paraphrases(tmp_path):
+    script = "".join(block for block in BLOCKS if not block.startswith("make"))
+    for full, small in SMALLER.items():
+        assert full in script
+        script = script.replace(full, small)
+    (tmp_path / "my-pairs.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in synthetic_pairs(100)))
+    result = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr[-4000:]
+    assert "edit-distance" in (tmp_path / "study" / "report.html").read_text()
+    assert len(result.stdout.splitlines()[-1].split("\t")) == 3
+
+
+def test_every_relative_link_in_the_manual_leads_to_a_file():
+    pages = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
+    for page in pages:
+        for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / link).exists(), f"{page.name} links to {link}"
+    assert all(f"docs/{page.name}" in README for page in REPOSITORY.glob("docs/*.md"))
