@@ -11,7 +11,8 @@ The gradient is taken chunk by chunk with the loss, so a batch's logits are neve
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
 # On a CPU, few enough for a chunk's logits to stay in the cache.
 _CHUNK_ROWS = {"cpu": 256, "cuda": 2048}
@@ -20,15 +21,22 @@ _CHUNK_ROWS = {"cpu": 256, "cuda": 2048}
 class _ProjectedLoss(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, features: Tensor, weight: Tensor, target: Tensor, real: Tensor, epsilon: float
+        ctx: Any,
+        features: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        target: Tensor,
+        real: Tensor,
+        epsilon: float,
     ) -> tuple[Tensor, Tensor]:
         share = epsilon / (len(weight) - 1)
         peak = 1 - epsilon - share
         rows = _CHUNK_ROWS.get(features.device.type, len(features))
         nll, smooth, feature_grads = [], [], []
         weight_grad = torch.zeros_like(weight)
+        bias_grad = None if bias is None else torch.zeros_like(bias)
         for x, y, counts in zip(*(t.split(rows) for t in (features, target, real)), strict=True):
-            log_p = (x @ weight.t()).log_softmax(dim=1, dtype=torch.float32)
+            log_p = functional.linear(x, weight, bias).log_softmax(dim=1, dtype=torch.float32)
             nll.append(-log_p.gather(1, y))
             smooth.append(-log_p.sum(dim=1, keepdim=True))
             if any(ctx.needs_input_grad):
@@ -36,34 +44,38 @@ class _ProjectedLoss(torch.autograd.Function):
                 grad = grad.scatter_add_(1, y, torch.full_like(nll[-1], -peak)).to(x.dtype)
                 feature_grads.append(grad @ weight * counts)
                 weight_grad.addmm_(grad.t(), x * counts)
+                if bias_grad is not None:
+                    bias_grad.addmv_(grad.t(), counts[:, 0].to(x.dtype))
         if feature_grads:
-            ctx.save_for_backward(torch.cat(feature_grads), weight_grad)
+            ctx.save_for_backward(torch.cat(feature_grads), weight_grad, bias_grad)
         nll_loss, smooth_loss = ((torch.cat(parts) * real).sum() for parts in (nll, smooth))
         ctx.mark_non_differentiable(nll_loss)
         return peak * nll_loss + share * smooth_loss, nll_loss
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        feature_grad, weight_grad = ctx.saved_tensors
-        return feature_grad * grad, weight_grad * grad, None, None, None
+        return *(None if saved is None else saved * grad for saved in ctx.saved_tensors), *[
+            None
+        ] * 3
 
 
 def projected_loss(
-    features: Tensor, weight: Tensor, target: Tensor, *, epsilon: float, pad: int
+    features: Tensor, projection: nn.Linear, target: Tensor, *, epsilon: float, pad: int
 ) -> tuple[Tensor, Tensor]:
     """The summed smoothed loss and negative log-likelihood of `target` (batch, time).
 
-    `features` are (batch, time, width), and `weight` is (vocabulary, width).
+    `features` are (batch, time, width).
     """
     features, target = features.flatten(0, 1), target.reshape(-1, 1)
     device = features.device.type
     if device == "cpu":  # a GPU would have to wait to learn the shape
         kept = target[:, 0].ne(pad).nonzero()[:, 0]
         features, target = features.index_select(0, kept), target[kept]
+    inputs: list[Tensor | None] = [features, projection.weight, projection.bias]
     if torch.is_autocast_enabled(device):
-        features, weight = (t.to(torch.get_autocast_dtype(device)) for t in (features, weight))
+        inputs = [t if t is None else t.to(torch.get_autocast_dtype(device)) for t in inputs]
     with torch.autocast(device, enabled=False):
         losses: tuple[Tensor, Tensor] = _ProjectedLoss.apply(
-            features, weight, target, target.ne(pad), epsilon
+            *inputs, target, target.ne(pad), epsilon
         )
     return losses

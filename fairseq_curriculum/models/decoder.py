@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from fairseq.data import Dictionary
 from fairseq.models import FairseqIncrementalDecoder
 from fairseq.modules import FairseqDropout
 from torch import Tensor, nn
@@ -51,6 +52,17 @@ def copy_mixture(logits: Tensor, gate: Tensor, attention: Tensor, source: Tensor
     return (mixed + _LEAST_PROBABILITY).log()
 
 
+def log_frequencies(dictionary: Dictionary) -> Tensor:
+    """The output bias starts here.
+
+    A GRU's state lies within (-1, 1). Left to express how common each word is, it saturates in
+    the first updates, and little gradient reaches the encoder afterwards.
+    """
+    counts = torch.tensor(dictionary.count, dtype=torch.float32) + 1
+    counts[[dictionary.eos(), dictionary.unk()]] = counts.max()  # dictionaries do not count these
+    return (counts / counts.sum()).log()
+
+
 class TranseqDecoder(FairseqIncrementalDecoder):
     """`output_layer(features)` gives the model's logits only where `copy_gate` is None."""
 
@@ -62,8 +74,9 @@ class TranseqDecoder(FairseqIncrementalDecoder):
         self.gru = PaddedGRU(embed_tokens.embedding_dim, units)
         self.attention = Attention(units) if cfg.decoder_attention else None
         self.copy_gate = nn.Linear(units, 1) if cfg.copy_gate else None
-        self.output_projection = nn.Linear(units, len(self.dictionary), bias=False)
+        self.output_projection = nn.Linear(units, len(self.dictionary))
         nn.init.normal_(self.output_projection.weight, std=units**-0.5)
+        self.output_projection.bias = nn.Parameter(log_frequencies(self.dictionary))
         if cfg.share_all_embeddings:
             self.output_projection.weight = embed_tokens.weight
 

@@ -8,6 +8,8 @@ from fairseq.modules import FairseqDropout, LayerNorm, SinusoidalPositionalEmbed
 from fairseq.modules.transformer_layer import TransformerEncoderLayerBase
 from torch import Tensor, nn
 
+from fairseq_curriculum.kernels.dropout import dropout
+from fairseq_curriculum.kernels.layers import encoder_layer, rate
 from fairseq_curriculum.models.checks import require_heads_divide_width
 from fairseq_curriculum.models.config import TranseqConfig
 from fairseq_curriculum.models.embedding import ScaledEmbedding
@@ -51,13 +53,12 @@ class TransformerStack(nn.Module):
 
     def forward(self, embedded: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
         """(source, batch, width) in and out; `tokens` and `padding` are (batch, source)."""
-        states: Tensor = self.dropout_module(
-            embedded + self.embed_positions(tokens).transpose(0, 1)
-        )
+        states = self.embed_positions(tokens) + embedded.transpose(0, 1)
+        states, real = dropout(states, rate(self.dropout_module)), ~padding
         for layer in self.layers:
-            states = layer(states, padding)
-        states = self.layer_norm(states)
-        return states
+            states = encoder_layer(layer, states, real)
+        output: Tensor = self.layer_norm(states).transpose(0, 1)
+        return output
 
 
 class TranseqEncoder(FairseqEncoder):

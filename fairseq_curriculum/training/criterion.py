@@ -97,9 +97,9 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         return loss, nll_loss.detach()
 
     def _project(self, model: Any, features: torch.Tensor, batch: Batch) -> Losses:
-        weight = model.decoder.output_projection.weight
+        projection = model.decoder.output_projection
         return projected_loss(
-            features, weight, batch.target, epsilon=self.eps, pad=self.padding_idx
+            features, projection, batch.target, epsilon=self.eps, pad=self.padding_idx
         )
 
 

@@ -1,4 +1,5 @@
 import pytest
+
 from models.helper import reversal_data
 
 

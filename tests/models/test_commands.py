@@ -2,10 +2,9 @@
 
 import pytest
 import torch
-from models.helper import accuracy, generate, train, training_flags, weights
 
 from benchmarks.source_use import source_use
-
+from models.helper import accuracy, generate, train, training_flags, weights
 from support import fairseq, torchrun
 
 SMALL_GYAFC = "transformer_gyafc --decoder-layers 1 --decoder-embed-dim 48 "

@@ -8,8 +8,9 @@ import pytest
 import torch
 from fairseq.sequence_generator import SequenceGenerator
 from fairseq.sequence_scorer import SequenceScorer
-from models.helper import EOS, PAD, VARIANTS, batch, build, dictionary, log_probs
 from torch.testing import assert_close
+
+from models.helper import EOS, PAD, VARIANTS, batch, build, dictionary, log_probs
 
 SOURCES = [[4, 5, 4], [6, 7, 8, 9, 10, 11, 4, 5, 6], [], [11]]
 TARGETS = [[7, 4, 4, 9, 5], [8], [], [10, 11]]

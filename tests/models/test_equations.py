@@ -4,10 +4,10 @@ import math
 
 import pytest
 import torch
-from models.helper import EOS, batch, build, log_probs
 from torch.testing import assert_close
 
 from fairseq_curriculum.models.decoder import copy_mixture
+from models.helper import EOS, batch, build, log_probs
 
 SOURCE, TARGET = [4, 7, 4], [5, 4]
 
@@ -44,7 +44,7 @@ def test_the_stack_equals_a_plain_loop(arch):
     source = torch.tensor([*SOURCE, EOS])
     memory = encoder.embed_tokens.weight[source] * math.sqrt(16)
     if arch != "transeq_seq":
-        memory = encoder.transformer(memory[:, None], source[None], None)[:, 0]
+        memory = encoder.transformer(memory[:, None], source[None], source[None] < 0)[:, 0]
     if arch == "transeq_trans":
         start = memory.mean(dim=0)
     else:
@@ -55,7 +55,7 @@ def test_the_stack_equals_a_plain_loop(arch):
     if "copy" in arch:
         expected = torch.stack([copy_loop(decoder, state, memory, source) for state in states])
     else:
-        expected = (states @ decoder.output_projection.weight.T).log_softmax(dim=1)
+        expected = decoder.output_projection(states).log_softmax(dim=1)
 
     padded = batch([SOURCE, [8] * 9], [TARGET, [9] * 6])
     assert_close(log_probs(model, padded)[0, :3], expected)

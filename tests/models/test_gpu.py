@@ -2,8 +2,9 @@ import contextlib
 
 import pytest
 import torch
-from models.helper import PAD, VARIANTS, accuracy, batch, build, generate, log_probs, train
 from torch.testing import assert_close
+
+from models.helper import PAD, VARIANTS, accuracy, batch, build, generate, log_probs, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

@@ -6,9 +6,9 @@ import torch
 from fairseq.models import ARCH_MODEL_NAME_REGISTRY
 from fairseq.models.transformer import TransformerModel
 from fairseq.modules import FairseqDropout
-from models.helper import batch, build, dictionary
 
 from fairseq_curriculum.errors import UserError
+from models.helper import batch, build, dictionary
 
 
 def size(model):
@@ -37,7 +37,7 @@ def test_the_gyafc_transformer_is_the_authors():
 # Four projections, the feed-forward block and two norms, six times; then the last norm.
 TRANSFORMER = 6 * (4 * 301 * 300 + 301 * 2048 + 2049 * 300 + 2 * 600) + 600
 GRU = 3 * 2 * 301 * 300
-TABLES = 3 * 12 * 300
+TABLES = 3 * 12 * 300 + 12  # and the output bias
 
 
 @pytest.mark.parametrize(
