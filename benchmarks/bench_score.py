@@ -1,6 +1,7 @@
 """`score` with every metric but METEOR, against sacreBLEU's command computing BLEU alone."""
 
 import json
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -22,11 +23,13 @@ from fairseq_curriculum.evaluation import embedding
 def timed(*args, read=embedding.read_vectors, **options):
     start = time.perf_counter()
     vectors = read(*args, **options)
-    print(time.perf_counter() - start, flush=True)
+    print("loading:", time.perf_counter() - start, flush=True)
     return vectors
 
 embedding.read_vectors = timed
-sys.exit(main())
+assert main() == 0
+if sys.platform == "linux":  # where the peak that a parent sees is at least the parent's own
+    print(open("/proc/self/status").read())
 """
 
 
@@ -60,16 +63,17 @@ class Task:
         options = [f"--{name}={self.folder / name}" for name in ("source", "reference", "vectors")]
         options += [f"--metrics={metrics}", "--format=json"]
         done = run([sys.executable, "-c", _SCORE, "score", self.folder / "output", *options])
-        loading = float(done.output.partition("\n")[0])
+        loading = float(re.findall(r"^loading: (.+)", done.output, re.MULTILINE)[0])
         report, _ = json.JSONDecoder().raw_decode(done.output, done.output.index("{"))
         self.bleu.add(round(report["systems"]["output"]["bleu"]["score"], 4))
-        self.peak_mb = done.peak_mb
+        peak = re.search(r"VmHWM:\s*(\d+) kB", done.output)
+        self.peak_mb = int(peak[1]) / 1024 if peak else done.peak_mb
         return done.seconds - loading
 
 
 def measure(scratch: Path) -> dict[str, dict[str, Any]]:
     small, large = Task(scratch / "small", SENTENCES), Task(scratch / "large", 10 * SENTENCES)
-    ours, theirs = in_turn(small.score, small.sacrebleu, rounds=5)
+    ours, theirs = in_turn(small.score, small.sacrebleu, rounds=3)
     ours_large, theirs_large = in_turn(large.score, large.sacrebleu, rounds=1)
     if len(small.bleu) != 1 or len(large.bleu) != 1:
         raise RuntimeError(f"the two commands disagree on BLEU: {small.bleu}, {large.bleu}")

@@ -27,7 +27,7 @@ def eacs(first: Vectors, second: Vectors) -> Array:
 
 def gms(cosines: Vectors) -> Array:
     """From (pairs, words, words): each word's best match, averaged, in both directions."""
-    return np.asarray(cosines.max(axis=2).mean(axis=1) + cosines.max(axis=1).mean(axis=1)) / 2
+    return np.asarray((cosines.max(axis=2).mean(axis=1) + cosines.max(axis=1).mean(axis=1)) / 2)
 
 
 class Embeddings:

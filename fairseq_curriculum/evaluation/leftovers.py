@@ -46,14 +46,15 @@ def looks_tokenised(lines: Sequence[str], references: Sequence[str]) -> bool:
     return share(lines) > 0.5 > share(references)
 
 
-def looks_encoded(lines: Sequence[str], references: Sequence[str]) -> bool:
+def looks_encoded(lines: Sequence[str], sources: Sequence[str], references: Sequence[str]) -> bool:
     """Whether `lines` are a model's tokens, as cut from a log's H- lines."""
 
     def marked(side: Sequence[str]) -> bool:
         return any(_MARKER.search(line) or _ENTITY.search(line) for line in side)
 
-    # Real text holds the odd marker, but then its references are likely to as well.
-    return looks_tokenised(lines, references) or (marked(lines) and not marked(references))
+    # Real text holds the odd marker, but then the test set is likely to as well.
+    own_markers = marked(lines) and not marked([*sources, *references])
+    return own_markers or looks_tokenised(lines, references)
 
 
 def looks_uncased(lines: Sequence[str], references: Sequence[str]) -> bool:

@@ -66,7 +66,7 @@ class OutputReader:
             lines, encoded = log.tokens if self.pipeline else log.text, True
         else:
             encoded = bool(self.pipeline and lines) and leftovers.looks_encoded(
-                lines, split.references[0].lines
+                lines, split.source.lines, split.references[0].lines
             )
             if encoded:
                 self.warnings.append(

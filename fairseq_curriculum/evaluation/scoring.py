@@ -13,7 +13,7 @@ from fairseq_curriculum.evaluation.embedding import UNKNOWN_WORDS, Embeddings
 from fairseq_curriculum.evaluation.leftovers import leftovers
 from fairseq_curriculum.evaluation.lines import FilePath, Lines, Text
 from fairseq_curriculum.evaluation.meteor import measure_meteor
-from fairseq_curriculum.evaluation.metrics import COPY, Unavailable, choose
+from fairseq_curriculum.evaluation.metrics import COPY, Measurement, Unavailable, choose
 from fairseq_curriculum.evaluation.outputs import Output, OutputReader, Runs
 from fairseq_curriculum.evaluation.overlap import measure_overlap
 from fairseq_curriculum.evaluation.report import Report
@@ -93,7 +93,8 @@ def score(
             training = _count_training_words(train_source, tokenizer)
 
     texts = Texts(sources, groups, outputs, tokenizer)
-    measured, unknown_shares = {}, {}
+    measured: dict[str, Measurement] = {}
+    unknown_shares = {}
     if wanted := [name for name in names if name in ("eacs", "gms")]:
         if vectors is None:
             unavailable |= dict.fromkeys(wanted, _NEEDS_VECTORS)

@@ -84,16 +84,18 @@ class Bootstrap:
         found: dict[str, dict[str, Score]] = {system: {} for system in systems}
         for name, measurement in measurements.items():
             of_runs = measurement.formula(measurement.statistics.sum(axis=1))
-            baseline = None
+            baseline: Score | None = None
             for system, runs in systems.items():
                 score, samples = float(of_runs[runs].mean()), resampled[name][runs].mean(axis=0)
+                versus = None
+                if baseline is not None:
+                    versus = _compare(score - baseline.score, samples - baseline.resampled)
                 found[system][name] = Score(
                     score=score,
                     signature=measurement.signature,
                     interval=_interval(samples),
                     runs=tuple(of_runs[runs].tolist()),
-                    versus_baseline=baseline
-                    and _compare(score - baseline.score, samples - baseline.resampled),
+                    versus_baseline=versus,
                     statistics=measurement.statistics[runs],
                     resampled=samples,
                 )
