@@ -48,8 +48,8 @@ class Results:
         ]
         splits = self.prepared.test_splits
         self.pooled = " + ".join(splits)
-        groups = {split: [split] for split in splits} | {self.pooled: splits}
-        self.reports = {name: self._score(group) for name, group in groups.items() if self.systems}
+        self.tests = {split: [split] for split in splits} | {self.pooled: splits}
+        self.reports = {name: self._score(s) for name, s in self.tests.items() if self.systems}
 
     def _systems(self) -> list[System]:
         systems = []

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from statistics import stdev
+from statistics import mean, stdev
 
 from fairseq_curriculum.evaluation import Score
 from fairseq_curriculum.evaluation.metrics import COPY
@@ -13,6 +13,10 @@ from fairseq_curriculum.experiments.results import HEADINGS, Results, lines
 
 def _with_spread(score: Score) -> str:
     return f"{score.score:.2f}" + (f" ± {stdev(score.runs):.2f}" if len(score.runs) > 1 else "")
+
+
+def _each_seed(score: Score) -> str:
+    return " / ".join(f"{run:.2f}" for run in score.runs)
 
 
 def _p(value: float | None) -> str:
@@ -40,8 +44,23 @@ def scores(results: Results, test: str) -> Iterator[Block]:
             f"EACS and GMS skip words without a vector: {min(shares):.1f}% to {max(shares):.1f}% "
             f"of the outputs' words, and {report.unknown_words[COPY][1]:.1f}% of the references'."
         )
+    yield from _unknown_outputs(results, test)
     yield from _paper(results, test)
     yield from _significance(results, test)
+
+
+def _unknown_outputs(results: Results, test: str) -> Iterator[Block]:
+    """A vocabulary of whole words costs points, which a reader would lay to the model."""
+    shares = []
+    for system in results.systems.values():
+        splits = results.tests[test]
+        paths = [run.decodes[system.decoding, s].product for run in system.runs for s in splits]
+        if share := mean("<unk>" in line for path in paths for line in lines(path)):
+            shares.append(f"{system.label} {share:.1%}")
+    if shares:
+        thrice = ", which sacreBLEU's 13a tokeniser counts as three words"
+        note = thrice if results.recipe["score"]["tokenize"] == "13a" else ""
+        yield Text(f"Outputs that hold <unk>{note}: {'; '.join(shares)}.")
 
 
 def _paper(results: Results, test: str) -> Iterator[Block]:
@@ -65,20 +84,18 @@ def _significance(results: Results, test: str) -> Iterator[Block]:
     report, rows = results.reports[test], []
     for decoding in results.recipe.decodings:
         for key, change in results.differences(test, decoding).items():
-            runs = report.systems[key][results.metric].runs
             interval = "{:+.2f} to {:+.2f}".format(*change.interval) if change.interval else "n/a"
             rows.append(
                 [
                     results.label(key),
-                    ", ".join(f"{run:.2f}" for run in runs),
+                    _each_seed(report.systems[key][results.metric]),
                     f"{change.difference:+z.2f}",
                     interval,
                     *map(_p, (change.p, change.adjusted_p, change.sentence_p)),
                 ]
             )
         if baseline := report.systems.get(key := results.baseline_key(decoding)):
-            runs = baseline[results.metric].runs
-            rows.append([results.label(key), ", ".join(f"{run:.2f}" for run in runs), *[""] * 5])
+            rows.append([results.label(key), _each_seed(baseline[results.metric]), *[""] * 5])
     if any(row[2] for row in rows):
         baseline_label = results.recipe.baseline.label
         yield Heading(f"Change in {HEADINGS[results.metric]} from {baseline_label} on {test}")

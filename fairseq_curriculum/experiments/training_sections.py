@@ -60,7 +60,8 @@ def training(results: Results, path: str) -> Iterator[Block]:
         what = metric if curves[0][1].metric == "bleu" else "dev likelihood of a token (2^-loss)"
         rule = (
             f"The first seed of {recipe.baseline.label} reached "
-            f"{recipe['curriculum']['share']:.0%} of its best {what} at update {part.rule_steps or 0:,}"
+            f"{recipe['curriculum']['share']:.0%} of its best {what} "
+            f"at update {part.rule_steps or 0:,}"
         )
         if given := recipe["curriculum"]["steps"]:
             yield Text(f"T was given as {given:,}. " + (f"{rule}." if part.rule_steps else ""))

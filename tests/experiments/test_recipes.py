@@ -1,0 +1,78 @@
+import pytest
+
+from fairseq_curriculum.cli.main import main
+from fairseq_curriculum.experiments.flags import parse_flags, words
+from fairseq_curriculum.experiments.recipe import SHIPPED, load_recipe
+from support import REPOSITORY, run
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--set", "train.dropuot=0.3"], "did you mean dropout?"),
+        (["--set", "+curriculum.step=3"], "did you mean steps?"),
+        (["--set", "arms.lenght.label=x"], "did you mean length?"),
+        (["--set", "seeds=one"], "give a list"),
+        (["--set", "seeds"], "KEY=VALUE"),
+        (["--set", "train.max-update=0"], "max-update"),
+        (["--set", "baseline=length"], "must have the difficulty none"),
+        (["--set", "+arms.a/b.label=x"], "letters, digits"),
+        (["--set", 'score.metrics=["blue"]'], "no metric is named"),
+        (["--arms", "easy"], "there is no arm 'easy'"),
+        (["--seeds", "1,1"], "distinct"),
+        (["--option", "noam"], "there is no option"),
+        (["--train-flags=--seed 4"], "the experiment sets"),
+        (["--train-flags=amp"], "follows no flag"),
+        (["--sizes", "50k"], "already prepared"),
+        (["--set", "word-vectors=true"], "--vectors FILE"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_written(lab, options, message):
+    assert message in lab(*options, status=1)
+    assert not lab.out.exists()
+
+
+def test_a_printed_recipe_is_the_same_study_even_as_windows_saves_it(lab, capsys):
+    with pytest.raises(SystemExit):
+        main(["experiment", "--print-recipe", "compare"])
+    text, copy = capsys.readouterr().out, lab.folder / "mine.toml"
+    copy.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert lab("--dry-run", recipe="mine.toml") == lab("--dry-run")
+    for old, new, message in [
+        ("seeds =", "seed =", "mine.toml: there is no key 'seed'; did you mean seeds?"),
+        ("version = 1", "version = 2", "newer fairseq-curriculum"),
+        ("version = 1", "version = ", "line 3"),
+    ]:
+        copy.write_text(text.replace(old, new))
+        assert message in lab(recipe="mine.toml", status=1)
+
+
+def test_the_command_line_overrides_an_arm_and_an_arm_the_recipe():
+    flags = {"train": parse_flags("--amp --arch=lstm --lr-shrink -1")}
+    recipe = load_recipe("quora", assignments=["arms.seq.train.dropout=0.1"], flags=flags)
+    assert {arm.train["arch"] for arm in recipe.arms} == {"lstm"}
+    assert [arm.train["dropout"] for arm in recipe.arms] == [0.7, 0.1, 0.7, 0.7]
+    assert words(flags["train"]) == ["--amp", "--arch", "lstm", "--lr-shrink", "-1"]
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_papers_rows_name_arms_and_decodings_of_their_recipe(name):
+    for options in [[], *([option] for option in load_recipe(name)["options"])]:
+        recipe = load_recipe(name, options=options)
+        keys = {f"{arm.name}/{decoding}" for arm in recipe.arms for decoding in recipe.decodings}
+        assert all(set(table["rows"]) <= {"copy", *keys} for table in recipe["paper"]["tables"])
+
+
+@pytest.mark.parametrize("name", ["gyafc", "quora", "mscoco"])
+def test_each_script_runs_its_recipe(name):
+    script = REPOSITORY / "scripts" / f"reproduce_{name}.sh"
+    printed = run(script, script, "out", "--vectors", script, "--dry-run").stdout
+    assert f"fairseq-curriculum prepare {name} " in printed
+
+
+def test_the_runner_and_the_report_need_no_torch():
+    modules = "fairseq_curriculum.cli.experiment, fairseq_curriculum.experiments.report"
+    assert (
+        run("python", "-c", f"import sys, {modules}; print('torch' in sys.modules)").stdout
+        == "False\n"
+    )

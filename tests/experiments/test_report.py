@@ -1,0 +1,90 @@
+import html
+import re
+
+import pytest
+import sacrebleu
+
+from experiments.conftest import MARKUP
+from experiments.harness import SMALL
+from fairseq_curriculum.experiments.curve import Curve, Point, read_curve
+from fairseq_curriculum.experiments.seeds import holm, student_t, welch
+
+FLAWED_BASELINE = ["--set", "+arms.baseline.train.flawed=true"]
+
+
+def test_equal_arms_get_no_measurable_difference_in_a_page_that_stands_alone(lab):
+    label = "<i>$ED$</i>"
+    printed = lab(*SMALL, "--max-update", 500, "--set", f"arms.edit-distance.label={label}")
+    assert printed.startswith("There is no measurable difference in BLEU-4")
+    page, markdown = ((lab.out / f"report.{kind}").read_text() for kind in ("html", "md"))
+    assert page.index("no measurable difference") < page.index("<table")
+    assert [source[:14] for source in re.findall(r'(?:src|href)="(.*?)"', page)] == [
+        "data:image/png"
+    ] * 2
+    for text in (MARKUP, label):
+        assert html.escape(text) in page
+        assert text not in page + markdown
+    assert all((lab.out / path).is_file() for path in re.findall(r"\]\((.*?\.png)\)", markdown))
+    (size,) = lab.report["sizes"]
+    assert size["reached_baseline"]["edit-distance"][0] == {
+        "update": 400,
+        "tokens": 40_000,
+        "value": 40,
+    }
+
+
+def test_a_gain_is_named_with_sacrebleus_score_and_set_against_the_control(lab):
+    printed = lab(*SMALL, "--arms", "edit-distance,random", *FLAWED_BASELINE)
+    output = next(lab.out.glob("runs/baseline-seed1-*/*/output.txt")).read_text().splitlines()
+    references = (lab.folder / "prepared/text/test.ref0").read_text().splitlines()
+    gain = 100 - sacrebleu.corpus_bleu(output, [references]).score
+    assert printed.startswith(f"Better than baseline in BLEU-4: edit-distance (+{gain:.2f}), ")
+    assert "2 comparisons" in printed
+    assert "edit-distance does not measurably beat the control" in printed
+
+
+def test_one_seed_gets_no_verdict_however_large_the_gap(lab):
+    assert lab(*SMALL, "--seeds", "1", *FLAWED_BASELINE).startswith("No verdict: one seed")
+
+
+@pytest.mark.parametrize(
+    ("freedom", "critical"), [(1, 12.706), (2, 4.303), (4, 2.776), (1e9, 1.96)]
+)
+def test_students_t_agrees_with_the_printed_tables(freedom, critical):
+    assert student_t(critical, freedom) == pytest.approx((0.05, critical), rel=1e-3)
+
+
+def test_seeds_and_sentences_both_widen_the_interval():
+    # Each variance is 1, so the standard error is sqrt(2/3), on 4 degrees of freedom.
+    interval, p = welch([51, 52, 53], [50, 51, 52], sentence_variance=0)
+    assert interval == pytest.approx((1 - 2.267, 1 + 2.267), abs=1e-3)
+    assert p == pytest.approx(0.2879, abs=1e-4)
+    interval, _ = welch([52, 52], [51, 51], sentence_variance=4)
+    assert interval == pytest.approx((1 - 3.92, 1 + 3.92), abs=1e-2)
+
+
+def test_holm_multiplies_by_the_comparisons_left_and_keeps_the_order():
+    adjusted = holm({"a": 0.01, "b": 0.04, "c": 0.03, "d": 0.005})
+    assert adjusted == pytest.approx({"d": 0.02, "a": 0.03, "c": 0.06, "b": 0.06})
+
+
+def test_on_loss_t_is_where_a_tokens_likelihood_is_within_the_share_of_its_best():
+    # -log2(0.95) is 0.074 bits.
+    points = [Point(100 * i, 0, loss) for i, loss in enumerate([6, 3.08, 3.07, 3, 3.2], 1)]
+    assert Curve("loss", points).competence_steps(0.95) == 300
+
+
+def test_a_resumed_log_counts_each_update_once(tmp_path):
+    def lines(update, tokens, loss):
+        return (
+            f'0 | INFO | train_inner | {{"epoch": 1, "wpb": "{tokens}", '
+            f'"num_updates": "{update}"}}\n'
+            f'0 | INFO | valid | {{"epoch": 1, "valid_loss": "{loss}", '
+            f'"valid_num_updates": "{update + 2}"}}\n'
+        )
+
+    log = tmp_path / "train.log"
+    log.write_text(
+        lines(10, 50, 5) + lines(20, 1, 1) + '0 | INFO | valid | {"ep' + lines(20, 70, 4)
+    )
+    assert read_curve(log) == Curve("loss", [Point(12, 640, 5), Point(22, 1340, 4)])
