@@ -35,7 +35,7 @@ def _positive(text: str) -> int:
 
 
 class _PrintRecipe(Action):
-    def __call__(self, parser: ArgumentParser, _: Namespace, name: Any, *__: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: ArgumentParser, _: Namespace, name: Any, *__: Any) -> None:
         print(SHIPPED[name].read_text(encoding="utf-8"), end="")
         parser.exit()
 

@@ -50,6 +50,10 @@ class Recipe:
     def __getitem__(self, key: str) -> Any:
         return self.settings[key]
 
+    @property
+    def baseline_first(self) -> list[Arm]:
+        return sorted(self.arms, key=lambda arm: arm is not self.baseline)
+
 
 def load_recipe(
     name: str,

@@ -54,7 +54,7 @@ class Results:
     def _systems(self) -> list[System]:
         systems = []
         for decoding in self.recipe.decodings:
-            for arm in self.recipe.arms:
+            for arm in self.recipe.baseline_first:
                 runs = [
                     run
                     for run in self.part.runs
@@ -63,8 +63,7 @@ class Results:
                 ]
                 label = f"{arm.label}, {decoding}" if len(self.recipe.decodings) > 1 else arm.label
                 systems += [System(arm, decoding, label, runs)] if runs else []
-        # `score` takes its first system as the baseline.
-        return sorted(systems, key=lambda system: system.key != self.baseline_key(self.decoding))
+        return systems
 
     def baseline_key(self, decoding: str) -> str:
         return f"{self.recipe.baseline.name}/{decoding}"

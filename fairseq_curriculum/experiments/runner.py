@@ -1,6 +1,7 @@
 """Runs a study's steps, each as soon as it can start, and goes on where an earlier call stopped."""
 
 import logging
+import re
 import shlex
 import subprocess
 import time
@@ -10,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation.markup import printable
 from fairseq_curriculum.experiments import processes
 from fairseq_curriculum.experiments.curve import log_tail
 from fairseq_curriculum.experiments.machine import Machine, versions
@@ -92,6 +94,8 @@ class Runner:
             on_gpu = step.stage != "prepare" and not step.flags.get("cpu")
             busy = [gpu for job in self._jobs.values() for gpu in job.gpus]
             gpus = machine.least_busy(ranks, busy) if on_gpu else []
+            if ranks > 1 and not gpus:  # fairseq would ask for NCCL all the same
+                step.flags = step.flags | {"cpu": True, "distributed-backend": "gloo"}
             # Not by `at_once`: the steps that start later need their share too.
             threads = machine.threads(machine.jobs * ranks)
             environment = {"OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads)}
@@ -119,8 +123,7 @@ class Runner:
             *earlier, attempt = step.record["attempts"]
             step.note(attempts=[*earlier, attempt | {"seconds": round(seconds, 1)}])
             if job.process.returncode:
-                last = log_tail(step.log).strip().rpartition("\n")[2]
-                self._fail(step, f"exit status {job.process.returncode}: {last}")
+                self._fail(step, f"exit status {job.process.returncode}: {_cause(step.log)}")
             else:
                 self._collect(step, f" in {clock(seconds)}")
         return bool(ended)
@@ -138,6 +141,13 @@ class Runner:
         step.note(state="failed", error=reason)
         self.failed[step.folder] = step
         logger.warning(f"failed: {step.name}: {reason} (see {step.log})")
+
+
+def _cause(log: Path) -> str:
+    """The last error that a log names, leaving out torchrun's own, or else its last line."""
+    lines = log_tail(log, 20_000).strip().splitlines()[-100:] or ["it printed nothing"]
+    errors = [line for line in lines if re.search(r"[Ee]rror: \S", line)]
+    return printable((errors or lines)[-1].strip()[:500])
 
 
 def dry_run(study: Study, stages: Collection[str]) -> Iterator[str]:

@@ -25,10 +25,13 @@ def _p(value: float | None) -> str:
 
 def scores(results: Results, test: str) -> Iterator[Block]:
     report = results.reports[test]
+    counts = [results.prepared.manifest["splits"][split] for split in results.tests[test]]
+    overlap = sum(count["sources_in_train"] for count in counts) / report.sentences
     yield Heading(f"Scores on {test}")
     yield Text(
         f"Out of 100, on {report.sentences:,} sentences, from each run's best checkpoint on dev "
-        "data: the mean over seeds ± their standard deviation."
+        "data: the mean over seeds ± their standard deviation. "
+        f"{overlap:.1%} of the test sources also occur in the training pairs."
     )
     rows = [
         [results.label(key), "" if key == COPY else str(len(row[results.metric].runs))]

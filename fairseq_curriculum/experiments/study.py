@@ -102,7 +102,7 @@ class Study:
 
         # Seed by seed, so that a study that is cut short can still compare all its arms.
         for seed in recipe["seeds"]:
-            for arm in sorted(recipe.arms, key=lambda arm: arm is not recipe.baseline):
+            for arm in recipe.baseline_first:
                 step = train(arm, seed, rate | (ramp if arm.has_curriculum else {}))
                 decodes = {
                     (decoding, split): self._decode(step, data[arm.name], decoding, split)
@@ -127,7 +127,9 @@ class Study:
             name=f"train {name}",
             folder=self.out / "runs" / f"{name}-{'PENDING' if unknown else key}",
             flags=flags,
-            data=self.preparations.contents(data, "train", "valid", difficulty=flags["difficulty"]),
+            data=self.preparations.contents(
+                data, "train", "valid", difficulty=arm.train["difficulty"]
+            ),
             waits_for=data.waits_for + [meaning for _, meaning in unknown.values()],
             prepared=data.path,
             ranks=self.ranks,

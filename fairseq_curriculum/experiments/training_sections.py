@@ -20,7 +20,7 @@ def data(results: Results) -> Iterator[Block]:
         overlap = "" if seen is None else f"{seen:,} ({seen / split['sources']:.1%})"
         rows.append([name, f"{split['sources']:,}", str(split["references"]), overlap])
     yield Heading("Data")
-    yield Table(["split", "sources", "references", "overlap: sources seen in training"], rows)
+    yield Table(["split", "sources", "most references", "overlap: sources seen in training"], rows)
     text, train = manifest["settings"]["text"], manifest["splits"]["train"]
     before = train["sources"] + manifest["dropped"].get("overlong in train", 0)
     for side, count in train["overlong"].items():

@@ -175,6 +175,20 @@ def test_several_ranks_go_through_torchrun(lab):
     )
 
 
+def test_ranks_without_gpus_talk_over_gloo_and_a_failure_names_its_cause(lab, monkeypatch):
+    asked, start = [], processes.start
+    fail = "print('ValueError: the cause\\nChildFailedError: \\n====='); raise SystemExit(1)"
+
+    def fail_as_torchrun_does(argv, *rest):
+        asked.append(" ".join(argv))
+        return start([sys.executable, "-S", "-c", fail], *rest)
+
+    monkeypatch.setattr(machine, "_gpus", dict)
+    monkeypatch.setattr(processes, "start", fail_as_torchrun_does)
+    assert "exit status 1: ValueError: the cause" in lab(*SMALL, "--ranks", 2, status=1)
+    assert " --cpu --distributed-backend gloo " in asked[0]
+
+
 def test_a_newer_folder_and_a_foreign_report_are_left_alone(lab):
     lab.out.mkdir()
     (lab.out / "report.md").write_text("mine")
