@@ -53,7 +53,7 @@ class FairseqEngine:
             tokens_to_suppress=search.suppress,
             search_strategy=strategy(self._target, self._avoidance),
         )
-        found = {}
+        found: dict[int, list[Hypothesis]] = {}
         for batch in self._batches(queries, search.beam):
             beams = self._generate(generator, [queries[i] for i in batch], keeping)
             found |= dict(zip(batch, beams, strict=True))

@@ -76,7 +76,7 @@ class Paraphraser:
         return dict(self._folder.settings.get("training", {}))
 
     @overload
-    def paraphrase(self, text: str, **options: Any) -> list[str]: ...  # type: ignore[overload-overlap]
+    def paraphrase(self, text: str, **options: Any) -> list[str]: ...
     @overload
     def paraphrase(self, text: Iterable[str], **options: Any) -> list[list[str]]: ...
     def paraphrase(self, text: str | Iterable[str], **options: Any) -> list[str] | list[list[str]]:

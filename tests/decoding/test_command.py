@@ -1,0 +1,104 @@
+import io
+import json
+import os
+import pty
+import select
+import subprocess
+import sys
+import termios
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from decoding.trained import HELD_OUT, command, needs_ctranslate2
+from fairseq_curriculum.decoding.console import read_chunks
+from support import run
+
+LINES = [HELD_OUT[0], "", HELD_OUT[1]]
+
+
+def test_text_has_a_line_for_each_line_and_tabs_between_paraphrases(model, paraphraser):
+    status, out = command("paraphrase", model, "-n", 2, stdin="\n".join(LINES))
+    assert status == 0
+    assert [line.split("\t") for line in out.split("\n")[:-1]] == paraphraser(LINES, n=2)
+
+
+def test_a_windows_file_gives_the_same_output(model):
+    saved = "\ufeff" + "".join(f"{line}\r\n" for line in LINES)
+    arguments = ("paraphrase", model, "--format", "jsonl")
+    assert command(*arguments, stdin=saved) == command(*arguments, stdin="\n".join(LINES))
+
+
+def test_jsonl_has_sources_scores_and_flags(model, paraphraser):
+    lines = [*LINES, "?\u2028\t!"]
+    out = command("paraphrase", model, "--format", "jsonl", stdin="\n".join(lines))[1]
+    first, blank, _, marks = map(json.loads, out.splitlines())
+    assert first["source"] == LINES[0] and list(first["paraphrases"][0]) == [
+        "text",
+        "score",
+        "flags",
+    ]
+    assert first["paraphrases"][0]["text"] == paraphraser(LINES[0])[0]
+    assert blank == {"source": "", "paraphrases": []}
+    assert marks["paraphrases"] == [{"text": lines[3], "score": None, "flags": ["no-words"]}]
+    assert command("paraphrase", model, stdin=lines[3])[1] == "?  !\n"
+
+
+def test_another_encoding_is_refused_with_its_line(model, capsys):
+    assert command("paraphrase", model, stdin="hi\ncafé\n".encode("cp1252"))[0] == 1
+    assert "line 2 of the input is not UTF-8" in capsys.readouterr().err
+
+
+def test_a_checkpoint_in_place_of_a_folder_is_explained(trained, capsys):
+    assert command("paraphrase", trained.checkpoint)[0] == 1
+    assert "fairseq-curriculum export" in capsys.readouterr().err
+
+
+@given(st.lists(st.text("aé \u2028", max_size=5), max_size=6), st.integers(1, 9))
+def test_lines_survive_however_the_bytes_arrive(lines, size):
+    class Dripping(io.BytesIO):
+        def read1(self, _):
+            return self.read(size)
+
+    chunks = read_chunks(Dripping("".join(f"{line}\n" for line in lines).encode()))
+    assert [line for chunk in chunks for line in chunk] == lines
+
+
+@pytest.mark.parametrize("channel", [pty.openpty, os.pipe])
+def test_a_terminal_or_a_pipe_is_answered_line_by_line(model, paraphraser, channel):
+    ours, theirs = channel() if channel is pty.openpty else reversed(channel())
+    argv = [sys.executable, "-m", "fairseq_curriculum", "paraphrase", model]
+    with subprocess.Popen(argv, stdin=theirs, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            for line in HELD_OUT[:2]:
+                os.write(ours, f"{line}\n".encode())
+                assert select.select([process.stdout], [], [], 600)[0]
+                assert process.stdout.readline() == f"{paraphraser(line)[0]}\n"
+        finally:
+            process.kill()
+            os.close(ours)
+            os.close(theirs)
+
+
+def test_a_file_gets_a_progress_bar_at_a_terminal(model, tmp_path):
+    (tmp_path / "in").write_text("\n".join(LINES))
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    argv = [sys.executable, "-m", "fairseq_curriculum", "paraphrase", model]
+    with (tmp_path / "in").open() as stdin:
+        out = subprocess.run(argv, stdin=stdin, stdout=subprocess.PIPE, stderr=theirs, check=True)
+    assert b"3/3" in os.read(ours, 10_000) and out.stdout.count(b"\n") == 3
+    os.close(ours)
+    os.close(theirs)
+
+
+@needs_ctranslate2
+def test_ctranslate2_paraphrases_without_torch(model):
+    script = (
+        "import sys; from fairseq_curriculum import Paraphraser; "
+        "print(Paraphraser.load(sys.argv[1])('ma will sell da car')[0]); "
+        "print('torch' in sys.modules or 'fairseq' in sys.modules)"
+    )
+    text, imported = run("python", "-c", script, model).stdout.splitlines()
+    assert "mother" in text and imported == "False"

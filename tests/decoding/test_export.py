@@ -1,0 +1,211 @@
+import json
+import math
+import shutil
+from argparse import Namespace
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from decoding.trained import ENGINES, HELD_OUT, command, needs_ctranslate2, train, transformer
+from fairseq_curriculum import Paraphraser
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.decoding.exporting import export
+from fairseq_curriculum.errors import UserError
+from support import fairseq
+
+
+def generated(run, *flags):
+    """fairseq-generate's best outputs on the test split, with their natural-log scores."""
+    log = fairseq(
+        "generate", run.prepared / "bin", "--path", run.checkpoint, "--cpu", *flags
+    ).stdout
+    rows = [line[2:].split("\t") for line in log.splitlines() if line.startswith("H-")]
+    decode = PreparedFolder.open(run.prepared).pipeline.decode
+    rows.sort(key=lambda row: int(row[0]))
+    return [(decode(tokens), float(score) * math.log(2)) for _, score, tokens in rows]
+
+
+def sources(run):
+    return PreparedFolder.open(run.prepared).source("test").read_text().splitlines()
+
+
+def edit_settings(folder, change):
+    settings = json.loads((folder / "model.json").read_text())
+    change(settings)
+    (folder / "model.json").write_text(json.dumps(settings))
+
+
+def edited_checkpoint(run, path, change):
+    state = torch.load(run.checkpoint, weights_only=False)
+    change(state)
+    torch.save(state, path)
+    return path
+
+
+@pytest.fixture
+def copy(model, tmp_path):
+    return shutil.copytree(model, tmp_path / "copy")
+
+
+def test_both_engines_give_what_fairseq_generate_gives(trained, model):
+    texts, scores = zip(*generated(trained), strict=True)
+    for engine in ENGINES:
+        results = Paraphraser.load(model, engine=engine).stream(sources(trained), mode="rewrite")
+        best = [result.paraphrases[0] for result in results]
+        assert tuple(item.text for item in best) == texts
+        assert [item.score for item in best] == pytest.approx(scores, abs=0.005)
+
+
+def test_every_transeq_exports_with_the_checkpoints_weights_and_paraphrases(transeq, tmp_path):
+    status, out = command("export", transeq.checkpoint, transeq.prepared, tmp_path / "m")
+    assert status == 0 and "runs on fairseq" in out
+    ours = load_file(tmp_path / "m" / "model.safetensors")
+    theirs = torch.load(transeq.checkpoint, weights_only=False)["model"]
+    torch.testing.assert_close(ours, {name: theirs[name] for name in ours}, rtol=0, atol=0)
+    paraphraser = Paraphraser.load(tmp_path / "m")
+    short, long = "ma might sell da car", "tbh my dad is gonna fix the old tv tmrw lol"
+    alone = paraphraser.paraphrase(short, n=2)
+    assert len(set(alone)) == 2 and "<" not in "".join(alone)
+    assert paraphraser.paraphrase([long, short], n=2)[1] == alone
+    assert "sell" in paraphraser.paraphrase(short, keep=["sell"])[0].lower()
+    with pytest.raises(UserError, match="transformers only"):
+        export(transeq.checkpoint, transeq.prepared, tmp_path / "fast", ctranslate2=True)
+    assert list(tmp_path.iterdir()) == [tmp_path / "m"]
+
+
+def test_a_moved_folder_needs_nothing_else(trained, paraphraser, tmp_path):
+    data = shutil.copytree(trained.prepared, tmp_path / "data")
+    checkpoint = shutil.copy(trained.checkpoint, tmp_path / "data")
+    assert command("export", checkpoint, data, tmp_path / "here")[0] == 0
+    shutil.rmtree(data)
+    moved = (tmp_path / "here").rename(tmp_path / "far away")
+    for engine in ENGINES:
+        assert Paraphraser.load(moved, engine=engine)(HELD_OUT[:3]) == paraphraser(HELD_OUT[:3])
+
+
+def test_the_folder_records_training_but_no_path_or_optimiser_state(model):
+    text = (model / "model.json").read_text()
+    settings = json.loads(text)
+    expected = {"arch": "transformer_small", "updates": 300, "difficulty": "none", "lr": [0.01]}
+    assert expected.items() <= settings["training"].items()
+    assert "/" not in text and "user_dir" not in text
+    size = (model / "model.safetensors").stat().st_size
+    assert 0 < size - 4 * settings["parameters"] < 10_000
+
+
+def test_paths_in_a_checkpoint_or_a_folder_are_not_obeyed(trained, paraphraser, tmp_path):
+    (tmp_path / "plugin").mkdir()
+    (tmp_path / "plugin" / "__init__.py").write_text("raise SystemExit('imported')")
+    paths = {"user_dir": str(tmp_path / "plugin"), "encoder_embed_path": str(tmp_path / "gone")}
+
+    def change(state):
+        state["cfg"]["common"]["user_dir"] = paths["user_dir"]
+        vars(state["cfg"]["model"]).update(paths)
+
+    checkpoint = edited_checkpoint(trained, tmp_path / "c.pt", change)
+    out = export(checkpoint, trained.prepared, tmp_path / "m").path
+    edit_settings(out, lambda settings: settings["architecture"].update(paths))
+    assert Paraphraser.load(out, engine="fairseq")(HELD_OUT[0]) == paraphraser(HELD_OUT[0])
+
+
+def test_another_prepared_folder_is_noticed(trained, whole_words, tmp_path, caplog):
+    shuffled = shutil.copytree(trained.prepared, tmp_path / "shuffled")
+    for path in shuffled.glob("bin/dict.*"):
+        path.write_text("".join(reversed(path.read_text().splitlines(keepends=True))))
+    with pytest.raises(UserError, match=r"dict\.src\.txt differs"):
+        export(trained.checkpoint, shuffled, tmp_path / "m")
+    moved = edited_checkpoint(
+        trained, tmp_path / "c.pt", lambda state: state["cfg"]["task"].update(data="gone")
+    )
+    with pytest.raises(UserError, match="tokens in its encoder"):
+        export(moved, whole_words, tmp_path / "m")
+    export(moved, trained.prepared, tmp_path / "m")
+    assert "no better than word frequencies" not in caplog.text
+    export(moved, shuffled, tmp_path / "m")
+    assert "no better than word frequencies" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        (lambda s: s["cfg"].update(model=Namespace(arch="lstm")), "holds --arch lstm"),
+        (lambda s: s["model"]["decoder.layer_norm.bias"].fill_(torch.nan), "NaN"),
+        (lambda s: s.pop("cfg"), "not a whole fairseq checkpoint"),
+    ],
+)
+def test_an_unusable_checkpoint_is_named(trained, tmp_path, change, message):
+    checkpoint = edited_checkpoint(trained, tmp_path / "c.pt", change)
+    with pytest.raises(UserError, match=message):
+        export(checkpoint, trained.prepared, tmp_path / "m")
+
+
+@pytest.mark.parametrize("size", [0, 10, 5000, 200_000])
+def test_a_cut_checkpoint_is_named(trained, tmp_path, size):
+    (tmp_path / "c.pt").write_bytes(trained.checkpoint.read_bytes()[:size])
+    with pytest.raises(UserError, match=r"c\.pt"):
+        export(tmp_path / "c.pt", trained.prepared, tmp_path / "m")
+
+
+def test_export_replaces_a_model_folder_and_nothing_else(trained, copy):
+    export(trained.checkpoint, trained.prepared, copy, ctranslate2=False, mode="rewrite")
+    assert not (copy / "ctranslate2").exists() and list(copy.parent.iterdir()) == [copy]
+    assert json.loads((copy / "model.json").read_text())["mode"] == "rewrite"
+    (copy / "notes.txt").write_text("mine")
+    with pytest.raises(UserError, match=r"holds notes\.txt"):
+        export(trained.checkpoint, trained.prepared, copy)
+    assert (copy / "notes.txt").read_text() == "mine"
+
+
+@needs_ctranslate2
+def test_int8_is_smaller_and_mostly_agrees(trained, model, paraphraser, tmp_path):
+    out = export(trained.checkpoint, trained.prepared, tmp_path / "m", int8=True).path
+    sizes = [(folder / "ctranslate2" / "model.bin").stat().st_size for folder in (out, model)]
+    assert sizes[0] < sizes[1]
+    both = zip(Paraphraser.load(out)(HELD_OUT), paraphraser(HELD_OUT), strict=True)
+    assert sum(one == other for one, other in both) >= 0.7 * len(HELD_OUT)
+
+
+@needs_ctranslate2
+def test_a_conversion_that_computes_something_else_is_left_out(trained, tmp_path, monkeypatch):
+    from fairseq_curriculum.decoding import conversion
+
+    monkeypatch.setitem(conversion._ACTIVATIONS, "relu", "SWISH")
+    folder = export(trained.checkpoint, trained.prepared, tmp_path / "m")
+    assert folder.settings["ctranslate2"] is None and not (folder.path / "ctranslate2").exists()
+
+
+@needs_ctranslate2
+def test_a_post_norm_transformer_with_two_dictionaries_converts(whole_words, tmp_path):
+    flags = "--arch transformer --encoder-learned-pos --activation-fn gelu --layernorm-embedding"
+    run = train(whole_words, tmp_path, f"{flags} {transformer(16)} --max-source-positions 40")
+    folder = export(run.checkpoint, whole_words, tmp_path / "m", ctranslate2=True)
+    assert folder.settings["max_source_tokens"] == 39
+    lines = ["my mom " * 7 + "will", "my mom " * 8]
+    fits, over = (r.paraphrases[0] for r in Paraphraser.load(folder.path).stream(lines))
+    assert fits.score < 0 and (over.text, over.flags) == (lines[1], ("too-long",))
+
+
+@pytest.mark.parametrize(
+    "name, engine",
+    [
+        ("model.json", "auto"),
+        ("dict.tgt.txt", "auto"),
+        ("pipeline.json", "auto"),
+        ("model.safetensors", "fairseq"),
+        pytest.param("ctranslate2/model.bin", "auto", marks=needs_ctranslate2),
+    ],
+)
+def test_a_cut_or_missing_file_is_named(copy, name, engine):
+    (copy / name).write_bytes((copy / name).read_bytes()[:150])
+    with pytest.raises(UserError, match="damaged"):
+        Paraphraser.load(copy, engine=engine)
+    (copy / name).unlink()
+    with pytest.raises(UserError, match=r"damaged|holds no"):
+        Paraphraser.load(copy, engine=engine)
+
+
+def test_a_newer_folder_is_refused(copy):
+    edit_settings(copy, lambda settings: settings.update(version=2))
+    with pytest.raises(UserError, match=r"version 2.*upgrade"):
+        Paraphraser.load(copy)
