@@ -18,6 +18,7 @@ from fairseq_curriculum.files import open_text
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
 
 _COMMANDS = ("prepare", "train", "generate")
+_CORPORA = ("pairs", "quora", "gyafc", "mscoco")
 _RUNNERS_OWN = {
     "train": ("seed", "save-dir", "restore-file", "task", "log-format", "user-dir"),
     "generate": ("path", "gen-subset", "results-path", "task", "quiet", "user-dir"),
@@ -116,7 +117,7 @@ def _read(name: str) -> dict[str, Any]:
     try:
         if given.get("version") != schema.VERSION:
             raise UserError(
-                f"its version is {given.get('version', 'missing')}, and this release reads "
+                f"its version is {given.get('version', 'missing')!r}, and this release reads "
                 f"`version = {schema.VERSION}`; a newer one needs a newer fairseq-curriculum"
             )
         schema.check(given)
@@ -163,6 +164,8 @@ def _assign(settings: dict[str, Any], assignment: str) -> None:
 
 def _check_values(settings: dict[str, Any]) -> None:
     seeds, curriculum, score = settings["seeds"], settings["curriculum"], settings["score"]
+    if settings["corpus"] not in _CORPORA:
+        raise schema.unknown("corpus", settings["corpus"], _CORPORA)
     if not seeds or len(set(seeds)) < len(seeds) or min(seeds) < 0:
         raise UserError(f"the seeds are {seeds}; give distinct numbers from 0 up, such as 1,2,3")
     for size in settings["sizes"]:

@@ -18,6 +18,7 @@ from support import REPOSITORY, run
         (["--set", "baseline=length"], "must have the difficulty none"),
         (["--set", "+arms.a/b.label=x"], "letters, digits"),
         (["--set", 'score.metrics=["blue"]'], "no metric is named"),
+        (["--set", "corpus=Pairs"], "did you mean pairs?"),
         (["--arms", "easy"], "there is no arm 'easy'"),
         (["--seeds", "1,1"], "distinct"),
         (["--option", "noam"], "there is no option"),
