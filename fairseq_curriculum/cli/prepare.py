@@ -12,7 +12,7 @@ from fairseq_curriculum.corpora.columns import Layout
 from fairseq_curriculum.corpora.corpus import Corpus
 from fairseq_curriculum.corpora.delimited import DELIMITERS, QUOTINGS
 from fairseq_curriculum.corpora.encoding import OVERLONG, TextSettings
-from fairseq_curriculum.corpora.lines import UTF8
+from fairseq_curriculum.corpora.lines import BLANK_LINES, UTF8
 from fairseq_curriculum.corpora.mscoco import read_mscoco
 from fairseq_curriculum.corpora.pairs import read_pairs
 from fairseq_curriculum.corpora.pipeline import TOKENIZERS
@@ -85,6 +85,9 @@ def _add_input_options(add: Any, corpus: str) -> None:
     add("--encoding", type=_encoding, default=UTF8, help="default: UTF-8")
     if corpus == "mscoco":
         add("--val", type=Path, metavar="F", help="the caption file that supplies valid and test")
+    if corpus in ("gyafc", "pairs"):
+        meaning = "in parallel files: skip them as spacing, or take them for empty sentences"
+        add("--blank-lines", choices=BLANK_LINES, help=meaning)
     if corpus in ("quora", "pairs"):
         add("--delimiter", type=_delimiter, help=f"{', '.join(DELIMITERS)}, or a character")
         add("--quoting", choices=QUOTINGS, help="none: quotation marks are part of the text")
@@ -148,7 +151,7 @@ def text_settings(args: Namespace) -> TextSettings:
 
 def read_corpus(args: Namespace) -> Corpus:
     if args.corpus == "gyafc":
-        return gyafc.read_gyafc(args.input, encoding=args.encoding)
+        return gyafc.read_gyafc(args.input, encoding=args.encoding, blank_lines=args.blank_lines)
     plan = SplitPlan(
         method=getattr(args, "split", METHODS[0]),
         train=args.train_size,

@@ -25,7 +25,7 @@ def plain_name(name: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """What the user said about a table; None is left to be found out.
+    """What the user said about the files; None is left to be found out.
 
     A column is a name or a number from 1. `where` is a (column, value) that kept rows must have.
     """
@@ -38,12 +38,17 @@ class Layout:
     source_column: str | None = None
     target_column: str | None = None
     where: tuple[str, str] | None = None
+    blank_lines: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        given = [self.source_column, self.target_column, self.where and self.where[0]]
+        return [column for column in given if column]
 
     @property
     def names(self) -> list[str]:
         """The columns that were given by name."""
-        given = [self.source_column, self.target_column, self.where and self.where[0]]
-        return [column for column in given if column and not column.isdecimal()]
+        return [column for column in self.columns if not column.isdecimal()]
 
     def is_header(self, cells: Sequence[str]) -> bool:
         plain = {plain_name(cell) for cell in cells if len(cell) < 100}

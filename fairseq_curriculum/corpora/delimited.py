@@ -107,7 +107,17 @@ def read_rows(
             f"{path}, line {swallowed}: a quotation mark joins lines that each look like a whole "
             f"row; {remedy}, or --quoting csv if the field really spans them"
         )
+    if undecided and _quotes_are_text(lines):
+        return _plain_rows(lines, delimiter)
     return _csv_rows(lines, delimiter)
+
+
+def _quotes_are_text(lines: Sequence[str]) -> bool:
+    """Whether a TSV has marks that a CSV writer would have escaped, and none that it did."""
+    cells = [cell.strip() for line in lines if '"' in line for cell in line.split("\t")]
+    opened = [cell for cell in cells if cell.startswith('"')]
+    bare = any('"' in cell and not cell.startswith('"') for cell in cells)
+    return bare and all(cell.count('"') == 2 and len(cell) > 2 for cell in opened)
 
 
 def _only_padded(lines: Sequence[str], delimiter: str, padding: re.Pattern[str]) -> bool:

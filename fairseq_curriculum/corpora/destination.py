@@ -16,6 +16,7 @@ from fairseq_curriculum.errors import UserError
 SCRATCH = ".partial-prepare"
 _ENTRIES = ("text", "bin", CODES_FILE, PIPELINE_FILE)
 _SWAPPING = "swapping"
+_SIDECARS = "bin/*.difficulty.*"
 
 
 @contextmanager
@@ -35,6 +36,9 @@ def destination(out: Path) -> Iterator[Path]:
         try:
             yield scratch
             _check_ours(out)
+            for path in out.glob(_SIDECARS):  # a user's own scores may exist nowhere else
+                if not (copy := scratch / "bin" / path.name).exists():
+                    shutil.copy2(path, copy)
             (scratch / _SWAPPING).touch()
             _swap(scratch, out)
         finally:
@@ -73,14 +77,14 @@ def _locked(out: Path) -> Iterator[None]:
 
 
 def _check_ours(out: Path) -> None:
-    """Only what the manifest lists, and sidecars, which new data would make stale, may go."""
+    """Only what the manifest lists may go. Sidecars that were added are carried over."""
     ours = {MANIFEST_FILE, "text", "bin"}
     if (out / MANIFEST_FILE).exists():
         try:
             ours.update(read_stored(out / MANIFEST_FILE, *MANIFEST_FORMAT)["files"])
         except UserError as error:
             raise UserError(f"{out} is left alone, so choose another OUT: {error}") from error
-        ours.update(f"bin/{path.name}" for path in out.glob("bin/*.difficulty.*"))
+        ours.update(f"bin/{path.name}" for path in out.glob(_SIDECARS))
     else:
         ours.clear()
     for path in sorted([*out.iterdir(), *out.glob("text/*"), *out.glob("bin/*")]):

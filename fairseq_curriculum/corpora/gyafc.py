@@ -32,7 +32,7 @@ def _file_names(part: str, style: str) -> list[str]:
     return [source, *([style] if part == "train" else [f"{style}.ref{i}" for i in range(4)])]
 
 
-def read_gyafc(path: Path, *, encoding: str = UTF8) -> Corpus:
+def read_gyafc(path: Path, *, encoding: str = UTF8, blank_lines: str | None = None) -> Corpus:
     """valid and test-* run from informal to formal, as in the paper; reverse-* run back."""
     files = _find_files(path)
     drops = Drops()
@@ -43,7 +43,7 @@ def read_gyafc(path: Path, *, encoding: str = UTF8) -> Corpus:
             member = files[f"{DOMAINS[domain]}/{part}/{name}"]
             with member.open(encoding) as stream:
                 sides.append((member, stream_lines(stream, member)))
-        examples = [Example(s, refs, style) for s, refs, _ in parallel_examples(sides, drops)]
+        examples = [e._replace(style=style) for e in parallel_examples(sides, drops, blank_lines)]
         if not examples:
             raise UserError(f"{sides[0][0]} holds no sentence; unpack the corpus again")
         if style == "formal" and len(examples) != (published := PUBLISHED_SIZES[domain][part]):

@@ -27,6 +27,12 @@ def read_pairs(
     for name in own:
         if getattr(plan, name) is not None:
             raise UserError(f"--{name} is used whole; leave out --{name}-size")
+    all_parallel = all(len(files) > 1 for files in (train, *own.values()))
+    if all_parallel and (layout.header or layout.columns or layout.delimiter):
+        raise UserError(
+            "with --target each whole line is a sentence; leave out --header, --delimiter, --where "
+            "and the column options, and remove any header from the files"
+        )
     pairs = _read(train, layout, drops)
     held_out = {name: _read(files, layout, drops) for name, files in own.items()}
     rest = replace(plan, valid=0 if valid else plan.valid, test=0 if test else plan.test)
@@ -44,7 +50,7 @@ def _read(files: Sequence[Path], layout: Layout, drops: Drops) -> list[Example]:
         sides = [(path, read_lines(path, layout.encoding)) for path in files]
         pairs = [
             Example(source, (reference,))
-            for source, references, _ in parallel_examples(sides, drops)
+            for source, references, _ in parallel_examples(sides, drops, layout.blank_lines)
             for reference in references
         ]
     kept = []

@@ -18,7 +18,9 @@ from fairseq_curriculum.corpora.prepared import MANIFEST_FILE, MANIFEST_FORMAT, 
 from fairseq_curriculum.corpora.splits import overlaps
 from fairseq_curriculum.corpora.stored import write_stored
 from fairseq_curriculum.corpora.tokenising import usable_cores
+from fairseq_curriculum.curriculum.sidecars import read_sidecar
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.formats.binarised import BinarisedPairs
 
 logger = logging.getLogger(__name__)
 
@@ -49,12 +51,22 @@ def prepare(
     workers = workers or usable_cores()
     with destination(out) as folder:
         manifest = _write_sentences(read(), folder, settings, workers)
-        logger.info("binarising, and computing difficulties")
         workers = min(workers, 1 + manifest["splits"]["train"]["sources"] // _PAIRS_A_WORKER)
         _binarise(folder, list(manifest["splits"]), workers, preprocess)
         files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
         write_stored(folder / MANIFEST_FILE, *MANIFEST_FORMAT, manifest | {"files": files})
+    _warn_of_stale_sidecars(out, files)
     return PreparedFolder.open(out)
+
+
+def _warn_of_stale_sidecars(out: Path, written: Sequence[str]) -> None:
+    """Those that the user added outlive a rerun, but hold only if the pairs are the same."""
+    added = [p for p in out.glob("bin/train.*.difficulty.*.npy") if f"bin/{p.name}" not in written]
+    for path in sorted(added):
+        try:
+            read_sidecar(BinarisedPairs.find(out / "bin"), path.stem.rpartition(".")[2])
+        except UserError as error:
+            logger.warning(f"warning: {error}")
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:
@@ -133,7 +145,9 @@ def _binarise(folder: Path, splits: Sequence[str], workers: int, preprocess: Pre
     ]
     data = folder / "bin"
     data.mkdir()
-    preprocess(FairseqCommand("preprocess", arguments), folder)
+    command = FairseqCommand("preprocess", arguments)
+    logger.info(f"binarising and computing difficulties, in a scratch folder:\n$ {command}")
+    preprocess(command, folder)
     for index, split in enumerate(others):
         for path in list(data.glob(f"test{index or ''}.*")):
             path.rename(data / f"{split}.{path.name.partition('.')[2]}")

@@ -26,7 +26,8 @@ Record = tuple[int, Sequence[Any]]  # its line, and the values of the chosen col
 
 _HEAD_ROWS = 50
 _LABELS = ("isduplicate", "label")
-_NAME = re.compile(r"[A-Za-z][\w.-]*( \w+)?|")
+_MOST_TITLE_ROWS = 5
+_NAME = re.compile(r"[^\W\d_][\w.-]*( \w+)?( ?\([\w ]+\))?|")
 
 
 class ColumnError(UserError):
@@ -86,6 +87,11 @@ def _columns(place: str, names: Sequence[str], layout: Layout) -> list[int]:
     return columns
 
 
+def _say_direction(path: Path, names: Sequence[str]) -> None:
+    """Names that are not usual ones are taken in file order, which may be the wrong way round."""
+    logger.info(f"{path}: sources from {names[0][:30]!r}, targets from {names[1][:30]!r}")
+
+
 def _pick_keys(
     path: Path, unit: str, values: Iterator[tuple[int, Any]], layout: Layout, drops: Drops
 ) -> Iterator[Record]:
@@ -101,6 +107,7 @@ def _pick_keys(
         return
     names = list(dict.fromkeys(key for _, record in head for key in record))
     keys = [names[column] for column in _columns(str(path), names, layout)]
+    _say_direction(path, keys)
     for line, record in chain(head, records):
         if all(key in record for key in keys):
             yield line, [record[key] for key in keys]
@@ -122,20 +129,24 @@ def _pick_cells(path: Path, layout: Layout, drops: Drops) -> Iterator[Record]:
     used = sorted({i for _, cells in head for i, cell in enumerate(cells) if cell.strip()})
     line, first = head[at] if at is not None else _first_whole(head)
     kept = [i for i in used if i < len(first)]
-    numbered = any((c or "").isdecimal() for c in (layout.source_column, layout.target_column))
-    kept = list(range(len(first))) if numbered else kept
+    kept = list(range(len(first))) if layout.columns != layout.names else kept
     names = [clean(first[i]) for i in kept]
     columns = [kept[column] for column in _columns(f"{path}, line {line}", names, layout)]
     if at is not None:
+        _say_direction(path, [clean(first[column]) for column in columns])
         drops.add("above the header", f"{path}, line {head[0][0]}", count=at)
         head = head[at + 1 :]
     total, ragged, width, last = 0, [], len(first), max(columns)
+    # Some programs end every row but the header with a separator.
+    padded = min((len(cells) for _, cells in head if len(cells) >= width), default=width)
     for line, cells in chain(head, rows):
         total += 1
-        if len(cells) <= last or any(map(str.strip, cells[width:])):
+        # An unquoted separator makes a row too long even where the cell pushed out is empty.
+        spare = cells[last + 1 :] if len(cells) > padded else cells[width:]
+        if len(cells) <= last or any(map(str.strip, spare)):
             ragged.append(line)
             drops.add("wrong number of fields", f"{path}, line {line}")
-        elif at is not None and cells == first:
+        elif at is not None and _repeats(cells, first):
             drops.add("repeated header", f"{path}, line {line}")
         else:
             yield line, [cells[column] for column in columns]
@@ -144,6 +155,11 @@ def _pick_cells(path: Path, layout: Layout, drops: Drops) -> Iterator[Record]:
             f"{path}, line {ragged[0]} and {len(ragged) - 1:,} more do not have {width} fields; "
             "quote the sentences that hold the separator, or set --delimiter and --quoting"
         )
+
+
+def _repeats(cells: list[str], header: list[str]) -> bool:
+    """Where files were joined, a later header's first cell may still hold a BOM and quotes."""
+    return cells[1:] == header[1:] and plain_name(cells[0]) == plain_name(header[0])
 
 
 def _filled(path: Path, rows: Iterator[Row], drops: Drops) -> Iterator[Row]:
@@ -164,8 +180,14 @@ def _first_whole(head: Sequence[Row]) -> Row:
 def _find_header(path: Path, head: list[Row], layout: Layout) -> int | None:
     if layout.header is False:
         return None
-    for index, (_, cells) in enumerate(head):
+    for index, (line, cells) in enumerate(head):
         if layout.is_header(cells):
+            above = sum(sum(bool(c.strip()) for c in row) >= len(cells) for _, row in head[:index])
+            if above > _MOST_TITLE_ROWS and not (layout.header or layout.names):
+                raise UserError(
+                    f"{path}, line {line} looks like a header, but the {above} rows above it look "
+                    "like pairs; pass --no-header to keep them, or --header to drop them"
+                )
             return index
     line, cells = first = _first_whole(head)
     if layout.header or layout.names:

@@ -12,7 +12,6 @@ from fairseq_curriculum.corpora.moses import Moses
 from fairseq_curriculum.corpora.pipeline import RESERVED, TextPipeline, clean
 from fairseq_curriculum.corpora.tokenising import tokenise_all
 from fairseq_curriculum.errors import UserError
-
 from support import run
 
 WORDS = TextPipeline()

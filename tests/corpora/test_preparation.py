@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from corpora.helpers import contents, keep_tokens, lines, prepare_text, save, table, tokens
 
+from corpora.helpers import contents, keep_tokens, lines, prepare_text, save, table, tokens
 from fairseq_curriculum.corpora.destination import SCRATCH
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.report import summary

@@ -3,11 +3,10 @@ import json
 import zipfile
 
 import pytest
+
 from corpora.gyafc_tree import build_gyafc_tree, zip_gyafc_tree
 from corpora.helpers import NO_HOLD_OUT, lines, pairs_of, read, save, table
-
 from fairseq_curriculum.errors import UserError
-
 from support import real_data
 
 QUORA = [
@@ -85,6 +84,16 @@ def test_a_missing_or_broken_gyafc_is_explained(tmp_path):
     (root / "Family_Relationships/test/formal.ref2").unlink()
     with pytest.raises(UserError, match=r"lacks Family_Relationships/test/formal\.ref2"):
         read("gyafc", root)
+
+
+def test_a_double_spaced_gyafc_file_shifts_no_pair(tmp_path):
+    root = build_gyafc_tree(tmp_path, train=3)
+    expected = read("gyafc", root).splits
+    path = root / "Family_Relationships/test/formal.ref2"
+    save(path, path.read_text().replace("\n", "\n\n"))
+    with pytest.raises(UserError, match=r"formal\.ref2, line 2 is blank"):
+        read("gyafc", root)
+    assert read("gyafc", root, "--blank-lines", "skip").splits == expected
 
 
 def captions(images):

@@ -4,8 +4,8 @@ import json
 import unicodedata
 
 import pytest
-from corpora.helpers import NO_HOLD_OUT, pairs_of, read, save, table
 
+from corpora.helpers import NO_HOLD_OUT, pairs_of, read, save, table
 from fairseq_curriculum.errors import UserError
 
 PAIRS = [
@@ -44,6 +44,10 @@ SAME = {
     "reordered.csv": table([(i, b, a) for i, (a, b) in enumerate(HEADED)]),
     "empty-columns.csv": table([("", a, b, "", "") for a, b in PAIRS]),
     "repeated-header.csv": table([*HEADED[:3], *HEADED[:1], *HEADED[3:]]),
+    "joined.csv": table(HEADED[:3])
+    + "\ufeff"
+    + table([HEADED[0], *PAIRS[2:]], quoting=csv.QUOTE_ALL),
+    "trailing-commas.csv": "source,target,note\n" + table([(*pair, "ok", "") for pair in PAIRS]),
     "quoted-newline.csv": CSV.replace("hey, u", "hey,\r\nu"),
     "padded-quotes.csv": table(HEADED, quoting=csv.QUOTE_ALL).replace('","', '" , "'),
     "spaces.tsv": RAW_TSV.replace(" ", " \u00a0").replace("\t", " \t "),
@@ -73,6 +77,8 @@ REFUSED = {
     "utf16le.csv": (CSV.encode("utf-16-le"), "--encoding", ["--encoding", "utf-16-le"]),
     "gb.csv": (CSV.encode("gb18030"), "--encoding", ["--encoding", "gb18030"]),
     "names.csv": (table([("before", "after"), *PAIRS]), "--header", ["--header"]),
+    "russian.csv": (table([("до", "после"), *PAIRS]), "--header", ["--header"]),
+    "notes.csv": (table([("Old (raw)", "New text (edited)"), *PAIRS]), "--header", ["--header"]),
     "wide.csv": (
         table([(7, *pair) for pair in PAIRS]),
         "--source-column",
@@ -146,6 +152,39 @@ def test_every_dropped_row_is_counted_by_reason(tmp_path):
     }
 
 
+def test_an_unquoted_separator_is_noticed_though_the_last_column_is_empty(tmp_path):
+    text = "source,target,note\na,b,\nwell, c,d,\ne,f,ok\ng,h,,\n"
+    corpus = read("pairs", save(tmp_path / "a.csv", text), *NO_HOLD_OUT)
+    assert pairs_of(corpus.splits["train"]) == [("a", "b"), ("e", "f"), ("g", "h")]
+    assert corpus.drops.counts() == {"wrong number of fields": 1}
+
+
+def test_a_pair_of_usual_names_does_not_cost_the_pairs_above_it(tmp_path):
+    pairs = [*PAIRS, ("Complex?", "Simple."), *PAIRS]
+    path = save(tmp_path / "a.csv", table(pairs))
+    with pytest.raises(UserError, match=r"line 7 .* 6 rows above .*--no-header"):
+        train_pairs(path)
+    assert (train_pairs(path, "--no-header"), train_pairs(path, "--header")) == (pairs, PAIRS)
+
+
+def test_a_plain_tsv_keeps_the_quotes_around_a_sentence(tmp_path):
+    path = save(tmp_path / "a.tsv", '"Go home."\tHe said "go".\n')
+    assert train_pairs(path) == [('"Go home."', 'He said "go".')]
+    assert train_pairs(path, "--quoting", "csv") == [("Go home.", 'He said "go".')]
+    assert train_pairs(save(path, '"Go, now."\t"Go\nhome."\n')) == [("Go, now.", "Go home.")]
+
+
+def test_a_where_column_is_counted_with_the_empty_ones(tmp_path):
+    path = save(tmp_path / "a.csv", ",src,tgt,ok,seen\n,a,b,1,0\n,c,d,0,1\n")
+    assert train_pairs(path, "--where", "4=1") == [("a", "b")]
+
+
+def test_the_direction_taken_from_unusual_keys_is_shown(tmp_path, caplog):
+    caplog.set_level("INFO", "fairseq_curriculum")
+    assert train_pairs(save(tmp_path / "a.jsonl", '{"neat": "a", "rough": "b"}')) == [("a", "b")]
+    assert "sources from 'neat', targets from 'rough'" in caplog.text
+
+
 def test_a_json_target_may_be_a_list(tmp_path):
     text = '{"src": "e"}\n{"src": "a", "tgt": ["b", "c"]}\n{"src": "d", "tgt": null}\n'
     corpus = read("pairs", save(tmp_path / "a.jsonl", text), *NO_HOLD_OUT)
@@ -159,6 +198,29 @@ def test_a_line_break_inside_a_sentence_shifts_no_pair(tmp_path, inside):
     source = save(tmp_path / "s", f"a{inside}b\nc\n\nd\n")
     target = save(tmp_path / "t", f"A\r\nC\r\nlost\r\nD{inside}E\r\n\r\n")
     assert train_pairs(source, "--target", target) == [("a b", "A"), ("c", "C"), ("d", "D E")]
+
+
+@pytest.mark.parametrize("targets", ["A\nB\nC\n\n", "A\nB\n\nC\n", "A\nB\nC\n"])
+def test_blank_lines_in_different_places_shift_no_pair(tmp_path, targets):
+    files = save(tmp_path / "s", "a\n\nb\nc\n"), "--target", save(tmp_path / "t", targets)
+    with pytest.raises(UserError, match=r"s, line 2 is blank where .*t has .*--blank-lines skip"):
+        train_pairs(*files)
+    assert train_pairs(*files, "--blank-lines", "skip") == [("a", "A"), ("b", "B"), ("c", "C")]
+
+
+def test_blank_lines_may_stand_for_missing_sentences(tmp_path):
+    files = save(tmp_path / "s", "a\n\nc\nd\n"), "--target", save(tmp_path / "t", "A\nB\n\nD\n")
+    assert train_pairs(*files, "--blank-lines", "empty") == [("a", "A"), ("d", "D")]
+    save(tmp_path / "t", "A\nB\nC\nD\n")
+    with pytest.raises(UserError, match=r"not blank, but .*s has 3, .*t has 4"):
+        train_pairs(*files, "--blank-lines", "skip")
+
+
+@pytest.mark.parametrize("option", ["--header", "--where=label=1", "--source-column=2"])
+def test_a_tables_options_are_not_ignored_for_parallel_files(tmp_path, option):
+    path = save(tmp_path / "s", "text\na\n")
+    with pytest.raises(UserError, match="each whole line is a sentence"):
+        train_pairs(path, "--target", path, option)
 
 
 def test_parallel_files_of_different_lengths_are_refused(tmp_path):

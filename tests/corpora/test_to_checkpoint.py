@@ -5,11 +5,12 @@ import re
 import subprocess
 
 import pytest
+
 from corpora.gyafc_tree import build_gyafc_tree, zip_gyafc_tree
-from corpora.helpers import contents, lines, prepare_text
-
+from corpora.helpers import contents, lines, prepare_text, save, table
+from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-
+from fairseq_curriculum.demo.corpus import synthetic_pairs
 from support import BIN, REPOSITORY, fairseq, real_data, run
 
 SCRIPTS = REPOSITORY / "scripts"
@@ -44,6 +45,7 @@ def test_gyafc_goes_from_the_script_to_generated_text(tmp_path):
     root = build_gyafc_tree(tmp_path)
     result = script("gyafc", zip_gyafc_tree(root).name, "my data, v2", cwd=tmp_path)
     assert re.search(r"test-fr +6 +24 +4", result.stdout)
+    assert "\n$ fairseq-preprocess --task curriculum_translation " in result.stderr
     folder = PreparedFolder.open(tmp_path / "my data, v2")
     assert (folder.styles, folder.test_splits) == (["formal", "informal"], ["test-em", "test-fr"])
     assert lines(folder.source("test-fr")) == lines(root / "Family_Relationships/test/informal")
@@ -69,6 +71,23 @@ def test_a_real_corpus_goes_to_a_checkpoint(tmp_path, corpus, name):
     folder = prepare_text(corpus, real_data(name), tmp_path / "out", *sizes, preprocess=forked)
     assert [len(lines(folder.source(split))) for split in folder.splits] == [500, 20, 20]
     train(folder, tmp_path / "checkpoints")
+
+
+def test_a_rerun_keeps_added_sidecars_and_names_the_stale_ones(tmp_path, caplog):
+    pairs = save(tmp_path / "pairs.csv", table(synthetic_pairs(60)))
+
+    def prepared(*options):
+        return prepare_text("pairs", pairs, tmp_path / "out", *options, preprocess=forked)
+
+    folder, scores = prepared(), save(tmp_path / "scores", "0.5\n" * 54)
+    assert main(["annotate", str(folder.bin), "--from-file", str(scores), "--name", "mine"]) == 0
+    before = contents(folder.path)
+    assert contents(prepared().path) == before
+    assert "stale" not in caplog.text
+
+    name = "bin/train.src-tgt.difficulty.mine.npy"
+    assert contents(prepared("--seed", 2).path)[name] == before[name]
+    assert re.search(r"mine\.npy is stale.* annotate .*--name mine", caplog.text)
 
 
 @pytest.mark.parametrize("corpus", ["quora", "mscoco"])
