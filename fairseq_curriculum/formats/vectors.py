@@ -105,13 +105,19 @@ def _split_row(line: str, width: int) -> tuple[str, str]:
     """The word, which may hold spaces, and the text of its numbers."""
     spare = line.count(" ") - width
     *parts, numbers = line.split(" ", max(spare, 0) + 1)
-    # "route 66" is a word; "cat 0.25" is a word and a number too many.
-    if spare < 0 or (spare and _NUMBER.fullmatch(parts[-1]) and not parts[-1].isdigit()):
+    if spare >= width and any(map(_is_value, parts[1:-1])):
+        raise ValueError("several rows run together; end each with LF or CRLF")
+    if spare < 0 or (spare and _is_value(parts[-1])):
         raise ValueError(
             f"{line.partition(' ')[0][:40]!r} has {width + spare} numbers where the file's width "
             f"is {width}; mend or remove the line, or fetch the file again if it was cut short"
         )
     return " ".join(parts), numbers
+
+
+def _is_value(field: str) -> bool:
+    # "route 66" is a word; "cat 0.25" is a word and a number too many.
+    return bool(_NUMBER.fullmatch(field)) and not field.isdigit()
 
 
 def _parse(numbers: str) -> NDArray[np.float32]:

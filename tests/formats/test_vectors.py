@@ -7,7 +7,6 @@ import pytest
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.vectors import read_vectors
-
 from support import real_data
 
 ROWS = "1990 1 2 3\ncat 0.5 -1.5 2e-1\ndog 1.5 2.5 -0.2\n"
@@ -85,6 +84,8 @@ def test_the_mean_is_over_every_row_of_the_file(tmp_path):
         (ROWS + "unwanted 0.1 0.2", {}, "line 4: 'unwanted' has 2 numbers"),
         (ROWS + "unwanted", {}, "line 4: 'unwanted' has 0 numbers"),
         (ROWS + "unwanted 0.1 0.2 0.3 0.4", {}, "line 4: 'unwanted' has 4 numbers"),
+        (ROWS.replace("\n", "\r"), {}, "line 1: several rows run together"),
+        (ROWS.replace("\ndog", "dog"), {}, "line 2: several rows run together"),
         (ROWS.replace("0.5", "0,5"), {}, "line 2: .*'0,5'"),
         (ROWS.replace("0.5", "nan"), {}, "line 2: a number is not finite"),
         (ROWS.replace("0.5", "1e99"), {}, "line 2: a number is not finite"),
