@@ -48,6 +48,13 @@ class Embeddings:
         self._norms = np.linalg.norm(table, axis=1)
         self._units = table / np.where(self._norms == 0, 1, self._norms)[:, None]
         name = path.name + (f"/{member}" if member else "")
+        self.warnings = []
+        cased = [word for word in words if word != word.lower()]
+        if self._rows.keys().isdisjoint(cased) and any(w.lower() in self._rows for w in cased):
+            self.warnings.append(
+                f"{name} has no vector for any word with a capital letter, so EACS and GMS take "
+                "them all as unknown; pass --lowercase, or give cased vectors"
+            )
         self._signature = texts.signature(
             texts.nrefs, f"vectors:{name}", f"width:{read.width}", f"unknown:{unknown}"
         )

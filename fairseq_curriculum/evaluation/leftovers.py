@@ -1,40 +1,48 @@
 """Signs that a text is not what should be scored. Each would change the scores silently."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from fairseq_curriculum.curriculum.difficulty import edit_distance
 from fairseq_curriculum.evaluation.lines import Lines
 from fairseq_curriculum.evaluation.splits import without_tag
 
-_MARKER = re.compile(r"\S@@(?: |$)|▁")
+_MARKER = re.compile(r"(?<=\S)@@(?: |$)")
 _ENTITY = re.compile(r"&(?:amp|apos|quot|lt|gt|#91|#93|#124);|@-@")
+_INVISIBLE = re.compile(r"[\x1b\u200b\ufeff]")
 _DECODE = "score decoded text, or a fairseq-generate log with --prepared"
-# A string that every match holds, the pattern, what it finds, and what to do.
-_SIGNS = [
-    (("@@", "▁"), _MARKER, "BPE markers", _DECODE),
-    (("&", "@-@"), _ENTITY, "Moses entities such as &apos;", _DECODE),
-    (("<<unk>>",), None, "<<unk>>", "use the original references, not a log's T- lines"),
-    (("\t",), None, "a tab", "each line is scored whole, so give one sentence a line"),
+# A test of some text, what it finds, and what to do. Nothing is mended, so that scores stay
+# those that other tools give for the same files.
+_SIGNS: list[tuple[Callable[[str], object], str, str]] = [
+    (lambda text: "▁" in text or _has_marker(text), "BPE markers", _DECODE),
+    (_ENTITY.search, "Moses entities such as &apos;", _DECODE),
+    (lambda text: "<<unk>>" in text, "<<unk>>", "use the original references, not T- lines"),
+    (lambda text: "\t" in text, "a tab", "each line is scored whole, so give one sentence a line"),
+    (_INVISIBLE.search, "colour codes or zero-width spaces", "they keep words from matching"),
+    (
+        lambda text: not unicodedata.is_normalized("NFC", text),
+        "accents that are not in Unicode's NFC",
+        "such a word matches only its own spelling, so convert every file to NFC",
+    ),
 ]
 
 
+def _has_marker(text: str) -> bool:
+    return "@@" in text and bool(_MARKER.search(text))
+
+
 def leftovers(text: Lines) -> Iterator[str]:
-    whole = "\n".join(text.lines)
-    for clues, pattern, what, fix in _SIGNS:
-        if not any(clue in whole for clue in clues):
+    whole = " ".join(text.lines)
+    for found_in, what, fix in _SIGNS:
+        if not found_in(whole):
             continue
-        numbers = [
-            number
-            for number, line in enumerate(text.lines, start=1)
-            if (pattern.search(line) if pattern else clues[0] in line)
-        ]
-        if numbers:
-            yield (
-                f"{text.name} has {what} on {len(numbers):,} of {len(text.lines):,} lines, "
-                f"first on line {numbers[0]}; {fix}"
-            )
+        numbers = [number for number, line in enumerate(text.lines, start=1) if found_in(line)]
+        yield (
+            f"{text.name} has {what} on {len(numbers):,} of {len(text.lines):,} lines, "
+            f"first on line {numbers[0]}; {fix}"
+        )
 
 
 def looks_tokenised(lines: Sequence[str], references: Sequence[str]) -> bool:
@@ -48,12 +56,10 @@ def looks_tokenised(lines: Sequence[str], references: Sequence[str]) -> bool:
 
 def looks_encoded(lines: Sequence[str], sources: Sequence[str], references: Sequence[str]) -> bool:
     """Whether `lines` are a model's tokens, as cut from a log's H- lines."""
-
-    def marked(side: Sequence[str]) -> bool:
-        return any(_MARKER.search(line) or _ENTITY.search(line) for line in side)
-
-    # Real text holds the odd marker, but then the test set is likely to as well.
-    own_markers = marked(lines) and not marked([*sources, *references])
+    # Real text holds the odd marker, but then the test set is likely to as well. Entities are no
+    # sign either way: the text pipeline writes none.
+    test_set = [*sources, *references]
+    own_markers = any(map(_has_marker, lines)) and not any(map(_has_marker, test_set))
     return own_markers or looks_tokenised(lines, references)
 
 

@@ -76,9 +76,7 @@ def score(
     bounds = pairwise(accumulate(map(len, runs.values()), initial=0))
     rows = {name: slice(*span) for name, span in zip(runs, bounds, strict=True)}
     given = [text for part in splits for text in [part.source, *part.references]]
-    warnings = [warning for text in given for warning in leftovers(text)] + reader.warnings
-    for warning in warnings:
-        logger.warning("warning: %s", warning)
+    warnings = _logged([warning for text in given for warning in leftovers(text)] + reader.warnings)
 
     unavailable: dict[str, str] = {}
     training = None
@@ -100,6 +98,7 @@ def score(
             unavailable |= dict.fromkeys(wanted, _NEEDS_VECTORS)
         else:
             table = Embeddings(texts, Path(vectors), member=vectors_member, unknown=unknown_words)
+            warnings += _logged(table.warnings)
             measured |= table.measure()
             unknown_shares = table.unknown_shares(rows)
     measured |= measure_bleu(texts, [*names, "bleu"] if thirds else names)
@@ -126,6 +125,12 @@ def score(
         unknown_words=unknown_shares,
         warnings=warnings,
     )
+
+
+def _logged(warnings: list[str]) -> list[str]:
+    for warning in warnings:
+        logger.warning("warning: %s", warning)
+    return warnings
 
 
 def _read_splits(

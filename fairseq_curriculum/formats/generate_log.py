@@ -11,6 +11,7 @@ _SOURCE = re.compile(r"S-(\d+)(?:\t(.*))?", re.DOTALL)
 _HYPOTHESIS = re.compile(
     r"([HD])-(\d+)\t(-?(?:\d+(?:\.\d*)?(?:e[-+]?\d+)?|inf|nan))(?:\t(.*))?", re.DOTALL
 )
+_LABEL = re.compile(r'"?[HD]-\d+[\s",;]')
 _LOGGED = re.compile(r" \| fairseq(_cli)?\.[\w.]+ \| ")
 
 
@@ -27,7 +28,11 @@ class GenerateLog:
 
 
 def is_generate_log(lines: Iterable[str]) -> bool:
-    return any(_HYPOTHESIS.fullmatch(line) or _LOGGED.search(line) for line in lines)
+    filled = [line for line in lines if line]
+    # Hypotheses that have lost their tabs or scores must be refused, not scored as sentences.
+    if len(filled) > 1 and all(map(_LABEL.match, filled)):
+        return True
+    return any(_HYPOTHESIS.fullmatch(line) or _LOGGED.search(line) for line in filled)
 
 
 def parse_generate_log(lines: Iterable[str], *, name: str, count: int) -> GenerateLog:
@@ -49,8 +54,8 @@ def parse_generate_log(lines: Iterable[str], *, name: str, count: int) -> Genera
     tokens, text = best["H"] or best["D"], best["D"] or best["H"]
     if not tokens:
         raise UserError(
-            f"{name} is a fairseq log without hypotheses (H- lines); "
-            "see whether fairseq-generate failed, and run it without --quiet"
+            f"{name} is a fairseq log without hypotheses (H-ID, tab, score, tab, text); see "
+            "whether fairseq-generate failed, run it without --quiet, and keep its lines unchanged"
         )
     if max(tokens) >= count:
         raise UserError(

@@ -1,8 +1,8 @@
 import gzip
 
 import pytest
-from evaluation.helpers import PLAIN, noisy, scores, sentences, write
 
+from evaluation.helpers import PLAIN, noisy, scores, sentences, write
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
 
@@ -48,11 +48,20 @@ def test_without_a_prepared_folder_a_logs_decoded_lines_are_scored():
         (log(range(13)), "holds 13 sentences.* has 12"),
         (log(range(12)) * 2, "line 100: id 0 appears again"),
         ([BANNER], "without hypotheses"),
+        *(
+            ([form.format(i) for i in range(12)], "without hypotheses .*tab, score, tab")
+            for form in ["H-{}    -0.5    a cat", "D-{},-0.5,a cat", "H-{}\ta cat"]
+        ),
     ],
 )
 def test_a_log_of_other_ids_is_refused(lines, message):
     with pytest.raises(UserError, match=message):
         scores(lines, REFERENCES)
+
+
+def test_a_sentence_that_starts_like_a_record_is_a_sentence():
+    lines = ["H-4 visa holders, can they work?", "Can they work?"]
+    assert scores(lines, lines)["rouge-l"] == scores(lines[:1], lines[:1])["rouge-l"] == 100
 
 
 def test_a_log_of_another_split_of_the_same_size_draws_a_warning():
@@ -124,6 +133,9 @@ def test_the_copy_lacks_the_direction_tag():
         ([*OUTPUTS[1:], "▁A ▁cat"], "BPE markers on 1 of 12 lines, first on line 12"),
         (["I don &apos;t.", *OUTPUTS[1:]], "Moses entities"),
         (["One.\tTwo.", *OUTPUTS[1:]], "a tab"),
+        (["A \x1b[32mcat\x1b[0m.", *OUTPUTS[1:]], "colour codes"),
+        ([*OUTPUTS[1:], "A\u200b cat."], "zero-width spaces on 1 of 12 lines, first on line 12"),
+        (["A cafe\u0301.", *OUTPUTS[1:]], "not in Unicode's NFC on 1 of 12"),
         (["", *OUTPUTS[1:]], "no output for 1 of 12"),
         (["A cat ."] * 12, "looks tokenised"),
     ],
@@ -134,7 +146,7 @@ def test_leftovers_draw_a_warning(outputs, expected, caplog):
 
 
 def test_clean_text_draws_no_warning_but_unknowns_in_references_and_lost_case_do():
-    assert warnings(["R&B, me@x.org.", *OUTPUTS[1:]]) == ""
+    assert warnings(["R&B, café, me@x.org.", *OUTPUTS[1:]]) == ""
     assert "original references" in warnings(OUTPUTS, ["A <<unk>>.", *REFERENCES[1:]])
     assert "--lowercase" in warnings(["a cat."] * 12, ["A cat."] * 12)
     assert warnings(["a cat."] * 12, ["A cat."] * 12, lowercase=True) == ""

@@ -11,11 +11,10 @@ from itertools import accumulate, pairwise, zip_longest
 from pathlib import Path
 
 import pytest
-from evaluation.helpers import scores
 from pytest import approx
 
+from evaluation.helpers import scores
 from fairseq_curriculum.evaluation import meteor, score
-
 from support import real_data
 
 pytestmark = pytest.mark.xdist_group("meteor")

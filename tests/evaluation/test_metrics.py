@@ -1,9 +1,9 @@
 import json
 import math
+import random
 from types import SimpleNamespace
 
 import pytest
-from evaluation.helpers import PLAIN, noisy, scores, sentences, write
 from hypothesis import example, given
 from hypothesis import strategies as st
 from pycocoevalcap.rouge.rouge import Rouge
@@ -11,10 +11,11 @@ from pytest import approx
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU
 
+from evaluation.helpers import PLAIN, noisy, scores, sentences, write
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
+from fairseq_curriculum.evaluation.bleu import bleu as bleu_formula
 from fairseq_curriculum.evaluation.texts import Tokenizer
-
 from support import real_data
 
 SENTENCE = st.lists(st.sampled_from("abcd"), min_size=1, max_size=9).map(" ".join)
@@ -36,6 +37,31 @@ def test_the_bleu_family_equals_sacrebleu_with_uneven_references(rows):
     assert found["bleu2"] == approx(BLEU(max_ngram_order=2).corpus_score(outputs, references).score)
     assert found["self-bleu"] == approx(self_bleu)
     assert found["ibleu"] == approx(0.8 * bleu - 0.2 * self_bleu)
+
+
+@pytest.mark.parametrize("tokenize", ["13a", "intl", "char", "none", "zh"])
+@pytest.mark.parametrize("lowercase", [False, True])
+def test_each_sentences_bleu_counts_and_score_are_sacrebleus_on_awkward_text(tokenize, lowercase):
+    rng = random.Random(0)
+    pieces = [*"aaAΣİ猫1.,-'    \t\xa0\u2028", "&amp;", "<skipped>", "a a ", "a b "]
+
+    def line(least):
+        return "".join(rng.choices(pieces, k=rng.randint(0, 12))).strip() or "a" * least
+
+    # The source and three references; the output is often one of them.
+    rows = [[line(1), line(1), line(0), line(0)] for _ in range(200)]
+    outputs = [rng.choice([*row, line(0), line(0), line(0)]) for row in rows]
+    source, *references = zip(*rows, strict=True)
+    options = {"tokenize": tokenize, "lowercase": lowercase}
+    found = score(
+        {"s": outputs}, source=source, references=references, metrics=PLAIN, resamples=40, **options
+    ).systems["s"]
+    theirs = BLEU(**options)
+    for name, columns in [("bleu", slice(1, None)), ("self-bleu", slice(1))]:
+        for output, row, counts in zip(outputs, rows, found[name].statistics[0], strict=True):
+            one = theirs.corpus_score([output], [[line] for line in row[columns] if line])
+            assert counts.tolist() == [one.sys_len, one.ref_len, *one.counts, *one.totals]
+            assert bleu_formula(counts) == approx(one.score)
 
 
 @pytest.mark.parametrize("tokenize", ["13a", "intl", "char", "none", "zh"])
@@ -140,6 +166,17 @@ def test_the_share_of_unknown_words_is_told(vectors):
         {"s": ["a b c x"]}, source=["a"], references=[["a y"]], metrics=["gms"], vectors=vectors
     )
     assert "Words without a vector: s 25.0%, copy 0.0%; the references 50.0%." in report.notes
+
+
+def test_uncased_vectors_for_cased_text_draw_a_warning(vectors, tmp_path, caplog):
+    def warnings(path, **options):
+        test = {"source": ["a"], "references": [["a B"]], "metrics": ["gms"]}
+        return score({"s": ["A b"]}, **test, vectors=path, **options).warnings
+
+    (warning,) = warnings(vectors)
+    assert "pass --lowercase" in warning and warning in caplog.text
+    assert warnings(vectors, lowercase=True) == []
+    assert warnings(write(tmp_path / "cased.txt", ["a 1 0", "A 1 1", "b 0 1"])) == []
 
 
 def test_vectors_for_none_of_the_words_are_refused(vectors):

@@ -3,15 +3,14 @@ import random
 import re
 
 import pytest
-from evaluation.helpers import command, write
 from pytest import approx
 from sacrebleu import corpus_bleu
 
+from evaluation.helpers import command, write
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
-
 from support import fairseq
 
 
@@ -75,6 +74,13 @@ def test_the_folders_pipeline_and_casing_are_undone(folder, form):
     assert report.systems["s"]["bleu"].score == approx(100)
     assert "case:lc" in report.systems["s"]["bleu"].signature
     assert len(report.warnings) == (form == "tokens")
+
+
+def test_an_entity_in_finished_text_does_not_have_it_decoded_again(folder):
+    output = ["cats &amp; dogs ( or mice )", *lines(folder.references("test")[0])[1:]]
+    report = score({"s": output}, prepared=folder.path, metrics=["bleu"], tokenize="none")
+    assert report.systems["s"]["bleu"].statistics[0, 0, 0] == 7
+    assert ["Moses entities" in warning for warning in report.warnings] == [True]
 
 
 def test_a_logs_own_references_are_never_used(folder):

@@ -2,14 +2,13 @@ import json
 
 import numpy as np
 import pytest
-from evaluation.helpers import PLAIN, noisy, sentences, write
 from pytest import approx
 from sacrebleu.metrics import BLEU
 
+from evaluation.helpers import PLAIN, noisy, sentences, write
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import Runs, score, significance
 from fairseq_curriculum.evaluation.metrics import sentence_mean
-
 from support import run
 
 REFERENCES = sentences(101)

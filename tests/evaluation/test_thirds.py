@@ -2,10 +2,10 @@ import io
 import math
 
 import pytest
-from evaluation.helpers import noisy, sentences
 from pytest import approx
 from sacrebleu import corpus_bleu
 
+from evaluation.helpers import noisy, sentences
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
 
