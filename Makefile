@@ -9,12 +9,14 @@ INSTALLED := $(VENV)/.installed
 install: $(INSTALLED)
 
 # pip 24.1 and later reject the metadata of omegaconf 2.0, which fairseq requires.
+# As a variable, the constraints also reach the environment in which fairseq is compiled.
 $(INSTALLED): pyproject.toml setup.py constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || \
 		{ echo "Python 3.11 to 3.13 is needed: make PYTHON=python3.12 ..."; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet pip==24.0
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	PIP_CONSTRAINT=$$($(BIN)/python -c 'import pathlib; print(pathlib.Path("constraints.txt").resolve().as_uri())') \
+		 $(BIN)/python -m pip install --editable '.[dev]'
 	touch $@
 
 demo: $(INSTALLED)

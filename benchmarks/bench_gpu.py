@@ -10,7 +10,7 @@ from benchmarks.harness import in_turn
 
 PRECISIONS = {"fp32": "", "bf16": "--bf16"}
 # The first interval is about an epoch, in which CUDA graphs are captured.
-FLAGS = "--max-tokens 4096 --num-workers 4 --max-update 200 --log-interval 100"
+FLAGS = "--max-tokens 4096 --num-workers 4 --max-update 300 --log-interval 100"
 
 
 def measure(scratch: Path) -> dict[str, Any]:

@@ -18,10 +18,15 @@ STOCK = "--task translation --optimizer adam --criterion label_smoothed_cross_en
 FUSED = "--task curriculum_translation --optimizer fused_adam --criterion fused_cross_entropy"
 OURS = f"{FUSED} --difficulty none"
 COMMON = "--label-smoothing 0.1 --lr 0.0003 --disable-validation --no-save --log-format json"
-TRAIN = (
-    "import torch; from fairseq_cli.train import cli_main; cli_main(); "
-    "print(torch.cuda.memory_reserved() / 2**20)"
-)
+# fairseq-train, which then prints its peak of GPU memory. The trainer resets that at each update.
+TRAIN = """
+from fairseq_cli.train import cli_main
+from torch import cuda
+peaks, reset = [0], cuda.reset_peak_memory_stats
+cuda.reset_peak_memory_stats = lambda: (peaks.append(cuda.max_memory_reserved()), reset())
+cli_main()
+print(max(peaks) / 2**20)
+"""
 
 
 @dataclass

@@ -45,7 +45,9 @@ class _PatchingLoader:
     def get_code(self, name: str) -> CodeType | None:
         """`python -m fairseq_cli.train` runs this code in place of an import, so make it one."""
         if name.startswith("fairseq_cli."):
-            return compile(f"from {name} import cli_main\ncli_main()", f"<{name}>", "exec")
+            # Spawned processes run it again, under another name.
+            source = f"from {name} import cli_main\nif __name__ == '__main__': cli_main()"
+            return compile(source, f"<{name}>", "exec")
         code: CodeType | None = self._loader.get_code(name)
         return code
 

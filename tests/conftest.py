@@ -4,6 +4,8 @@ from hypothesis import settings
 
 # Tiny models gain nothing from threads, and the tests run side by side.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Commands are forked from a process that must not have started CUDA.
+os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -19,6 +19,8 @@ from numpy.typing import NDArray
 
 Ids = NDArray[np.int64]
 
+_TOLERANCE, _MOST_ROUNDS = 1.02, 12
+
 
 @dataclass(frozen=True, kw_only=True)
 class BatchLimits:
@@ -94,7 +96,8 @@ class PoolSampler:
         """One batch of distinct ids. A pool smaller than a batch is returned whole."""
         counts = np.searchsorted(self._keys, self._cell_keys + pool_size) - self._cell_starts
         ends = np.cumsum(counts)
-        segments = self._segments(ends[self._level_last_cell].tolist(), counts @ self._cell_tokens)
+        tokens = float(counts @ self._cell_tokens)
+        segments = self._segments(ends[self._level_last_cell].tolist(), tokens)
         batches = np.cumsum([segment.size / segment.capacity for segment in segments])
         start, size, capacity = segments[np.searchsorted(batches, rng.random() * batches[-1])]
 
@@ -110,14 +113,14 @@ class PoolSampler:
 
     def _segments(self, level_ends: list[int], pool_tokens: float) -> list[_Segment]:
         limits = self._limits
-        segments = _cut(level_ends, limits.capacity(self._level_length).tolist())
-        if self._baseline_tokens and limits.max_tokens:
+        # Where --batch-size binds too, a lower budget takes a few rounds to have its effect.
+        for _ in range(_MOST_ROUNDS):
+            segments = _cut(level_ends, limits.capacity(self._level_length).tolist())
             tokens = pool_tokens / sum(segment.size / segment.capacity for segment in segments)
-            if tokens > self._baseline_tokens:
-                # Rounding to the multiple follows the budget down, never up.
-                budget = max(1, int(limits.max_tokens * self._baseline_tokens / tokens))
-                capacities = replace(limits, max_tokens=budget).capacity(self._level_length)
-                segments = _cut(level_ends, capacities.tolist())
+            excess = tokens / (self._baseline_tokens or tokens or 1)
+            if excess < _TOLERANCE or not limits.max_tokens:
+                break
+            limits = replace(limits, max_tokens=max(1, int(limits.max_tokens / excess)))
         return segments
 
 

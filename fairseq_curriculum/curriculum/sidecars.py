@@ -67,6 +67,8 @@ def write_sidecar(
 
 def read_sidecar(pairs: BinarisedPairs, name: str) -> NDArray[np.float64]:
     """The memory-mapped values, once they are known to describe these very pairs."""
+    if name in (RANDOM, NONE):
+        raise UserError(f"{name} is a choice for fairseq-train, and has no stored values")
     values_path, description_path = _paths(pairs, name)
     how = f"--metric {name}" if name in METRICS else f"--from-file SCORES --name {name}"
     remedy = f"run: fairseq-curriculum annotate {pairs.as_arguments} {how}"

@@ -21,7 +21,8 @@ _TRAINING = (
     "--arch transformer_small --share-all-embeddings --dropout 0 --criterion fused_cross_entropy "
     "--optimizer fused_adam --adam-betas (0.9,0.98) --lr 0.004 --lr-scheduler polynomial_decay "
     "--warmup-updates {warmup} --total-num-update {updates} --max-update {updates} --clip-norm 1 "
-    "--max-tokens 1024 --no-epoch-checkpoints --log-format simple --log-interval 50"
+    "--max-tokens 1024 --no-epoch-checkpoints --log-format simple --log-interval 50 "
+    "--distributed-world-size 1"
 )
 
 

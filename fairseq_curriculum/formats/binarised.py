@@ -5,6 +5,7 @@ import shlex
 import struct
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,8 @@ def read_symbols(dictionary: Path) -> list[str]:
 class Sentences:
     """One side of one split. Sentence `i` is `tokens(i, i + 1)`, end-of-sentence included."""
 
-    def __init__(self, prefix: Path) -> None:
+    def __init__(self, prefix: Path, *, types: int) -> None:
+        self._types = types
         self._path, index = Path(f"{prefix}.bin"), Path(f"{prefix}.idx")
         raw = index.read_bytes()
         try:
@@ -64,7 +66,13 @@ class Sentences:
         stored = np.fromfile(
             self._path, self._dtype, last - first, offset=first * self._dtype.itemsize
         )
-        return stored.astype(np.int64) - self._first_id
+        tokens = stored.astype(np.int64) - self._first_id
+        if tokens.max(initial=0) >= self._types:
+            raise UserError(
+                f"{self._path} has token ids beyond its dictionary's {self._types:,} types; "
+                "put back the dictionary that it was binarised with"
+            )
+        return tokens
 
 
 @dataclass(frozen=True)
@@ -93,12 +101,10 @@ class BinarisedPairs:
             return cls(folder, source_lang, target_lang, split)
         languages = [path.name[len("dict.") : -len(".txt")] for path in folder.glob("dict.*.txt")]
         found = [
-            cls(folder, source, target, split)
-            for source in languages
-            for target in languages
-            if (folder / f"{split}.{source}-{target}.{source}.idx").exists()
-            and source_lang in (None, source)
-            and target_lang in (None, target)
+            cls(folder, *((b, a) if source_lang == b or target_lang == a else (a, b)), split)
+            for a, b in permutations(languages, 2)
+            if (folder / f"{split}.{a}-{b}.{a}.idx").exists()
+            and {source_lang, target_lang} <= {None, a, b}
         ]
         if len(found) > 1:
             raise UserError(f"{folder} holds several language pairs; choose one with -s and -t")
@@ -131,11 +137,11 @@ class BinarisedPairs:
 
     @cached_property
     def source(self) -> Sentences:
-        return Sentences(self._prefix(self.source_lang))
+        return Sentences(self._prefix(self.source_lang), types=len(self.source_symbols))
 
     @cached_property
     def target(self) -> Sentences:
-        return Sentences(self._prefix(self.target_lang))
+        return Sentences(self._prefix(self.target_lang), types=len(self.target_symbols))
 
     @cached_property
     def source_symbols(self) -> list[str]:

@@ -4,6 +4,7 @@ With short sentences a GPU mostly waits for Python to launch its thousand small 
 launches them all at once. A graph has fixed shapes, so batches are padded up to a few dozen.
 """
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -55,7 +56,7 @@ class _Step(NamedTuple):
 
 
 class GraphedLoss:
-    """`compute(batch)`, differentiable in the model's parameters.
+    """`compute(batch)`, whose `backward()` adds to the gradients of the model's parameters.
 
     The graphs share their memory, so each call's backward pass must come before the next call.
     """
@@ -63,11 +64,14 @@ class GraphedLoss:
     def __init__(
         self, compute: Callable[[Batch], Losses], model: nn.Module, *, pad: int, eos: int
     ) -> None:
+        gc.collect()  # or it might destroy another model's graphs during a capture
         self._compute, self._model, self._pad, self._eos = compute, model, pad, eos
         self.parameters = [p for p in model.parameters() if p.requires_grad]
         self.sizes = [p.numel() for p in self.parameters]
         self.gradients = self.parameters[0].new_zeros(sum(self.sizes))
         self.loss_scale = torch.ones((), device=self.gradients.device)
+        # Stands for the parameters, which a loss that is still alive would tie to another stream.
+        self._anchor = torch.zeros_like(self.loss_scale, requires_grad=True)
         self._steps: dict[tuple[int, int, int], _Step] = {}
         self._stream = torch.cuda.Stream()
         self._pool = torch.cuda.graph_pool_handle()
@@ -80,7 +84,7 @@ class GraphedLoss:
             self._steps[shape] = self._capture(batch, *shape)
         step = self._steps[shape]
         fill(step.batch, batch, pad=self._pad, eos=self._eos)
-        losses: Losses = _Replay.apply(self, step, *self.parameters)
+        losses: Losses = _Replay.apply(self, step, self._anchor)  # type: ignore[no-untyped-call]
         return losses
 
     def _forward(self, batch: Batch) -> Losses:
@@ -126,7 +130,7 @@ class GraphedLoss:
 
 class _Replay(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, owner: GraphedLoss, step: _Step, *parameters: Tensor) -> Losses:
+    def forward(ctx: Any, owner: GraphedLoss, step: _Step, anchor: Tensor) -> Losses:
         ctx.owner, ctx.step = owner, step
         step.forward.replay()
         loss, nll_loss = (value.clone() for value in step.losses)
@@ -140,4 +144,7 @@ class _Replay(torch.autograd.Function):
         ctx.step.backward.replay()
         # A copy, as the next replay overwrites the buffer while --update-freq still accumulates.
         parts = owner.gradients.clone().split(owner.sizes)
-        return None, None, *(g.view(p.shape) for g, p in zip(parts, owner.parameters, strict=True))
+        for parameter, part in zip(owner.parameters, parts, strict=True):
+            gradient = part.view(parameter.shape)
+            parameter.grad = gradient if parameter.grad is None else parameter.grad.add_(gradient)
+        return None, None, None

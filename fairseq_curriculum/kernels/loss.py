@@ -75,7 +75,7 @@ def projected_loss(
     if torch.is_autocast_enabled(device):
         inputs = [t if t is None else t.to(torch.get_autocast_dtype(device)) for t in inputs]
     with torch.autocast(device, enabled=False):
-        losses: tuple[Tensor, Tensor] = _ProjectedLoss.apply(
+        losses: tuple[Tensor, Tensor] = _ProjectedLoss.apply(  # type: ignore[no-untyped-call]
             *inputs, target, target.ne(pad), epsilon
         )
     return losses

@@ -22,7 +22,6 @@ _OTHER_OPTIONS = (
     "scale_resids",
     "encoder_xformers_att_config",
     "decoder_xformers_att_config",
-    "left_pad_target",
 )
 
 

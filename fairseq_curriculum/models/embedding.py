@@ -36,27 +36,34 @@ class ScaledEmbedding(nn.Embedding):
     @torch.no_grad()
     def load_vectors(self, path: Path, member: str | None) -> None:
         """Copies the file's rows unchanged, and brings the other rows to the same size."""
-        dictionary = self.dictionary
-        # Not the special symbols, nor the unseen ones that round the dictionary's size up.
-        counts = {
-            word: count
-            for word, count in zip(dictionary.symbols, dictionary.count, strict=True)
-            if count and dictionary.index(word) >= dictionary.nspecial
-        }
-        words = dictionary.symbols[dictionary.nspecial :]
-        found = read_vectors(path, set(words), member=member, width=self.embedding_dim).vectors
-        if not any(vector.any() for vector in found.values()):
-            raise UserError(
-                f"{path} has a vector for none of the source words, such as {words[:3]}; "
-                "give vectors of the same language, case and tokenisation"
-            )
-        rows = torch.from_numpy(np.stack(list(found.values())))
+        ids, rows = pretrained_rows(self.dictionary, self, path, member)
         size = rows.square().mean().sqrt().item()
         self.weight *= self.scale * size
-        self.weight[[dictionary.index(word) for word in found]] = rows.to(self.weight)
+        self.weight[ids] = rows.to(self.weight)
         self.scale.fill_(1 / size)
-        covered = [count for word, count in counts.items() if word in found]
-        logger.info(
-            f"{path} covers {len(covered):,} of {len(counts):,} source words and "
-            f"{sum(covered) / max(sum(counts.values()), 1):.1%} of their occurrences"
+
+
+def pretrained_rows(
+    dictionary: Dictionary, table: nn.Embedding, path: Path, member: str | None = None
+) -> tuple[list[int], Tensor]:
+    """The ids of the words that the file has, and their vectors. Logs the coverage."""
+    # Not the special symbols, nor the unseen ones that round the dictionary's size up.
+    counts = {
+        word: count
+        for word, count in zip(dictionary.symbols, dictionary.count, strict=True)
+        if count and dictionary.index(word) >= dictionary.nspecial
+    }
+    words = dictionary.symbols[dictionary.nspecial :]
+    found = read_vectors(path, set(words), member=member, width=table.embedding_dim).vectors
+    if not any(vector.any() for vector in found.values()):
+        raise UserError(
+            f"{path} has a vector for none of the source words, such as {words[:3]}; "
+            "give vectors of the same language, case and tokenisation"
         )
+    covered = [count for word, count in counts.items() if word in found]
+    logger.info(
+        f"{path} covers {len(covered):,} of {len(counts):,} source words and "
+        f"{sum(covered) / max(sum(counts.values()), 1):.1%} of their occurrences"
+    )
+    ids = [dictionary.index(word) for word in found]
+    return ids, torch.from_numpy(np.stack(list(found.values())))

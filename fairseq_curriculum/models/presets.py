@@ -1,6 +1,7 @@
 """Presets of fairseq's own `transformer` model. A flag on the command line overrides each value."""
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from fairseq.models.transformer import TransformerModel, base_architecture
 from torch import nn
 
 from fairseq_curriculum.models.checks import require_heads_divide_width, require_joint_dictionary
+from fairseq_curriculum.models.embedding import pretrained_rows
 
 
 def _pre_norm_transformer(
@@ -16,7 +18,7 @@ def _pre_norm_transformer(
 ) -> None:
     per_side = {
         "layers": layers,
-        "embed_dim": width,
+        "embed_dim": getattr(args, "encoder_embed_dim", width),
         "attention_heads": heads,
         "ffn_embed_dim": feed_forward,
         "normalize_before": True,
@@ -65,28 +67,44 @@ def transformer_gyafc(args: Namespace) -> None:
     )
 
 
-class _XavierBuilder(TransformerModel):
-    """Builds fairseq's own transformer, then draws its weights as the authors did."""
+class _Builder(TransformerModel):
+    """Builds fairseq's own transformer, but reads word vectors with this package's reader."""
 
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> Any:
         if args.share_all_embeddings:
-            require_joint_dictionary(task, "--arch transformer_gyafc")
+            require_joint_dictionary(task, "--share-all-embeddings (part of transformer_gyafc)")
+        paths = args.encoder_embed_path, args.decoder_embed_path
+        # `args` goes into the checkpoint, which must not need the files.
+        args.encoder_embed_path = args.decoder_embed_path = None
         model = TransformerModel.build_model(args, task)
-        tables = [model.encoder.embed_tokens, model.decoder.embed_tokens]
-        layers = [*model.encoder.layers, *model.decoder.layers]
         with torch.no_grad():
-            for module in (module for layer in layers for module in layer.modules()):
-                if isinstance(module, nn.Linear):
-                    nn.init.xavier_uniform_(module.weight)
-                    nn.init.zeros_(module.bias)
-            if not args.encoder_embed_path:
-                for table in dict.fromkeys(tables):
-                    nn.init.xavier_uniform_(table.weight)
-                    table.weight[table.padding_idx] = 0
+            cls.initialise(model)
+            for side, path in zip((model.encoder, model.decoder), paths, strict=True):
+                if path:
+                    ids, rows = pretrained_rows(side.dictionary, side.embed_tokens, Path(path))
+                    side.embed_tokens.weight[ids] = rows
         return model
 
+    @staticmethod
+    def initialise(model: Any) -> None:
+        """Keeps fairseq's initialisation."""
 
-# A preset can set sizes but not the initialisation. The preset's model name stays `transformer`,
-# which is what converters look up.
-ARCH_MODEL_REGISTRY["transformer_gyafc"] = _XavierBuilder
+
+class _XavierBuilder(_Builder):
+    @staticmethod
+    def initialise(model: Any) -> None:
+        """As Kadotani et al. did."""
+        layers = [*model.encoder.layers, *model.decoder.layers]
+        for module in (module for layer in layers for module in layer.modules()):
+            if isinstance(module, nn.Linear):
+                nn.init.xavier_uniform_(module.weight)
+                nn.init.zeros_(module.bias)
+        for table in dict.fromkeys([model.encoder.embed_tokens, model.decoder.embed_tokens]):
+            nn.init.xavier_uniform_(table.weight)
+            table.weight[table.padding_idx] = 0
+
+
+# A preset can set sizes but not how the model is built. Its model name stays `transformer`, which
+# is what converters look up.
+ARCH_MODEL_REGISTRY.update(transformer_small=_Builder, transformer_gyafc=_XavierBuilder)

@@ -50,6 +50,8 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         wrapper = model.module if isinstance(model, ModuleProxyWrapper) else None
         bare = model if wrapper is None else wrapper.module
         needs_logits = not reduce or self.report_accuracy or self.ignore_prefix_size
+        # That search would take the projection, which is applied here, for unused.
+        needs_logits = needs_logits or getattr(wrapper, "find_unused_parameters", False)
         if needs_logits or not model.training or not _has_plain_projection(bare):
             return super().forward(model, sample, reduce)
 
@@ -57,7 +59,7 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         batch = Batch(inputs["src_tokens"], inputs["prev_output_tokens"], sample["target"])
         # torch's DDP has to see the forward pass; fairseq's legacy one does not.
         direct = wrapper is None or isinstance(wrapper, LegacyDistributedDataParallel)
-        if not direct or not (isinstance(bare, Transeq) or transformer.is_supported(bare)):
+        if not direct or not self._has_quick_path(bare):
             loss, nll_loss = self._losses(model, bare, batch)
         elif batch.source.is_cuda and self._use_graphs and torch.is_grad_enabled():
             if self._graphed is None:
@@ -78,6 +80,10 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
             "sample_size": sample_size,
         }
         return loss, sample_size, logged
+
+    def _has_quick_path(self, model: Any) -> bool:
+        left_padded = getattr(getattr(self.task, "cfg", None), "left_pad_target", False)
+        return isinstance(model, Transeq) or (transformer.is_supported(model) and not left_padded)
 
     def _direct_losses(self, model: Any, batch: Batch) -> Losses:
         if isinstance(model, Transeq):
@@ -105,7 +111,9 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
 
 def _has_plain_projection(model: Any) -> bool:
     if type(model) is TransformerModel:
-        return model.decoder.adaptive_softmax is None
+        options = ("quant_noise_scalar", "quantization_config_path")
+        quantised = any(getattr(model.args, name, None) for name in options)
+        return model.decoder.adaptive_softmax is None and not quantised
     return isinstance(model, Transeq)
 
 

@@ -78,7 +78,7 @@ class CurriculumTranslationTask(TranslationTask):
     @classmethod
     def build_dictionary(cls, *args: Any, **kwargs: Any) -> QuickDictionary:
         dictionary = QuickDictionary()
-        vars(dictionary).update(vars(super().build_dictionary(*args, **kwargs)))
+        dictionary.__dict__ = super().build_dictionary(*args, **kwargs).__dict__
         return dictionary
 
     @classmethod
@@ -104,6 +104,8 @@ class CurriculumTranslationTask(TranslationTask):
                     "--curriculum is fairseq's own flag and only stops shuffling; the curriculum "
                     "is set with --difficulty and --competence-steps"
                 )
+            if competence:
+                _warn_of_a_partial_ramp(competence, trainer)
         ramp = self._build_ramp(competence, trainer.cfg, plain, epoch) if competence else None
         self._epochs = CurriculumEpochs(plain, epoch, trainer, ramp, self.plateau)
         return self._epochs
@@ -173,3 +175,17 @@ class CurriculumTranslationTask(TranslationTask):
             f"from {ramp.pool_size(0):,} to {len(ids):,} pairs over {competence.steps:,} updates"
         )
         return ramp
+
+
+def _warn_of_a_partial_ramp(competence: Competence, trainer: Any) -> None:
+    done, most = trainer.get_num_updates(), trainer.cfg.optimization.max_update
+    if 0 < most < competence.steps:
+        logger.warning(
+            f"--max-update {most} comes before --competence-steps {competence.steps}: training "
+            f"ends at competence {competence(most):.2f}, and the other pairs are never seen"
+        )
+    if done >= competence.steps:
+        logger.warning(
+            f"the checkpoint is at update {done}, so the ramp is over; to start a curriculum from "
+            "its weights, use --finetune-from-model"
+        )

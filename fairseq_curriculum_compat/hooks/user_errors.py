@@ -9,13 +9,21 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum_compat.patching import wrap
 
 
+def _reporting(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    from torch.multiprocessing.spawn import ProcessExitedException
+
+    try:
+        return function(*args, **kwargs)
+    except UserError as error:
+        raise SystemExit(f"error: {error}") from None
+    except ProcessExitedException as error:
+        if error.exit_code != 1:
+            raise
+        raise SystemExit(1) from None  # the rank has printed its message
+
+
 @contextmanager
 def report(command: ModuleType) -> Iterator[None]:
     yield
-
-    @wrap(command, "cli_main")
-    def _(cli_main: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        try:
-            return cli_main(*args, **kwargs)
-        except UserError as error:
-            raise SystemExit(f"error: {error}") from None
+    wrap(command, "cli_main")(_reporting)
+    wrap(command, "main")(_reporting)  # where the ranks of several GPUs start

@@ -136,3 +136,13 @@ def test_inspect_shows_ties_extremes_and_the_pool_without_torch(data):
     assert "hardest:\n  2 (line 2)\n    is here\n    here is \\x1b[2J here" in shown
     assert ["32", "0.800", "2", "2"] in [line.split() for line in shown.splitlines()]
     assert (data / "p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_dictionary_of_other_data_is_named(data, capsys):
+    (data / "dict.src.txt").write_text("is 1\n")
+    assert "beyond its dictionary's 5 types" in fails(capsys, "annotate", data)
+
+
+def test_one_language_is_enough_to_choose_the_reverse_direction(data):
+    assert main(["annotate", str(data), "-s", "tgt", "--metric", "length"]) == 0
+    assert np.load(data / "train.tgt-src.difficulty.length.npy").tolist() == [4, 4, 1]

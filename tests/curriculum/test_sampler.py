@@ -74,3 +74,12 @@ def test_a_draw_touches_no_more_memory_in_a_larger_corpus():
             tracemalloc.stop()
 
     assert peak(1_000_000) < 2 * peak(10_000)
+
+
+def test_batches_hold_the_baselines_tokens_where_both_limits_bind():
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(10, 20, 3000)
+    limits = BatchLimits(max_tokens=2048, max_sentences=64)
+    sampler = PoolSampler(np.arange(3000), lengths, lengths, limits, baseline_tokens=700)
+    tokens = [lengths[sampler.draw(3000, rng)].sum() for _ in range(200)]
+    assert np.mean(tokens) == pytest.approx(700, rel=0.05)

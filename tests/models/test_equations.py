@@ -74,3 +74,14 @@ def test_a_saturated_copy_gate_keeps_finite_gradients():
     mixed = copy_mixture(logits, gate, torch.ones(1, 1, 1), torch.tensor([[2]]))
     (mixed.sum() * 2**15).backward()
     assert all(tensor.isfinite().all() for tensor in [mixed, logits.grad, gate.grad])
+
+
+@torch.no_grad()
+def test_the_transformer_stack_equals_fairseqs_own_layers():
+    stack = build("transeq").encoder.transformer
+    tokens = torch.tensor([[1, 1, 4, EOS], [5, 6, 7, EOS]])
+    embedded, padding = torch.randn(4, 2, 16), tokens.eq(1)
+    expected = embedded + stack.embed_positions(tokens).transpose(0, 1)
+    for layer in stack.layers:
+        expected = layer(expected, padding)
+    assert_close(stack(embedded, tokens, padding), stack.layer_norm(expected))

@@ -121,3 +121,12 @@ def test_vectors_that_do_not_fit_are_refused(tmp_path, text, message):
     (tmp_path / "vectors.txt").write_text(text)
     with pytest.raises(UserError, match=message):
         build(f"transeq --word-vectors {tmp_path / 'vectors.txt'}").max_positions()
+
+
+@pytest.mark.parametrize("arch", ["transformer_small", "transformer_gyafc"])
+def test_a_preset_reads_the_first_word_of_headerless_vectors_and_forgets_the_file(arch, tmp_path):
+    (tmp_path / "vectors.txt").write_text("first 1 2 3 4\nsecond 5 6 7 8\n")
+    flags = f"{arch} --encoder-embed-dim 4 --encoder-embed-path {tmp_path}/vectors.txt"
+    model = build(flags, dictionary(["first", "second"]), sizes="")
+    assert model.encoder.embed_tokens.weight[4:6].flatten().tolist() == [1, 2, 3, 4, 5, 6, 7, 8]
+    assert model.args.encoder_embed_path is None

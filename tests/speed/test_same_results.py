@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
-from fairseq_curriculum.kernels import graphs, loss
+from fairseq_curriculum.kernels import graphs, layers, loss, transformer
 from fairseq_curriculum.kernels.dropout import dropout
 from fairseq_curriculum.models.config import TranseqConfig
 from fairseq_curriculum.training.criterion import FusedCrossEntropy
@@ -83,6 +83,7 @@ def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, mon
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     model = build(arch, **options).to(device)
     left = options.get("left_pad_target", False)
+    monkeypatch.setattr(TASK, "cfg", Namespace(left_pad_target=left), raising=False)
     batches = [sample(*shape, device, left) for shape in [(9, 11), (3, 30), (10, 11), (9, 11)]]
     criteria = [
         c(TASK, False, smoothing) for c in (LabelSmoothedCrossEntropyCriterion, FusedCrossEntropy)
@@ -93,6 +94,21 @@ def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, mon
         with torch.no_grad():  # a graph has to follow the weights
             for parameter in model.parameters():
                 parameter *= 0.9
+    quick = (arch, options) not in MODELS[4:7]
+    assert criteria[1]._has_quick_path(model) == quick
+    assert (criteria[1]._graphed is not None) == (quick and device == "cuda")
+
+
+def test_dropout_falls_where_it_does_in_fairseqs_layers(monkeypatch):
+    def in_place_of_dropout(x, p, *args, plus=0, **options):
+        return plus + x * (1 - p)
+
+    monkeypatch.setattr(torch.nn.functional, "dropout", in_place_of_dropout)
+    for module in (layers, transformer):
+        monkeypatch.setattr(module, "dropout", in_place_of_dropout)
+    model, batch = build("transformer", dropout=0.3, activation_dropout=0.2), sample(9, 11)
+    criteria = LabelSmoothedCrossEntropyCriterion, FusedCrossEntropy
+    torch.testing.assert_close(*(c(TASK, False, 0.1)(model, batch)[0] for c in criteria))
 
 
 @pytest.mark.parametrize(("arch", "options"), [MODELS[1], MODELS[8]])

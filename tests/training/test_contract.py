@@ -158,6 +158,13 @@ def test_two_ranks_share_a_tiny_pool_report_bleu_and_resume_exactly(data, tmp_pa
     assert [int(line["train_num_updates"]) for line in whole.logged("train")] == [7, 14, 17]
 
     train(data, tmp_path / "parts", f"{flags} --max-update 4", launch=torchrun)
+    # 8 of 13 batches a rank are done, so one rank goes on after 14 of 25.
+    restore = f"--restore-file {tmp_path}/parts/checkpoint_last.pt --max-epoch 1"
+    one = train(data, tmp_path / "one", f"{flags} {restore}", RESUMED_AT=4)
+    assert len(one.batches()) == 11
+    assert_within_pool(one.batches(), 9)
+    assert max(one.batches()[0]["ids"]) >= pool(1, 9)
+
     parts = train(data, tmp_path / "parts", f"{flags} --max-update 17", launch=torchrun)
     assert_same_weights(whole, parts)
 

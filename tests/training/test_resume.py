@@ -53,3 +53,12 @@ def test_a_checkpoint_of_the_stock_task_resumes_in_the_same_place(data, tmp_path
     train(data, tmp_path / "ours", "--task translation --batch-size 8 --max-update 4")
     ours = train(data, tmp_path / "ours", "--difficulty none --batch-size 8 --max-update 9")
     assert_same_weights(stock, ours)
+
+
+def test_a_killed_run_goes_on_from_a_checkpoint_within_an_epoch(data, tmp_path):
+    flags = f"{PLATEAU} --save-interval-updates 7 --patience 9"
+    whole = train(data, tmp_path / "whole", flags)
+    flags += f" --restore-file {whole.folder}/checkpoint_5_21.pt"
+    resumed = train(data, tmp_path / "resumed", flags, RESUMED_AT=21)
+    assert resumed.batches() == whole.batches()[21:]
+    assert_same_weights(whole, resumed)

@@ -26,10 +26,13 @@ def test_preprocess_writes_what_the_stock_task_writes(pairs, tmp_path):
 
 
 def test_scores_stay_with_their_pairs_when_long_ones_are_filtered(data, pairs, tmp_path):
-    flags = "--difficulty line --competence-init 0.5 --competence-steps 9 --max-source-positions 8"
+    flags = "--difficulty-ties cdf --competence-init 0.5 --competence-steps 9"
+    flags += " --max-source-positions 8"
     run = train(data, tmp_path, f"{flags} {ONE_UPDATE} --disable-validation")
-    short = [i for i, (source, _) in enumerate(pairs) if len(source) < 8]
-    assert sorted(run.batches()[0]["ids"]) == short[: len(short) // 2]
+    short = {i: distance(pair) for i, pair in enumerate(pairs) if len(pair[0]) < 8}
+    pool = [i for i, d in short.items() if sum(x <= d for x in short.values()) <= len(short) / 2]
+    assert sorted(run.batches()[0]["ids"]) == pool
+    assert "never seen" in run.result.stdout
 
 
 def test_a_stale_sidecar_is_refused_with_the_command_that_mends_it(data, pairs, tmp_path):
@@ -91,3 +94,18 @@ def test_decoding_needs_neither_sidecars_nor_training_data(data, tmp_path, task)
         "--gen-subset", "valid", "--beam", 1, "--max-len-b", 3,
     ).stdout  # fmt: skip
     assert log.count("\nH-") == 16
+
+
+@pytest.mark.parametrize(("flags", "status"), [("--competence-steps 9", 0), ("", 1)])
+def test_spawned_ranks_train_or_give_one_message(data, tmp_path, flags, status):
+    """The path that fairseq takes on a machine with several GPUs, here with one CPU rank."""
+    (tmp_path / "sitecustomize.py").write_text("import torch; torch.cuda.device_count = lambda: 1")
+    flags += f" {ONE_UPDATE} --distributed-backend gloo --distributed-world-size 1"
+    flags += f" --distributed-init-method file://{tmp_path}/meeting"
+    result = train(
+        data, tmp_path, flags, check=False, PYTHONPATH=tmp_path,
+        launch=lambda *a, **k: run("python", "-m", "fairseq_cli.train", *a, **k),
+    ).result  # fmt: skip
+    assert result.returncode == status, result.stderr
+    assert "Traceback" not in result.stderr
+    assert ("needs --competence-steps" in result.stderr) == bool(status)
