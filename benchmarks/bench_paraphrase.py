@@ -7,8 +7,10 @@
 
 import json
 import re
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import sacrebleu
@@ -18,6 +20,18 @@ from fairseq_curriculum.commands import FairseqCommand
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.exporting import export
 from fairseq_curriculum.demo.corpus import synthetic_pairs
+
+
+def first_answer(model: Path, line: str, engine: str) -> float:
+    """Seconds from starting the command to reading its first line."""
+    argv = [*CLI, "paraphrase", str(model), "--engine", engine, "--device", "cpu"]
+    start = time.perf_counter()
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(f"{line}\n".encode())
+        process.stdin.flush()
+        if not process.stdout.readline():
+            raise RuntimeError(f"{argv} gave no answer")
+        return time.perf_counter() - start
 
 
 def compare(checkpoint: Path, prepared: Path, scratch: Path) -> dict[str, dict[str, object]]:
@@ -58,11 +72,9 @@ def compare(checkpoint: Path, prepared: Path, scratch: Path) -> dict[str, dict[s
             "stock_bleu": bleu(theirs),
         }
 
-    one = scratch / "one.txt"
-    one.write_text(sources.read_text(encoding="utf-8").splitlines()[0] + "\n", encoding="utf-8")
-    command = [*CLI, "paraphrase", scratch / "float32"]
-    (fast,) = in_turn(lambda: run(command, stdin=one).seconds, rounds=5)
-    slow = run([*command, "--engine", "fairseq", "--device", "cpu"], stdin=one).seconds
+    line = sources.read_text(encoding="utf-8").splitlines()[0]
+    (fast,) = in_turn(lambda: first_answer(scratch / "float32", line, "ctranslate2"), rounds=7)
+    slow = first_answer(scratch / "float32", line, "fairseq")
     results["paraphrase-first-answer"] = {
         "ratio": round(slow / fast, 2),
         "seconds": round(fast, 2),

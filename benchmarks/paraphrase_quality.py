@@ -17,7 +17,6 @@ SYSTEMS = {
     "plain beam search (`--mode rewrite`)": {"mode": "rewrite"},
     "default": {"mode": "paraphrase"},
     "`--beam 20`": {"mode": "paraphrase", "beam": 20},
-    "`--min-change 0.5`": {"mode": "paraphrase", "min_change": 0.5},
 }
 METRICS = ["bleu", "self-bleu", "ibleu"]
 
