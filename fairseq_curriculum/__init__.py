@@ -4,7 +4,6 @@ Importing this package loads neither torch nor fairseq. The compat package regis
 and the models (see `plugin.py`) when fairseq is imported.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,5 +16,6 @@ __version__ = "0.1.0"
 def __getattr__(name: str) -> object:
     if name != "Paraphraser":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    # By name: the lower layers import this file for the version, and do not depend on decoding.
-    return import_module(f"{__name__}.decoding").Paraphraser
+    from fairseq_curriculum.decoding import Paraphraser
+
+    return Paraphraser
