@@ -37,8 +37,12 @@ class Preparations:
         self.sizes: list[str] = [""] if self.given else recipe["sizes"] or [""]
         if self.given:
             files = [*input.glob("text/*"), *input.glob("bin/*.bin"), *input.glob("bin/dict.*")]
+        elif out.resolve() == input.resolve():
+            raise UserError(f"{out} is the corpus itself; OUT names another folder, to write")
         else:
-            inside = (p for p in input.rglob("[!.]*") if out.resolve() not in p.resolve().parents)
+            # Our own files are no part of a corpus that holds OUT, but OUT may hold the corpus.
+            ours = out.resolve() if input.resolve() in out.resolve().parents else None
+            inside = (p for p in input.rglob("[!.]*") if ours not in p.resolve().parents)
             files = [path for path in inside if path.is_file()] if input.is_dir() else [input]
         self._key = contents.of_files(files)
 

@@ -41,10 +41,8 @@ def run_experiment(
             elif not runner.failed:
                 raise UserError(f"{out} holds no finished run with these settings to report on")
     # A learning rate that diverges has merely lost, so long as another one has won.
-    lost = {t.folder for part in parts if part.lr and part.rule_steps for t in part.trials.values()}
+    lost = {t.folder for part in parts if part.lr for t in part.diverged}
     if failed := [step for folder, step in runner.failed.items() if folder not in lost]:
-        first = failed[0]
-        raise UserError(
-            f"{len(failed)} of the steps failed, first {first.name}: {first.record['error']} "
-            f"(see {first.log}); the same command tries them again"
-        )
+        hopeless = any(part.trials and len(part.diverged) == len(part.trials) for part in parts)
+        fix = "give lower rates in tune.lr" if hopeless else "the same command tries them again"
+        raise UserError(f"{len(failed)} of the steps failed, first {failed[0].failure}; {fix}")

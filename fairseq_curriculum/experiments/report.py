@@ -88,6 +88,8 @@ def _sections(results: Results) -> Iterator[Block]:
 
 def _describe(results: Results, out: Path) -> dict[str, Any]:
     part = results.part
+    used = {run.train.flags["competence-steps"] for run in part.runs if run.arm.has_curriculum}
+    shared = next(iter(used)) if len(used) == 1 else results.recipe["curriculum"]["steps"]
     return {
         "size": part.size,
         "splits": results.prepared.manifest["splits"],
@@ -97,7 +99,7 @@ def _describe(results: Results, out: Path) -> dict[str, Any]:
             str(lr): read_curve(trial.log).best.value if trial.done else None
             for lr, trial in part.trials.items()
         },
-        "competence_steps": results.recipe["curriculum"]["steps"] or part.rule_steps,
+        "competence_steps": (str(shared).isdecimal() and int(shared)) or part.rule_steps,
         "competence_steps_by_rule": part.rule_steps,
         "seeds": {key: [run.seed for run in s.runs] for key, s in results.systems.items()},
         "tests": {test: _describe_test(results, test) for test in results.reports},

@@ -1,19 +1,16 @@
 """Runs a study's steps, each as soon as it can start, and goes on where an earlier call stopped."""
 
 import logging
-import re
-import shlex
 import subprocess
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.markup import printable
 from fairseq_curriculum.experiments import processes
-from fairseq_curriculum.experiments.curve import log_tail
+from fairseq_curriculum.experiments.causes import cause, explain, refused_key
 from fairseq_curriculum.experiments.machine import Machine, versions
 from fairseq_curriculum.experiments.progress import Progress, clock
 from fairseq_curriculum.experiments.steps import Decode, Step, Train
@@ -46,6 +43,7 @@ class Runner:
             while True:
                 parts = self._study.plan(self._settled)
                 steps = [step for step in steps_of(parts) if step.stage in self._stages]
+                self._give_up_diverged(parts, steps)
                 if self._reconcile(steps):
                     continue
                 self._start_ready(steps)
@@ -55,7 +53,8 @@ class Runner:
                     time.sleep(_POLL_SECONDS)
                     if time.monotonic() - shown > _PROGRESS_SECONDS:
                         shown = time.monotonic()
-                        logger.info(progress.line(steps, running=len(self._jobs)))
+                        hopeful = [step for step in steps if step.folder not in self.failed]
+                        logger.info(progress.line(hopeful, running=len(self._jobs)))
         finally:
             for job in self._jobs.values():
                 job.process.terminate()
@@ -70,6 +69,12 @@ class Runner:
         idle = (s for s in steps if s.folder not in self._jobs and s.folder not in self.failed)
         return [step for step in idle if step.state not in ("waiting", "done")]
 
+    def _give_up_diverged(self, parts: list[Part], steps: list[Step]) -> None:
+        """A rate that has diverged once is not tried again: that was its result."""
+        diverged = {trial.folder for part in parts for trial in part.diverged}
+        for step in self._ready([step for step in steps if step.folder in diverged]):
+            self._fail(step, step.record["error"] or cause(step))
+
     def _reconcile(self, steps: list[Step]) -> bool:
         """Brings records in line with the disk. Returns whether the plan has changed."""
         for step in self._ready(steps):
@@ -79,12 +84,24 @@ class Runner:
             elif step.finished:
                 self._collect(step)
             elif isinstance(step, Decode) and not step.train.checkpoint.is_file():
-                logger.info(f"{step.name} needs a checkpoint that is gone, so it is trained again")
-                step.train.forget()
+                self._train_again(step)
             else:
                 continue
             return True
         return False
+
+    def _train_again(self, step: Decode) -> None:
+        """Outputs of the old weights must not stand beside new ones, nor be deleted unasked."""
+        if any(step.train.folder.glob(f"*/{step.product.name}")):
+            self._fail(
+                step,
+                f"{step.train.checkpoint} is gone, and training again would replace that run's "
+                "finished outputs; put it back, decode with the earlier settings, or delete "
+                f"{step.train.folder}",
+            )
+        else:
+            logger.info(f"{step.name} needs a checkpoint that is gone, so it is trained again")
+            step.train.forget()
 
     def _start_ready(self, steps: list[Step]) -> None:
         machine, ready = self._machine, self._ready(steps)
@@ -123,10 +140,19 @@ class Runner:
             *earlier, attempt = step.record["attempts"]
             step.note(attempts=[*earlier, attempt | {"seconds": round(seconds, 1)}])
             if job.process.returncode:
-                self._fail(step, f"exit status {job.process.returncode}: {_cause(step.log)}")
+                self._fail(step, explain(step, job.process.returncode))
+                self._stop_if_every_run_is_wrong(step)
             else:
                 self._collect(step, f" in {clock(seconds)}")
         return bool(ended)
+
+    def _stop_if_every_run_is_wrong(self, step: Step) -> None:
+        """Only fairseq knows its flags, so a misspelt key first shows here."""
+        recipe = self._study.recipe
+        if isinstance(step, Train) and (key := refused_key(step)) in recipe.baseline.train:
+            values = [arm.train.get(key) for arm in recipe.arms]
+            if values.count(values[0]) == len(values):
+                raise UserError(f"{step.name}: {step.record['error']}")
 
     def _collect(self, step: Step, took: str = "") -> None:
         try:
@@ -140,30 +166,4 @@ class Runner:
     def _fail(self, step: Step, reason: str) -> None:
         step.note(state="failed", error=reason)
         self.failed[step.folder] = step
-        logger.warning(f"failed: {step.name}: {reason} (see {step.log})")
-
-
-def _cause(log: Path) -> str:
-    """The last error that a log names, leaving out torchrun's own, or else its last line."""
-    lines = log_tail(log, 20_000).strip().splitlines()[-100:] or ["it printed nothing"]
-    errors = [line for line in lines if re.search(r"[Ee]rror: \S", line)]
-    return printable((errors or lines)[-1].strip()[:500])
-
-
-def dry_run(study: Study, stages: Collection[str]) -> Iterator[str]:
-    """A shell script. What is finished, and what needs a value not yet known, is a comment."""
-    for step in steps_of(study.plan(lambda step: step.finished)):
-        if step.stage not in stages:
-            continue
-        train = step.train if isinstance(step, Decode) else step
-        unknown = train.folder.name.endswith("PENDING")
-        if step.finished:
-            yield f"# {step.name}: done"
-            continue
-        notes = [f"after {', '.join(step.waits_for)}"] if step.waits_for else []
-        if step.state == "stale":
-            notes.append("its data changed, so delete its folder first")
-        folder, log = shlex.quote(str(step.folder)), shlex.quote(str(step.log))
-        command = f"mkdir -p {folder} && {step.command} >> {log} 2>&1"
-        yield f"# {': '.join([step.name, *notes])}"
-        yield "# " + command.replace("\n", "\n# ") if unknown else command
+        logger.warning(f"failed: {step.failure}")

@@ -89,6 +89,11 @@ class Step:
         """Done, or needing only to be collected."""
         return self.done or (self.state in ("new", "started") and self.ran_to_its_end())
 
+    @property
+    def failure(self) -> str:
+        where = f" (see {self.log})" if self.log.is_file() else ""
+        return f"{self.name}: {self.record['error']}{where}"
+
     def forget(self) -> None:
         # The record goes last: without it, what a kill left here would pass for current work.
         self.note(data="forgotten")
@@ -163,6 +168,16 @@ class Train(Step):
 
     def ran_to_its_end(self) -> bool:
         return self.checkpoint.is_file() and "| done training in " in log_tail(self.log)
+
+    @property
+    def diverged(self) -> bool:
+        """As against failing by accident, such as for want of memory."""
+        if self.state not in ("new", "started", "failed"):
+            return False
+        tail = log_tail(self.log, 20_000)
+        if "| done training in " in tail:
+            return not read_curve(self.log).points
+        return "FloatingPointError: " in tail
 
     def collect(self) -> None:
         if not self.checkpoint.is_file() or not read_curve(self.log).points:

@@ -41,6 +41,11 @@ class Part:
     """T by the rule, from the baseline's first seed."""
     runs: list[Run] = field(default_factory=list)
 
+    @property
+    def diverged(self) -> list[Train]:
+        """The trials that have lost the search in this way."""
+        return [trial for trial in self.trials.values() if len(self.trials) > 1 and trial.diverged]
+
     def steps(self) -> Iterator[Step]:
         yield from [*self.preparations, *self.trials.values()]
         for run in self.runs:
@@ -96,7 +101,7 @@ class Study:
             part.lr = _best_rate(part.trials, settled)
             rate = {"lr": part.lr}
         first = train(recipe.baseline, recipe["seeds"][0], rate)
-        if settled(first) and first.finished:
+        if settled(first) and first.finished and not first.diverged:
             part.rule_steps = read_curve(first.log).competence_steps(recipe["curriculum"]["share"])
         ramp = {"competence-steps": recipe["curriculum"]["steps"] or part.rule_steps}
 
@@ -153,6 +158,7 @@ def _best_rate(trials: dict[float, Train], settled: Callable[[Step], bool]) -> f
     """The rate with the best dev score; the lowest of equals. One that fails has lost."""
     if len(trials) == 1:
         return next(iter(trials))
+    trials = {lr: trial for lr, trial in trials.items() if not trial.diverged}
     if not all(map(settled, trials.values())):
         return None
     curves = {lr: read_curve(trial.log) for lr, trial in trials.items() if trial.finished}

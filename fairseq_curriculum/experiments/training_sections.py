@@ -8,8 +8,9 @@ from typing import Any
 from fairseq_curriculum.experiments.curve import Point, log_tail, read_curve
 from fairseq_curriculum.experiments.document import Block, Code, Heading, Picture, Table, Text
 from fairseq_curriculum.experiments.figures import DEV_SCORES, draw_curves, png
+from fairseq_curriculum.experiments.recipe import Arm
 from fairseq_curriculum.experiments.results import Results
-from fairseq_curriculum.experiments.steps import Step
+from fairseq_curriculum.experiments.steps import Step, Train
 
 
 def data(results: Results) -> Iterator[Block]:
@@ -42,21 +43,32 @@ def reached(results: Results) -> dict[str, list[Point | None]]:
     return found
 
 
+def _outcome(trial: Train) -> str:
+    if trial.done:
+        return f"{read_curve(trial.log).best.value:.2f}"
+    return "diverged" if trial.diverged else trial.state
+
+
+def _own_values(arms: list[Arm], flag: str) -> Iterator[Block]:
+    """A flag in the recipe or on the command line overrides what the study would choose."""
+    if own := [f"{arm.label} {arm.train[flag]}" for arm in arms if flag in arm.train]:
+        yield Text(f"These arms were given their own --{flag}: {'; '.join(own)}.")
+
+
 def training(results: Results, path: str) -> Iterator[Block]:
     if not (curves := results.comparable_curves()):
         return
     part, recipe, metric = results.part, results.recipe, DEV_SCORES[curves[0][1].metric]
     yield Heading("Training")
     if len(part.trials) > 1:
-        tried = [
-            f"{lr}: " + (f"{read_curve(trial.log).best.value:.2f}" if trial.done else trial.state)
-            for lr, trial in part.trials.items()
-        ]
+        tried = [f"{lr}: {_outcome(trial)}" for lr, trial in part.trials.items()]
         yield Text(
-            f"Every arm uses the learning rate {part.lr}, which gave the first seed of "
+            f"The learning rate is {part.lr}, which gave the first seed of "
             f"{recipe.baseline.label} its best {metric} ({'; '.join(tried)})."
         )
-    if any(arm.has_curriculum for arm in recipe.arms):
+        yield from _own_values(recipe.arms, "lr")
+    ramped = [arm for arm in recipe.arms if arm.has_curriculum]
+    if any("competence-steps" not in arm.train for arm in ramped):
         what = metric if curves[0][1].metric == "bleu" else "dev likelihood of a token (2^-loss)"
         rule = (
             f"The first seed of {recipe.baseline.label} reached "
@@ -67,11 +79,12 @@ def training(results: Results, path: str) -> Iterator[Block]:
             yield Text(f"T was given as {given:,}. " + (f"{rule}." if part.rule_steps else ""))
         elif part.rule_steps:
             yield Text(f"{rule}, which is T.")
+    yield from _own_values(ramped, "competence-steps")
     yield Picture(path, png(draw_curves(results)), f"{metric} against updates, with competence")
     yield Text(
         "Thin lines are seeds, and thick ones their mean. The table gives what each seed took to "
         f"match the best {metric} of the same seed of {recipe.baseline.label}, whose own row is "
-        "therefore its best checkpoint. Tokens are target tokens."
+        "therefore where it peaked. Tokens are target tokens."
     )
     rows, matched = [], reached(results)
     for arm in recipe.arms:
@@ -96,10 +109,9 @@ def failures(steps: list[Step]) -> Iterator[Block]:
     if unfinished := [step for step in steps if not step.done]:
         yield Heading("Failed and unfinished steps", 2)
         for step in (step for step in unfinished if step.state == "failed"):
-            yield Code(
-                f"{step.name} failed; the end of {step.log}", log_tail(step.log, 2000), False
-            )
-            yield Text(step.record["error"])
+            yield Text(f"{step.name} failed: {step.record['error']}")
+            if tail := log_tail(step.log, 2000):
+                yield Code(f"The end of {step.log}", tail, False)
         rows = [[s.name, s.state, ", ".join(s.waits_for)] for s in unfinished]
         yield Table(["step", "state", "waits for"], rows, labels=3)
 

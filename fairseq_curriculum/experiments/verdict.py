@@ -44,7 +44,9 @@ def _answer(results: Results) -> Iterator[str]:
         if unclear:
             yield f"There is no measurable difference for {listed(unclear)}."
     else:
-        yield f"There is no measurable difference in {metric} between {baseline} and any other arm."
+        every = len(tested) == len(results.recipe.arms) - 1
+        others = "any other arm" if every else "the arms that could be tested"
+        yield f"There is no measurable difference in {metric} between {baseline} and {others}."
         yield f"The mean changes are: {listed(unclear)}."
     if unclear:
         bounds = [bound for d in unclear.values() for bound in d.interval or ()]
@@ -99,5 +101,14 @@ def _cautions(results: Results) -> Iterator[str]:
             f"In {rising} of {len(curves)} runs of {baseline.label}, the last validation was the "
             "best, so a larger budget could change the picture."
         )
+    ramps = [(run, curve) for run, curve in results.curves if run.arm.has_curriculum]
+    if cut := sum(int(r.train.flags["competence-steps"]) >= c.points[-1].update for r, c in ramps):
+        yield (
+            f"In {cut} of {len(ramps)} runs with a curriculum, training ended by T, before it "
+            "could draw on all the pairs."
+        )
+    untried = [lr for lr, trial in part.trials.items() if not (trial.done or trial.diverged)]
+    if untried and len(part.trials) > 1:
+        yield f"The search for a learning rate is incomplete: {untried} did not finish."
     if len(part.trials) > 1 and part.lr in (min(part.trials), max(part.trials)):
         yield f"The best learning rate, {part.lr}, is at an end of those tried; try beyond it."

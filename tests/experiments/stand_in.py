@@ -3,6 +3,7 @@
 It writes what they write. Dev BLEU is 10, 30, 39, 40 and 38 over the budget, less 5 for each
 doubling of the rate away from 0.002. An output is the reference, or with `--flawed` every second
 one is the source. `--crash` fails, and `--hold FILE` waits for as long as that file exists.
+A rate above 1 diverges, that in $STAND_IN_NO_MEMORY fails by accident, and `--dropuot` is refused.
 """
 
 import json
@@ -30,6 +31,8 @@ def train():
         time.sleep(0.02)
     if "--crash" in words or float(flag("--lr")) > 1:
         sys.exit("FloatingPointError: <b>gradients</b> are Nan/Inf")
+    if flag("--lr") == os.getenv("STAND_IN_NO_MEMORY"):
+        sys.exit("torch.OutOfMemoryError: CUDA out of memory")
     penalty = 5 * abs(math.log2(float(flag("--lr")) / 0.002))
     for number, bleu in enumerate([10, 30, 39, 40, 38], 1):
         update = str(number * budget // 5)
@@ -56,5 +59,7 @@ def note(event):
 
 
 note("start")
+if "--dropuot" in words:
+    sys.exit(f"{tool}.py: error: unrecognized arguments: --dropuot {flag('--dropuot')}")
 {"train": train, "generate": generate}[tool]()
 note("end")

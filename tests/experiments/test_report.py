@@ -43,6 +43,22 @@ def test_a_gain_is_named_with_sacrebleus_score_and_set_against_the_control(lab):
     assert "edit-distance does not measurably beat the control" in printed
 
 
+def test_the_verdict_says_nothing_of_an_arm_that_failed(lab):
+    lab(
+        *SMALL, "--arms", "edit-distance,length", "--set", "+arms.length.train.crash=true", status=1
+    )
+    assert lab.report["sizes"][0]["verdict"][0].endswith("the arms that could be tested.")
+
+
+def test_the_report_gives_the_t_that_was_used_and_says_if_training_ended_by_then(lab):
+    printed = lab(*SMALL, "--max-update", 500, "--train-flags=--competence-steps 900")
+    assert "In 2 of 2 runs with a curriculum, training ended by T" in printed
+    (size,), markdown = lab.report["sizes"], (lab.out / "report.md").read_text()
+    assert (size["competence_steps"], size["competence_steps_by_rule"]) == (900, 300)
+    assert "edit-distance 900" in markdown
+    assert "which is T" not in markdown
+
+
 def test_one_seed_gets_no_verdict_however_large_the_gap(lab):
     assert lab(*SMALL, "--seeds", "1", *FLAWED_BASELINE).startswith("No verdict: one seed")
 

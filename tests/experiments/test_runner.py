@@ -7,12 +7,15 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from experiments import harness
 from experiments.harness import SMALL, STAND_IN
-from fairseq_curriculum.experiments import machine, processes
+from fairseq_curriculum.experiments import machine, processes, progress
+from fairseq_curriculum.experiments.recipe import SHIPPED
+from fairseq_curriculum.experiments.steps import Train
 
 DECODE = ["--until", "decode"]
 
@@ -115,6 +118,82 @@ def test_a_rate_that_diverges_merely_loses_but_a_failed_baseline_holds_up_the_cu
     assert {call["--difficulty"] for call in lab.calls()} == {"none"}
 
 
+def test_a_rate_that_diverged_is_not_trained_again_nor_handed_to_a_cluster(lab):
+    options = [*SMALL, "--set", "tune.lr=[0.004, 9]"]
+    lab(*options, *DECODE)
+    assert {line[0] for line in lab(*options, "--dry-run").splitlines()} == {"#"}
+    assert "incomplete" not in lab(*options)
+    assert lab.calls() == []
+    assert "9: diverged" in (lab.out / "report.md").read_text()
+    assert "give lower rates" in lab(*SMALL, "--set", "tune.lr=[8, 9]", status=1)
+
+
+def test_a_trial_that_fails_by_accident_is_a_failure_and_is_tried_again(lab, monkeypatch):
+    options = [*SMALL, "--set", "tune.lr=[0.002, 0.004]"]
+    monkeypatch.setenv("STAND_IN_NO_MEMORY", "0.002")
+    assert "out of memory" in lab(*options, status=1)
+    assert "learning rate is incomplete" in " ".join(lab.report["sizes"][0]["verdict"])
+    monkeypatch.delenv("STAND_IN_NO_MEMORY")
+    lab(*options, *DECODE)
+    assert {call["--lr"] for call in lab.calls("train")} == {"0.002"}
+
+
+def test_a_misspelt_key_that_every_run_has_stops_the_study_at_the_first(lab):
+    text = SHIPPED["compare"].read_text().replace("dropout =", "dropuot =")
+    Path("mine.toml").write_text(text)
+    assert "the key 'dropuot' is refused" in lab("--jobs", 1, recipe="mine.toml", status=1)
+    assert len(lab.calls()) == 1
+
+
+@pytest.mark.parametrize("table", ["arms.edit-distance.train", "generate"])
+def test_a_misspelt_key_elsewhere_is_named_and_stops_no_other_training(lab, table):
+    error = lab(*SMALL, "--jobs", 1, "--set", f"+{table}.dropuot=1", *DECODE, status=1)
+    assert "the key 'dropuot' is refused" in error
+    assert len(lab.calls("train")) == 4
+
+
+def test_another_decoding_without_checkpoints_deletes_no_finished_output(lab):
+    lab(*SMALL, *DECODE)
+    for checkpoint in lab.out.rglob("*.pt"):
+        checkpoint.unlink()
+    assert "put it back" in lab(*SMALL, "--generate-flags=--lenpen 2", status=1)
+    assert lab.calls() == []
+    lab(*SMALL, *DECODE)
+    assert lab.calls() == []
+
+
+@pytest.mark.parametrize(("corpus", "out"), [("out/corpus", "out"), ("corpus", "corpus/out")])
+def test_a_corpus_folder_is_fingerprinted_inside_out_and_around_it(lab, corpus, out):
+    def plan():
+        return lab("--dry-run", "--until", "prepare", input=corpus, out=out)
+
+    for folder in (corpus, out):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    Path(corpus, "train").write_text("one")
+    before = plan()
+    Path(out, "report.md").write_text("ours")
+    assert plan() == before
+    Path(corpus, "train").write_text("two")
+    assert plan() != before
+    assert "the corpus itself" in lab("--dry-run", input=corpus, out=corpus, status=1)
+
+
+def test_the_time_left_follows_the_pace_of_this_call(tmp_path, monkeypatch):
+    flags = {"max-update": 1000}
+    steps = [
+        Train(name=name, folder=tmp_path / name, flags=flags, prepared=tmp_path, ranks=1)
+        for name in "ab"
+    ]
+    steps[0].folder.mkdir()
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=iter([0, 10, 30]).__next__))
+    meter = progress.Progress()
+    for updates in (400, 500):
+        steps[0].log.write_text(f'{{"num_updates": "{updates}", "lr": "0"}}')
+        line = meter.line(steps, running=1)
+    # 100 updates took 20 seconds, and 1,500 are left.
+    assert line.endswith("0:00:30 elapsed; about 0:05:00 of training left")
+
+
 def _wait_for(condition):
     for _ in range(6000):
         if found := condition():
@@ -163,7 +242,9 @@ def test_a_dry_run_can_be_run_by_hand_and_shows_t_once_it_is_known(lab):
     run_by_hand(script)
     script = lab(*options, "--dry-run")
     assert script.count("--competence-steps 300 ") == 2
+    assert script.count("fairseq-generate") == 2  # the baseline's are done
     run_by_hand(script)
+    assert {line[0] for line in lab(*options, "--dry-run").splitlines()} == {"#"}
     lab(*options)
     assert lab.calls() == []
     assert "not recorded: run by hand" in (lab.out / "report.md").read_text()
