@@ -16,7 +16,7 @@ WIDTH = 300
 
 # The command, timed from outside; it reports the part of that time spent in reading vectors.
 _SCORE = """
-import sys, time
+import time
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.evaluation import embedding
 
@@ -28,8 +28,6 @@ def timed(*args, read=embedding.read_vectors, **options):
 
 embedding.read_vectors = timed
 assert main() == 0
-if sys.platform == "linux":  # where the peak that a parent sees is at least the parent's own
-    print(open("/proc/self/status").read())
 """
 
 
@@ -66,8 +64,7 @@ class Task:
         loading = float(re.findall(r"^loading: (.+)", done.output, re.MULTILINE)[0])
         report, _ = json.JSONDecoder().raw_decode(done.output, done.output.index("{"))
         self.bleu.add(round(report["systems"]["output"]["bleu"]["score"], 4))
-        peak = re.search(r"VmHWM:\s*(\d+) kB", done.output)
-        self.peak_mb = int(peak[1]) / 1024 if peak else done.peak_mb
+        self.peak_mb = done.peak_mb
         return done.seconds - loading
 
 

@@ -9,7 +9,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -28,18 +27,27 @@ class Run:
     output: str
 
 
+# A process starts with its parent's peak memory as its own, so a small one goes in between.
+_MEASURE = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - start, usage.ru_maxrss, end="")
+sys.exit(status != 0)
+"""
+
+
 def run(argv: Sequence[object], *, stdin: Path | None = None) -> Run:
     """Runs a command to its end. Memory is the peak of its largest process."""
+    command = [sys.executable, "-S", "-c", _MEASURE, *map(str, argv)]
     with tempfile.TemporaryFile("w+") as log, Path(stdin or os.devnull).open() as source:
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, argv)), stdin=source, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        failed = subprocess.call(command, stdin=source, stdout=log, stderr=log)
         log.seek(0)
         output = log.read()
-    if status:
+    if failed:
         raise RuntimeError(f"{argv} failed:\n{output[-4000:]}")
-    return Run(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output)
+    output, seconds, peak = output.rsplit(" ", 2)
+    return Run(float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10), output)
 
 
 def in_turn(*measurements: Callable[[], float], rounds: int = 3) -> list[float]:
@@ -96,7 +104,8 @@ def binarise(folder: Path, *options: object, task: str = "curriculum_translation
     """Makes `folder/bin` anew."""
     shutil.rmtree(folder / "bin", ignore_errors=True)
     arguments = [
-        "--task", task, "-s", "src", "-t", "tgt", "--joined-dictionary", "--destdir", folder / "bin",
+        "--task", task, "-s", "src", "-t", "tgt", "--joined-dictionary",
+        "--destdir", folder / "bin",
         "--trainpref", folder / "train", "--validpref", folder / "valid", *options,
     ]  # fmt: skip
     return run(FairseqCommand("preprocess", arguments).argv)

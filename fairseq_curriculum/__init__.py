@@ -4,6 +4,7 @@ Importing this package loads neither torch nor fairseq. The compat package regis
 and the models (see `plugin.py`) when fairseq is imported.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,6 +17,4 @@ __version__ = "0.1.0"
 def __getattr__(name: str) -> object:
     if name != "Paraphraser":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from fairseq_curriculum.decoding import Paraphraser
-
-    return Paraphraser
+    return import_module("fairseq_curriculum.decoding").Paraphraser

@@ -13,8 +13,8 @@ def write_stored(path: Path, kind: str, version: int, content: dict[str, Any]) -
     write_text(path, json.dumps(stored, indent=1) + "\n")
 
 
-def read_stored(path: Path, kind: str, version: int) -> dict[str, Any]:
-    remedy = "`fairseq-curriculum prepare` writes it"
+def read_stored(path: Path, kind: str, version: int, *, writer: str = "prepare") -> dict[str, Any]:
+    remedy = f"`fairseq-curriculum {writer}` writes it"
     if not path.is_file():
         raise UserError(f"{path.parent} holds no {path.name}; {remedy}")
     try:

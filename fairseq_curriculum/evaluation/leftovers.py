@@ -9,7 +9,7 @@ from fairseq_curriculum.curriculum.difficulty import edit_distance
 from fairseq_curriculum.evaluation.lines import Lines
 from fairseq_curriculum.evaluation.splits import without_tag
 
-_MARKER = re.compile(r"(?<=\S)@@(?: |$)")
+_MARKER = re.compile(r"(?<=[^\s@])@@(?: |$)")
 _ENTITY = re.compile(r"&(?:amp|apos|quot|lt|gt|#91|#93|#124);|@-@")
 _INVISIBLE = re.compile(r"[\x1b\u200b\ufeff]")
 _DECODE = "score decoded text, or a fairseq-generate log with --prepared"

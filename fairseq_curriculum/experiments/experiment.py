@@ -27,7 +27,7 @@ def run_experiment(
     out.mkdir(parents=True, exist_ok=True)
     with locked(out) as lock:
         if marker.exists():
-            read_stored(marker, *_FORMAT)
+            read_stored(marker, *_FORMAT, writer="experiment")
         elif taken := [name for name in (*_REPORT_FILES, "manifest.json") if (out / name).exists()]:
             raise UserError(f"{out} holds {taken[0]}, which is not ours; choose another OUT")
         write_stored(marker, *_FORMAT, {"command": command, "recipe": study.recipe.settings})

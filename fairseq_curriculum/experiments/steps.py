@@ -65,7 +65,7 @@ class Step:
     def record(self) -> dict[str, Any]:
         path = self.folder / "step.json"
         blank = {"data": self.data, "state": "new", "error": "", "attempts": []}
-        return blank | read_stored(path, *_FORMAT) if path.is_file() else blank
+        return blank | (read_stored(path, *_FORMAT, writer="experiment") if path.is_file() else {})
 
     def note(self, **changes: Any) -> None:
         write_stored(self.folder / "step.json", *_FORMAT, self.record | changes)

@@ -146,7 +146,7 @@ def test_leftovers_draw_a_warning(outputs, expected, caplog):
 
 
 def test_clean_text_draws_no_warning_but_unknowns_in_references_and_lost_case_do():
-    assert warnings(["R&B, café, me@x.org.", *OUTPUTS[1:]]) == ""
+    assert warnings(["R&B, café, me@x.org, @@@18@@@ now.", *OUTPUTS[1:]]) == ""
     assert "original references" in warnings(OUTPUTS, ["A <<unk>>.", *REFERENCES[1:]])
     assert "--lowercase" in warnings(["a cat."] * 12, ["A cat."] * 12)
     assert warnings(["a cat."] * 12, ["A cat."] * 12, lowercase=True) == ""
