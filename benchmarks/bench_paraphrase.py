@@ -43,8 +43,11 @@ def compare(checkpoint: Path, prepared: Path, scratch: Path) -> dict[str, dict[s
 
     # Quicker than its defaults: large batches, and a length limit that is no looser than ours.
     flags = "--cpu --beam 5 --max-len-a 2 --max-len-b 10 --batch-size 128"
-    stock = run(FairseqCommand("generate", [data.bin, "--path", checkpoint, *flags.split()]).argv)
-    rows = re.findall(r"^H-(\d+)\t\S+\t(.*)$", stock.output, re.MULTILINE)
+    # To a file of its own: in a stream shared with stderr, a log line can land inside a row.
+    arguments = [data.bin, "--path", checkpoint, "--results-path", scratch, *flags.split()]
+    stock = run(FairseqCommand("generate", arguments).argv)
+    log = (scratch / "generate-test.txt").read_text(encoding="utf-8")
+    rows = re.findall(r"^H-(\d+)\t\S+\t(.*)$", log, re.MULTILINE)
     theirs = [data.pipeline.decode(tokens) for _, tokens in sorted(rows, key=lambda r: int(r[0]))]
     start_up = run([sys.executable, "-c", "import fairseq_cli.generate"]).seconds
 

@@ -56,6 +56,8 @@ def build(
 ) -> Any:
     """The model with random weights, ready for inference."""
     known = {key: architecture[key] for key in SETTINGS[name] if key in architecture}
+    if cutoff := known.get("adaptive_softmax_cutoff"):  # fairseq would eval() a string
+        known["adaptive_softmax_cutoff"] = [int(n) for n in str(cutoff).strip("[]()").split(",")]
     task = SimpleNamespace(
         source_dictionary=_dictionary(source), target_dictionary=_dictionary(target)
     )

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import stat
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import asdict
 from io import BufferedIOBase
@@ -23,24 +24,26 @@ _ESCAPED = {ord(character): f"\\u{ord(character):04x}" for character in _BREAKS}
 def _blocks(stream: BufferedIOBase) -> Iterator[bytes]:
     """Whole lines: many from a file, one from a terminal or from a program that awaits each."""
     begun: list[bytes] = []
+    has_lf = False
     while block := stream.read1(_BLOCK):
         whole, end, rest = block.rpartition(b"\n")
         if end:
             yield b"".join([*begun, whole])
             begun.clear()
+            has_lf = True
         begun.append(rest)
-    if last := b"".join(begun):
-        yield last
+    if (last := b"".join(begun)) not in (b"", BOM_UTF8):
+        yield last if has_lf else last.removesuffix(b"\r").replace(b"\r", b"\n")
 
 
 def read_chunks(stream: BufferedIOBase) -> Iterator[list[str]]:
-    """Only LF ends a line, so that outputs stay aligned with what `wc -l` and `paste` see."""
+    """CR ends lines only in an input with no LF, so a stray one cannot shift the outputs."""
     done, warned = 0, False
     for block in _blocks(stream):
         try:
             text = block.decode("utf-8" if done else "utf-8-sig")
-        except UnicodeError as error:
-            number = done + 1 + block.count(b"\n", 0, getattr(error, "start", 0))
+        except UnicodeDecodeError as error:
+            number = done + 1 + error.object.count(b"\n", 0, error.start)
             raise UserError(
                 f"line {number} of the input is not UTF-8 text; save it as UTF-8, or convert it "
                 "with iconv"

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from fairseq_curriculum.corpora.pipeline import style_tag
-from fairseq_curriculum.decoding.engine import Engine, Hypothesis, Search
+from fairseq_curriculum.decoding.engine import Engine, Hypothesis, Query, Search
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.notices import Notices
 from fairseq_curriculum.decoding.options import MAX_BEAM, Options
@@ -72,9 +72,16 @@ class Job:
                 if len(chosen.get(i, ())) < self._options.n:
                     withheld = self._to_force_change(source) if forcing else ()
                     groups[source.max_length, withheld, bool(source.kept)].append(i)
-            for (max_length, withheld, _), members in groups.items():
+            for (max_length, withheld, keeping), members in groups.items():
                 search = self._search(width, max_length, withheld)
                 beams = self._engine.search([sources[i].query for i in members], search)
+                if keeping:
+                    # Constraints take up most of the beam, and so lose good sentences that
+                    # would have held the kept words anyway.
+                    free = self._engine.search(
+                        [Query(sources[i].query.tokens) for i in members], search
+                    )
+                    beams = [one + other for one, other in zip(beams, free, strict=True)]
                 for i, hypotheses in zip(members, beams, strict=True):
                     found[i] += hypotheses
                     chosen[i] = self._selector.choose(sources[i], found[i])

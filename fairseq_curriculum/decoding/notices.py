@@ -1,6 +1,7 @@
 """The warnings of one call: few enough to be read, however long the input."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -20,6 +21,12 @@ class Notices:
         self._problems: Counter[str] = Counter()
         self._unmet = {phrase: reader.normalised(phrase) for phrase in options.keep}
         self._warned_of_words = False
+        for phrase in options.avoid:
+            if re.search(r"[^\W\d], ?[^\W\d]", phrase):
+                logger.warning(
+                    f"warning: --avoid {phrase!r} is taken as one phrase; for several words, "
+                    "give --avoid for each"
+                )
 
     def line(self, number: int, problem: str) -> None:
         self._problems[problem] += 1

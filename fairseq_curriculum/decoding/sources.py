@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fairseq_curriculum.corpora.pipeline import RESERVED, clean, style_tag
+from fairseq_curriculum.corpora.pipeline import RESERVED, clean, split_style, style_tag
 from fairseq_curriculum.decoding.engine import Query
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.options import Options
-from fairseq_curriculum.decoding.words import Wording, delimited, words_of
+from fairseq_curriculum.decoding.words import Wording, delimited, span_of, words_of
 from fairseq_curriculum.errors import UserError
 
 BLANK, NO_WORDS, TOO_LONG = "blank", "no-words", "too-long"
@@ -19,7 +19,7 @@ _WORDS_BETWEEN_RESETS = 1_000_000
 
 @dataclass(frozen=True)
 class Source:
-    """`pieces` has the tokens of each of `words`; `kept`, the phrases of `query.keep`."""
+    """`pieces` has the tokens of each of `words`; `kept`, the phrases behind `query.keep`."""
 
     wording: Wording
     words: list[str]
@@ -45,7 +45,10 @@ class SourceReader:
 
     def read(self, line: str, options: Options) -> Source | str:
         """The source, or the reason why the model is not asked."""
-        text = clean(line)
+        text, style = clean(line), options.style
+        tag, rest = split_style(text)
+        if tag in self.pipeline.styles:  # as in the pairs that it was trained on
+            text, style = rest, tag
         if not text:
             return BLANK
         if len(text) > self._max_source * _MAX_CHARACTERS_A_TOKEN:
@@ -57,12 +60,12 @@ class SourceReader:
         if not wording.words:
             return NO_WORDS
         pieces = self._segment(words)
-        tokens = [style_tag(options.style)] if options.style else []
+        tokens = [style_tag(style)] if style else []
         tokens += [piece for word in pieces for piece in word]
         if len(tokens) > self._max_source:
             return TOO_LONG
         kept = self._kept(options.keep, wording.text)
-        query = Query(tokens, [self.spell(phrase, words) for phrase in kept])
+        query = Query(tokens, self._constraints(kept, words, options.avoid))
         # It depends on this sentence alone, and comes in steps so that batches can share it.
         max_length = -(-(2 * len(tokens) + 10) // _LENGTH_STEP) * _LENGTH_STEP
         return Source(wording, words, pieces, query, kept, min(max_length, self._max_target))
@@ -76,12 +79,41 @@ class SourceReader:
         cased = {word.casefold(): word for word in reversed(context)}
         tokens = []
         for word in self.pipeline.tokenize(phrase):
-            forms = [cased.get(word.casefold(), word), word, word.lower(), word.title()]
-            spellings = (self.pipeline.segment(form).split() for form in forms)
-            if not (spelling := next(filter(self._target.issuperset, spellings), None)):
+            if not (spelling := self._spelling(cased.get(word.casefold(), word), word)):
                 raise UserError(f"--keep {phrase!r}: the model cannot write {word!r}; leave it out")
             tokens += spelling
         return tokens
+
+    def _spelling(self, *forms: str) -> list[str]:
+        """Of the first form that the model can write; empty if there is none."""
+        forms = (*forms, forms[-1].lower(), forms[-1].title())
+        spellings = (self.pipeline.segment(form).split() for form in forms)
+        return next(filter(self._target.issuperset, spellings), [])
+
+    def _constraints(
+        self, kept: Sequence[str], words: list[str], avoid: Sequence[str]
+    ) -> list[list[str]]:
+        """The source's own words around each phrase, joined where phrases overlap.
+
+        Asked for "known" of "well-known", or for two phrases that share a word, fairseq would
+        have the model write it a second time.
+        """
+        runs: list[tuple[int, int, list[str]]] = []
+        for (start, stop), phrase in sorted((span_of(self.normalised(p), words), p) for p in kept):
+            if runs and start < runs[-1][1]:
+                first, last, phrases = runs.pop()
+                runs.append((first, max(last, stop), [*phrases, phrase]))
+            else:
+                runs.append((start, stop, [phrase]))
+        constraints = []
+        for start, stop, phrases in runs:
+            spellings = [self._spelling(word) for word in words[start:stop]]
+            text = delimited(" ".join(words[start:stop]))
+            if all(spellings) and not any(self.normalised(word) in text for word in avoid):
+                constraints.append([token for spelling in spellings for token in spelling])
+            else:
+                constraints += [self.spell(phrase, words) for phrase in phrases]
+        return constraints
 
     def _kept(self, phrases: Sequence[str], text: str) -> list[str]:
         if not phrases:

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import accumulate
 
 import editdistance
 
@@ -51,6 +53,17 @@ def spaced(text: str) -> str:
 def delimited(text: str) -> str:
     """A form in which `in` finds whole words: " don ' t " for "Don't"."""
     return spaced(f" {text} ")
+
+
+def span_of(phrase: str, words: Sequence[str]) -> tuple[int, int]:
+    """The shortest slice of `words` that holds `phrase`, which is `delimited` and must be there."""
+    forms = [delimited(word)[:-1] for word in words]
+    starts = list(accumulate(map(len, forms), initial=0))
+    spans = [
+        (bisect_right(starts, at.start()) - 1, bisect_left(starts, at.start() + len(phrase) - 1))
+        for at in re.finditer(f"(?={re.escape(phrase)})", f"{''.join(forms)} ")
+    ]
+    return min(spans, key=lambda span: starts[span[1]] - starts[span[0]])
 
 
 def words_of(text: str) -> list[str]:

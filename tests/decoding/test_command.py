@@ -24,10 +24,19 @@ def test_text_has_a_line_for_each_line_and_tabs_between_paraphrases(model, parap
     assert [line.split("\t") for line in out.split("\n")[:-1]] == paraphraser(LINES, n=2)
 
 
-def test_a_windows_file_gives_the_same_output(model):
-    saved = "\ufeff" + "".join(f"{line}\r\n" for line in LINES)
+@pytest.mark.parametrize("end, last", [("\r\n", "\r\n"), ("\r", "\r"), ("\r", "")])
+def test_a_windows_or_old_mac_file_gives_the_same_output(model, end, last):
+    saved = "\ufeff" + end.join(LINES) + last
     arguments = ("paraphrase", model, "--format", "jsonl")
     assert command(*arguments, stdin=saved) == command(*arguments, stdin="\n".join(LINES))
+
+
+@pytest.mark.parametrize(
+    "saved, lines",
+    [("a\rb\nc\rd", ["a\rb", "c\rd"]), ("a\r\r", ["a", ""]), ("\r", [""]), ("\ufeff", [])],
+)
+def test_a_cr_ends_lines_only_where_there_is_no_lf(saved, lines):
+    assert [line for chunk in read_chunks(io.BytesIO(saved.encode())) for line in chunk] == lines
 
 
 def test_jsonl_has_sources_scores_and_flags(model, paraphraser):
@@ -45,8 +54,9 @@ def test_jsonl_has_sources_scores_and_flags(model, paraphraser):
     assert command("paraphrase", model, stdin=lines[3])[1] == "?  !\n"
 
 
-def test_another_encoding_is_refused_with_its_line(model, capsys):
-    assert command("paraphrase", model, stdin="hi\ncafé\n".encode("cp1252"))[0] == 1
+@pytest.mark.parametrize("saved", [b"hi\ncaf\xe9\n", b"\xef\xbb\xbfhi\n\xe9\n", b"hi\r\xe9\r"])
+def test_another_encoding_is_refused_with_its_line(model, capsys, saved):
+    assert command("paraphrase", model, stdin=saved)[0] == 1
     assert "line 2 of the input is not UTF-8" in capsys.readouterr().err
 
 

@@ -109,6 +109,24 @@ def test_paths_in_a_checkpoint_or_a_folder_are_not_obeyed(trained, paraphraser, 
     assert Paraphraser.load(out, engine="fairseq")(HELD_OUT[0]) == paraphraser(HELD_OUT[0])
 
 
+def test_a_setting_that_fairseq_would_evaluate_is_not_run(copy, tmp_path):
+    code = f"open({str(tmp_path / 'ran')!r}, 'w').close() or [10]"
+    edit_settings(copy, lambda s: s["architecture"].update(adaptive_softmax_cutoff=code))
+    with pytest.raises(UserError, match="damaged"):
+        Paraphraser.load(copy, engine="fairseq")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("cutoff", ["4,6", [4, 6]])
+def test_an_adaptive_softmax_keeps_its_cutoffs(model, cutoff):
+    from fairseq_curriculum.decoding.architecture import build
+
+    settings = json.loads((model / "model.json").read_text())["architecture"]
+    symbols = list("abcdefghij")
+    built = build("transformer", settings | {"adaptive_softmax_cutoff": cutoff}, symbols, symbols)
+    assert built.decoder.adaptive_softmax.cutoff == [4, 6, 10]
+
+
 def test_another_prepared_folder_is_noticed(trained, whole_words, tmp_path, caplog):
     shuffled = shutil.copytree(trained.prepared, tmp_path / "shuffled")
     for path in shuffled.glob("bin/dict.*"):

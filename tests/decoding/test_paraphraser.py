@@ -9,6 +9,7 @@ from decoding.trained import ENGINES, HELD_OUT, needs_ctranslate2
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.engine import Hypothesis
 from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.decoding.selection import Selector
 from fairseq_curriculum.decoding.sources import SourceReader
@@ -104,6 +105,44 @@ def test_kept_words_survive_where_the_source_has_them(paraphraser, caplog):
     assert "'bike' had no effect" in caplog.text and "Telly" not in caplog.text
 
 
+@pytest.mark.parametrize(
+    "line, options, constraints",
+    [
+        ("my dad.car is old", {"keep": ["car"]}, ["dad.car"]),
+        ("my dad.car is a car", {"keep": ["car"]}, ["car"]),
+        ("my dad.car is old", {"keep": ["car"], "avoid": ["dad"]}, ["car"]),
+        ("my кошка-car is old", {"keep": ["car"]}, ["car"]),
+        ("my old car is red", {"keep": ["old car", "red", "my old"]}, ["my old car", "red"]),
+    ],
+)
+def test_a_kept_word_is_asked_for_once_as_the_source_has_it(model, line, options, constraints):
+    folder = ModelFolder.open(model)
+    source = SourceReader(folder).read(line, Options(**options).resolved(folder))
+    assert [folder.pipeline.decode(" ".join(t)) for t in source.query.keep] == constraints
+
+
+def test_keeping_a_word_does_not_lose_a_better_sentence_that_holds_it(model):
+    folder = ModelFolder.open(model)
+    beams = {True: {"car car car": -3}, False: {"the old bike": -1, "the old car": -2}}
+
+    class Engine:
+        def search(self, queries, search):
+            return [
+                [Hypothesis(folder.pipeline.encode(t).split(), s) for t, s in beam.items()]
+                for beam in (beams[bool(query.keep)] for query in queries)
+            ]
+
+    job = Job(folder, SourceReader(folder), Engine(), Options(n=2, keep="car").resolved(folder))
+    assert job.run(["my car"])[0].texts == ["the old car", "car car car"]
+
+
+def test_a_list_given_as_one_avoided_word_is_warned_of(paraphraser, caplog):
+    paraphraser([], avoid=["1,000", "my dad"])
+    assert not caplog.text
+    paraphraser([], avoid=["dad,car"])
+    assert "one phrase" in caplog.text
+
+
 def test_a_kept_word_is_not_met_by_the_end_of_another_word():
     from fairseq.token_generation_constraints import UnorderedConstraintState, pack_constraints
 
@@ -143,6 +182,13 @@ def test_a_tagged_model_takes_a_direction_and_rewrites(tagged):
     for style in (None, "posh"):
         with pytest.raises(UserError, match="--style formal or --style informal"):
             paraphraser("hi", style=style)
+
+
+def test_a_line_with_one_of_the_models_tags_follows_it(tagged):
+    paraphraser, lines = Paraphraser.load(tagged), HELD_OUT[:5]
+    for style in paraphraser.styles:
+        given = [f"<2{style}> {line}" for line in lines]
+        assert paraphraser(given, style="formal") == paraphraser(lines, style=style)
 
 
 @pytest.mark.parametrize(
