@@ -23,7 +23,7 @@ demo: $(INSTALLED)
 	$(BIN)/fairseq-curriculum demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

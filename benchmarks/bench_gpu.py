@@ -19,13 +19,12 @@ def measure(scratch: Path) -> dict[str, Any]:
     data, results = make_data(scratch, types=15_836), {}
     for arch in ("transformer_gyafc", "transeq"):
         for precision, flag in PRECISIONS.items():
-            ours, stock = (
-                Training(data, f"{x} --arch {arch} {FLAGS} {flag}") for x in (OURS, STOCK)
-            )
-            name = f"train-gpu-{arch}-{precision}"
-            results[name] = compare(in_turn(ours, stock, rounds=2))
-            results[name]["first_interval_ratio"] = sum(ours.first_interval) / sum(
-                stock.first_interval
-            )
-            results[f"{name}-memory"] = memory(ours.gpu_mb, stock.gpu_mb)
+            variants = {"": OURS, "-graphs": f"{OURS} --cuda-graphs", "-baseline": STOCK}
+            runs = [Training(data, f"{x} --arch {arch} {FLAGS} {flag}") for x in variants.values()]
+            rates, stock = in_turn(*runs, rounds=2), runs[-1]
+            for suffix, ours, rate in zip(variants, runs[:-1], rates, strict=False):
+                name = f"train-gpu-{arch}-{precision}{suffix}"
+                start = sum(ours.first_interval) / sum(stock.first_interval)
+                results[name] = compare([rate, rates[-1]]) | {"first_interval_ratio": start}
+                results[f"{name}-memory"] = memory(ours.gpu_mb, stock.gpu_mb)
     return results

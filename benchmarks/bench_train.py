@@ -18,6 +18,10 @@ STOCK = "--task translation --optimizer adam --criterion label_smoothed_cross_en
 FUSED = "--task curriculum_translation --optimizer fused_adam --criterion fused_cross_entropy"
 OURS = f"{FUSED} --difficulty none"
 COMMON = "--label-smoothing 0.1 --lr 0.0003 --disable-validation --no-save --log-format json"
+SMALL = (
+    "--cpu --arch transformer_small --share-all-embeddings --max-tokens 2048 --max-update 60 "
+    "--log-interval 10"
+)
 # fairseq-train, which then prints its peak of GPU memory. The trainer resets that at each update.
 TRAIN = """
 from fairseq_cli.train import cli_main
@@ -88,11 +92,8 @@ def transeq_operations(data: Path) -> float:
 
 def measure(scratch: Path) -> dict[str, Any]:
     data = make_data(scratch, types=4000)
-    small = "--cpu --arch transformer_small --share-all-embeddings --max-tokens 2048"
-    small += " --max-update 60 --log-interval 10"
-    ours, stock = Training(data, f"{OURS} {small}"), Training(data, f"{STOCK} {small}")
-    ramp = Training(data, f"{FUSED} --competence-steps 60 {small}")
-    *rates, ramp_rate = in_turn(ours, stock, ramp)
+    ours, stock = Training(data, f"{OURS} {SMALL}"), Training(data, f"{STOCK} {SMALL}")
+    rates = in_turn(ours, stock)
 
     data = make_data(scratch, types=15_000)
     flags = "--cpu --arch transeq --max-tokens 2048 --max-update 12 --log-interval 3"
@@ -102,6 +103,5 @@ def measure(scratch: Path) -> dict[str, Any]:
     return {
         "train-cpu": compare(rates),
         "train-cpu-memory": memory(ours.host_mb, stock.host_mb),
-        "curriculum-on-off": compare([ramp_rate, rates[0]]),
         "transeq-cpu-ceiling": compare([rate, ceiling]),
     }

@@ -1,5 +1,6 @@
 """Runs commands as users do, without paying for torch's import in every test."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -19,6 +20,7 @@ _forkserver.set_forkserver_preload(["fairseq", "torch._dynamo"])
 
 
 def _run_module(module, arguments, cwd, environment, streams):
+    gc.freeze()  # or each collection walks, and so copies, all that was imported
     os.chdir(cwd)
     os.environ.update(environment)
     for descriptor, mode in enumerate([os.O_RDONLY, os.O_WRONLY, os.O_WRONLY]):

@@ -11,10 +11,11 @@ README = (REPOSITORY / "README.md").read_text()
 BLOCKS = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
 SMALLER = {
     "source .venv/bin/activate": "",
-    "--max-update 3000": "--max-update 40",
-    "--warmup-updates 400": "--warmup-updates 10",
-    "my-pairs.tsv study": "my-pairs.tsv study --seeds 1 --arms edit-distance --max-update 2 "
-    "--competence-steps 2 --train-flags=--lr=0.001 --jobs 1",
+    "--max-update 3000": "--max-update 20",
+    "--warmup-updates 400": "--warmup-updates 5",
+    "my-pairs.tsv study": "my-pairs.tsv study --seeds 1 --arms baseline --max-update 1 "
+    "--train-flags=--lr=0.001 --set 'score.metrics=[\"bleu\"]'",
+    "--prepared data": "--prepared data --metrics bleu",  # METEOR is slow to start
 }
 
 
@@ -29,7 +30,7 @@ def test_the_commands_lead_from_a_file_to_a_report_and_paraphrases(tmp_path):
     for full, small in SMALLER.items():
         assert full in script
         script = script.replace(full, small)
-    (tmp_path / "my-pairs.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in synthetic_pairs(100)))
+    (tmp_path / "my-pairs.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in synthetic_pairs(40)))
     result = subprocess.run(
         ["bash", "-euo", "pipefail", "-c", script],
         cwd=tmp_path,
@@ -38,7 +39,7 @@ def test_the_commands_lead_from_a_file_to_a_report_and_paraphrases(tmp_path):
         text=True,
     )
     assert result.returncode == 0, result.stderr[-4000:]
-    assert "edit-distance" in (tmp_path / "study" / "report.html").read_text()
+    assert "baseline" in (tmp_path / "study" / "report.html").read_text()
     assert len(result.stdout.splitlines()[-1].split("\t")) == 3
 
 

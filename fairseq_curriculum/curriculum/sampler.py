@@ -10,9 +10,8 @@ pairs afresh for each batch. Only the cells' counts depend on the pool, so a dra
 proportion to the number of distinct lengths, not of pairs.
 """
 
-from bisect import bisect_right
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,12 +34,6 @@ class BatchLimits:
         fit = np.maximum((self.max_tokens or 2**62) // lengths, 1)
         fit = np.minimum(fit, self.max_sentences or 2**62)
         return np.where(fit < self.multiple, fit, fit - fit % self.multiple)
-
-
-class _Segment(NamedTuple):
-    start: int
-    size: int
-    capacity: int
 
 
 def _coarse(lengths: Ids) -> Ids:
@@ -68,7 +61,7 @@ class PoolSampler:
         *,
         baseline_tokens: float | None = None,
     ) -> None:
-        self._order, self._limits, self._baseline_tokens = order, limits, baseline_tokens
+        self._limits, self._baseline_tokens = limits, baseline_tokens
         source, target = (side[order].astype(np.int64) for side in (source_lengths, target_lengths))
         source_level, target_level = _coarse(source), _coarse(target)
         level = np.maximum(source_level, target_level)
@@ -81,9 +74,13 @@ class PoolSampler:
         cell = (np.cumsum(used) - 1)[key]
         sizes = np.bincount(cell)
 
-        # cell * N + rank, sorted: one binary search counts a cell's pairs below any rank.
-        self._keys = np.sort(cell * len(order) + np.arange(len(order)))
-        self._cell_keys = np.arange(len(sizes)) * len(order)
+        # Each cell's count at every so many ranks; a draw counts only the ranks since then.
+        self._stride = max(1024, len(sizes))
+        row = np.arange(len(order)) // self._stride + 1
+        table = np.bincount(row * len(sizes) + cell, minlength=(row[-1] + 1) * len(sizes))
+        self._counts = table.reshape(-1, len(sizes)).cumsum(axis=0)
+        self._cell = cell.astype(np.min_scalar_type(len(sizes)))
+        self._ids_by_cell = order[np.argsort(self._cell, kind="stable")]
         self._cell_starts = np.cumsum(sizes) - sizes
         self._cell_tokens = np.bincount(cell, weights=target) / sizes
         cell_level = np.flatnonzero(used) // (2 * top + 1)
@@ -94,12 +91,15 @@ class PoolSampler:
 
     def draw(self, pool_size: int, rng: np.random.Generator) -> Ids:
         """One batch of distinct ids. A pool smaller than a batch is returned whole."""
-        counts = np.searchsorted(self._keys, self._cell_keys + pool_size) - self._cell_starts
+        row, rest = divmod(pool_size, self._stride)
+        counts = self._counts[row].copy()
+        np.add.at(counts, self._cell[pool_size - rest : pool_size], 1)
         ends = np.cumsum(counts)
         tokens = float(counts @ self._cell_tokens)
-        segments = self._segments(ends[self._level_last_cell].tolist(), tokens)
-        batches = np.cumsum([segment.size / segment.capacity for segment in segments])
-        start, size, capacity = segments[np.searchsorted(batches, rng.random() * batches[-1])]
+        sizes, capacities = self._segments(ends[self._level_last_cell], tokens)
+        batches = np.cumsum(sizes / capacities)
+        segment = np.searchsorted(batches, rng.random() * batches[-1])
+        start, size, capacity = sizes[:segment].sum(), sizes[segment], capacities[segment]
 
         places = start + (rng.integers(size) + np.arange(capacity)) % size
         cells = np.searchsorted(ends, places, side="right")
@@ -107,35 +107,34 @@ class PoolSampler:
         taken = np.bincount(cells, minlength=len(counts))
         for cell in np.flatnonzero((taken > 0) & (taken < counts)):
             members[cells == cell] = rng.choice(counts[cell], taken[cell], replace=False)
-        ranks = self._keys[self._cell_starts[cells] + members] - self._cell_keys[cells]
-        ids: Ids = self._order[ranks]
+        ids: Ids = self._ids_by_cell[self._cell_starts[cells] + members]
         return ids
 
-    def _segments(self, level_ends: list[int], pool_tokens: float) -> list[_Segment]:
+    def _segments(self, level_ends: Ids, pool_tokens: float) -> tuple[Ids, Ids]:
         limits = self._limits
         # Where --batch-size binds too, a lower budget takes a few rounds to have its effect.
         for _ in range(_MOST_ROUNDS):
-            segments = _cut(level_ends, limits.capacity(self._level_length).tolist())
-            tokens = pool_tokens / sum(segment.size / segment.capacity for segment in segments)
+            sizes, capacities = _cut(level_ends, limits.capacity(self._level_length))
+            tokens = pool_tokens / (sizes / capacities).sum()
             excess = tokens / (self._baseline_tokens or tokens or 1)
             if excess < _TOLERANCE or not limits.max_tokens:
                 break
             limits = replace(limits, max_tokens=max(1, int(limits.max_tokens / excess)))
-        return segments
+        return sizes, capacities
 
 
-def _cut(level_ends: list[int], capacities: list[int]) -> list[_Segment]:
-    """Each segment is what remains of a level or, if that is less, exactly one batch."""
-    segments: list[_Segment] = []
-    start, total = 0, level_ends[-1]
-    while start < total:
-        level = bisect_right(level_ends, start)
-        capacity = capacities[level]
-        size = min(max(level_ends[level] - start, capacity), total - start)
-        if size < capacity and segments and size <= segments[-1].capacity:
+def _cut(level_ends: Ids, level_capacities: Ids) -> tuple[Ids, Ids]:
+    """The segments' sizes and capacities: what remains of a level or, if more, one batch."""
+    sizes, capacities, start = [], [], 0
+    for end, capacity in zip(level_ends.tolist(), level_capacities.tolist(), strict=True):
+        if end > start:
+            size = end - start if end - start > capacity else capacity
+            sizes.append(size)
+            capacities.append(capacity)
+            start += size
+    if overhang := start - int(level_ends[-1]):
+        sizes[-1] = capacities[-1] = sizes[-1] - overhang
+        if len(sizes) > 1 and sizes[-1] <= capacities[-2]:
             # The last few pairs join their neighbours rather than make a thin batch.
-            segments[-1] = segments[-1]._replace(size=segments[-1].size + size)
-        else:
-            segments.append(_Segment(start, size, min(capacity, size)))
-        start += size
-    return segments
+            sizes[-2:], capacities[-1:] = [sum(sizes[-2:])], []
+    return np.array(sizes), np.array(capacities)

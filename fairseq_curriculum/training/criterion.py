@@ -23,8 +23,9 @@ from fairseq_curriculum.training.allocator import keep_freed_memory
 
 @dataclass
 class FusedCrossEntropyConfig(LabelSmoothedCrossEntropyCriterionConfig):
-    no_cuda_graphs: bool = field(
-        default=False, metadata={"help": "on a GPU, launch each kernel from Python"}
+    cuda_graphs: bool = field(
+        default=False,
+        metadata={"help": "on a GPU, replay each step as a CUDA graph (experimental)"},
     )
 
 
@@ -39,10 +40,10 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         label_smoothing: float,
         ignore_prefix_size: int = 0,
         report_accuracy: bool = False,
-        no_cuda_graphs: bool = False,
+        cuda_graphs: bool = False,
     ) -> None:
         super().__init__(task, sentence_avg, label_smoothing, ignore_prefix_size, report_accuracy)
-        self._use_graphs = not no_cuda_graphs
+        self._use_graphs = cuda_graphs
         self._graphed: GraphedLoss | None = None
         keep_freed_memory()
 

@@ -83,3 +83,12 @@ def test_batches_hold_the_baselines_tokens_where_both_limits_bind():
     sampler = PoolSampler(np.arange(3000), lengths, lengths, limits, baseline_tokens=700)
     tokens = [lengths[sampler.draw(3000, rng)].sum() for _ in range(200)]
     assert np.mean(tokens) == pytest.approx(700, rel=0.05)
+
+
+@pytest.mark.parametrize("pool", [1, 1023, 1024, 1025, 2500, 3072])
+def test_without_limits_the_batch_is_the_whole_pool(pool):
+    rng = np.random.default_rng(0)
+    order, (source, target) = rng.permutation(3072), rng.integers(1, 9, (2, 3072))
+    assert set(PoolSampler(order, source, target, BatchLimits()).draw(pool, rng)) == set(
+        order[:pool]
+    )

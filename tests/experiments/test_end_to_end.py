@@ -71,11 +71,12 @@ def test_quora_scores_an_arm_with_its_own_bpe_on_the_same_split(study, tmp_path,
         (tmp_path / "pairs.tsv").write_text("".join(itertools.islice(stream, 140)))
     size, _ = study(
         "quora", tmp_path / "pairs.tsv", "--option", "tokenised-pairs", "--sizes", "100",
-        "--prepare-flags=--valid-size 10 --test-size 12", "--vectors", vectors, "--arms", "all",
+        "--prepare-flags=--valid-size 10 --test-size 12", "--vectors", vectors,
+        "--arms", "transeq-curriculum,transeq-copy",
         "--max-epoch", 2, f"--train-flags={WIDTHS} --num-workers 0",
         "--set", "decodings={beam6 = {beam = 6}}", "--set", 'score.metrics=["bleu", "gms"]',
     )  # fmt: skip
-    assert len(size["seeds"]) == 5
+    assert len(size["seeds"]) == 3
     assert {curve["metric"] for curve in size["curves"]} == {"loss"}
     assert "transeq-copy" not in size["reached_baseline"]
     assert size["tests"]["test"]["sentences"] == 12

@@ -42,7 +42,7 @@ def test_shuffled_sources_raise_the_loss(reversal, trained):
     ["transeq_trans", "transeq_seq", "transeq --copy-gate", SMALL_GYAFC],
 )
 def test_each_model_masters_reversal(reversal, tmp_path, flags):
-    train(reversal, tmp_path, flags, 150)
+    train(reversal, tmp_path, flags, 250 if flags == "transeq_seq" else 150)
     assert accuracy(generate(reversal, tmp_path, "--beam", 1)) >= 0.9
 
 

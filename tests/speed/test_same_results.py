@@ -40,6 +40,11 @@ MODELS = [
     ("transeq_seq", {"decoder_attention": True}),
 ]
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu, id="gpu")]
+PATHS = [
+    ("cpu", False),
+    pytest.param("cuda", False, marks=needs_gpu, id="gpu"),
+    pytest.param("cuda", True, marks=needs_gpu, id="gpu-graphs"),
+]
 
 
 def build(arch, **options):
@@ -75,10 +80,10 @@ def losses_and_gradients(criterion, model, batches):
     return logs, {name: p.grad.clone() for name, p in model.named_parameters()}
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("device", "graphed"), PATHS)
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 @pytest.mark.parametrize(("arch", "options"), MODELS)
-def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, monkeypatch):
+def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, graphed, monkeypatch):
     monkeypatch.setitem(loss._CHUNK_ROWS, device, 16)
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     model = build(arch, **options).to(device)
@@ -86,7 +91,8 @@ def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, mon
     monkeypatch.setattr(TASK, "cfg", Namespace(left_pad_target=left), raising=False)
     batches = [sample(*shape, device, left) for shape in [(9, 11), (3, 30), (10, 11), (9, 11)]]
     criteria = [
-        c(TASK, False, smoothing) for c in (LabelSmoothedCrossEntropyCriterion, FusedCrossEntropy)
+        LabelSmoothedCrossEntropyCriterion(TASK, False, smoothing),
+        FusedCrossEntropy(TASK, False, smoothing, cuda_graphs=graphed),
     ]
     for _ in range(2):
         expected, actual = (losses_and_gradients(c, model, batches) for c in criteria)
@@ -96,7 +102,7 @@ def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, mon
                 parameter *= 0.9
     quick = (arch, options) not in MODELS[4:7]
     assert criteria[1]._has_quick_path(model) == quick
-    assert (criteria[1]._graphed is not None) == (quick and device == "cuda")
+    assert (criteria[1]._graphed is not None) == (quick and graphed)
 
 
 def test_dropout_falls_where_it_does_in_fairseqs_layers(monkeypatch):
@@ -155,11 +161,11 @@ def test_dropout_keeps_the_mean_and_follows_torchs_seed(rate):
     torch.testing.assert_close(dropout(x, rate, plus=x), first + x)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("device", "graphed"), PATHS)
 @pytest.mark.parametrize("place", ["dropout", "attention_dropout", "activation_dropout"])
-def test_each_dropout_is_in_force_and_drawn_anew(place, device):
+def test_each_dropout_is_in_force_and_drawn_anew(place, device, graphed):
     model, batch = build("transformer", **{place: 0.5}).to(device), sample(9, 11, device)
-    criterion = FusedCrossEntropy(TASK, False, 0.1)
+    criterion = FusedCrossEntropy(TASK, False, 0.1, cuda_graphs=graphed)
     losses = []
     for seed in (1, 2, 1):
         torch.manual_seed(seed)
