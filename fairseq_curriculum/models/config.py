@@ -29,9 +29,7 @@ class TranseqConfig(FairseqDataclass):
     )
 
     dropout: float = _option(0.7, "dropout on the output of each transformer block")
-    embedding_dropout: Optional[float] = _option(
-        None, "dropout on the transformer's input (default: --dropout)"
-    )
+    embedding_dropout: float = _option(0.0, "dropout on the transformer's input")
     attention_dropout: float = _option(0.0, "dropout on the transformer's attention weights")
     activation_dropout: float = _option(0.0, "dropout inside the feed-forward blocks")
     gru_dropout: float = _option(0.0, "dropout on both GRUs' inputs and the decoder's output")
@@ -53,13 +51,9 @@ class TranseqConfig(FairseqDataclass):
 def resolved(given: TranseqConfig) -> TranseqConfig:
     """A plain copy with the defaults that depend on other settings filled in, and checked."""
     cfg = TranseqConfig(**{f.name: getattr(given, f.name) for f in fields(TranseqConfig)})
-    for name, leader in [
-        ("decoder_embed_dim", cfg.encoder_embed_dim),
-        ("gru_dim", cfg.encoder_embed_dim),
-        ("embedding_dropout", cfg.dropout),
-    ]:
+    for name in ("decoder_embed_dim", "gru_dim"):
         if getattr(cfg, name) is None:
-            setattr(cfg, name, leader)
+            setattr(cfg, name, cfg.encoder_embed_dim)
     cfg.decoder_attention |= cfg.copy_gate
     _check(cfg)
     return cfg

@@ -49,7 +49,7 @@ def test_a_bare_arch_is_the_papers_model(arch, encoder):
     assert size(model) == TABLES + encoder + GRU
     rates = dropout_rates(model)
     assert set(rates.values()) == (set() if arch == "transeq_seq" else {0.7})
-    assert all(name.startswith("encoder.transformer.") for name in rates)
+    assert all(name.startswith("encoder.transformer.layers.") for name in rates)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_bare_arch_is_the_papers_model(arch, encoder):
     [
         ("--seed", []),
         ("--embedding-dropout", ["encoder.transformer"]),
-        ("--embedding-dropout 0 --dropout", ["encoder.transformer.layers.0"]),
+        ("--dropout", ["encoder.transformer.layers.0"]),
         ("--attention-dropout", ["encoder.transformer.layers.0.self_attn"]),
         ("--activation-dropout", ["encoder.transformer.layers.0.activation"]),
         ("--gru-dropout", ["encoder", "decoder"]),
