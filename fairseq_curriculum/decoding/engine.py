@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 ENGINES = ("auto", "ctranslate2", "fairseq")
-INSTALL_CTRANSLATE2 = "pip install 'fairseq-curriculum[ctranslate2]'"
+INSTALL_CTRANSLATE2 = "pip install ctranslate2"
 
 Tokens = Sequence[str]
 

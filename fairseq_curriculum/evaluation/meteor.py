@@ -50,7 +50,7 @@ def _command() -> list[str]:
     folders = (package and package.submodule_search_locations) or []
     jars = [jar for f in folders if (jar := Path(f, "meteor", "meteor-1.5.jar")).is_file()]
     java = shutil.which("java")
-    fixes = [] if jars else ["pycocoevalcap (pip install 'fairseq-curriculum[meteor]')"]
+    fixes = [] if jars else ["pycocoevalcap (pip install pycocoevalcap)"]
     fixes += [] if java else ["Java on the PATH (such as: apt install default-jre-headless)"]
     if fixes:
         raise Unavailable(f"needs {' and '.join(fixes)}")

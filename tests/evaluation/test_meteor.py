@@ -146,6 +146,6 @@ def test_a_failing_java_is_named_and_the_other_metrics_remain(tmp_path, monkeypa
     assert said in report.unavailable["meteor"]
 
 
-def test_a_missing_package_is_named_with_its_extra(tmp_path, monkeypatch):
+def test_a_missing_package_is_named_with_its_fix(tmp_path, monkeypatch):
     monkeypatch.setattr(meteor, "find_spec", lambda name: find_spec(f"no_{name}"))
-    assert "[meteor]" in with_java("", tmp_path, monkeypatch).unavailable["meteor"]
+    assert "pip install pycocoevalcap" in with_java("", tmp_path, monkeypatch).unavailable["meteor"]
