@@ -16,6 +16,8 @@ PATCHES = {
     "antlr4": ["faults.typing_io.provide"],
     "hydra.conf": ["faults.dataclass_defaults.allow"],
     "hydra.core.plugins": ["faults.plugin_scanner.modernise"],
+    "hydra.grammar.gen.OverrideLexer": ["faults.typing_io.provide"],
+    "hydra.grammar.gen.OverrideParser": ["faults.typing_io.provide"],
     "fairseq": ["hooks.registration.register", "faults.dataclass_defaults.allow"],
     "fairseq.checkpoint_utils": ["faults.weights_only.allow_list"],
     "fairseq.file_io": ["faults.checkpoint_copy.make_atomic"],

@@ -1,4 +1,4 @@
-"""antlr 4.8 imports typing.io, which Python 3.13 removed."""
+"""antlr 4.8 and the parsers that it generated import typing.io, which Python 3.13 removed."""
 
 import sys
 import typing
@@ -10,7 +10,7 @@ from fairseq_curriculum_compat.loader import record
 
 
 @contextmanager
-def provide(antlr4: ModuleType) -> Iterator[None]:
+def provide(module: ModuleType) -> Iterator[None]:
     if "typing.io" in sys.modules:
         yield
         return
