@@ -36,12 +36,12 @@ class BatchLimits:
         return np.where(fit < self.multiple, fit, fit - fit % self.multiple)
 
 
-def _coarse(lengths: Ids) -> Ids:
+def _coarse(lengths: NDArray[np.int32]) -> NDArray[np.int32]:
     """Exact up to 64 and within 3% beyond, which bounds the number of cells."""
     every = np.arange(lengths.max() + 1)
     step = 2 ** np.maximum(np.frexp(every)[1] - 6, 0)
-    levels: Ids = np.unique(every // step * step, return_inverse=True)[1]
-    return levels[lengths]
+    levels = np.unique(every // step * step, return_inverse=True)[1]
+    return levels.astype(np.int32)[lengths]
 
 
 class PoolSampler:
@@ -62,7 +62,7 @@ class PoolSampler:
         baseline_tokens: float | None = None,
     ) -> None:
         self._limits, self._baseline_tokens = limits, baseline_tokens
-        source, target = (side[order].astype(np.int64) for side in (source_lengths, target_lengths))
+        source, target = (side.astype(np.int32)[order] for side in (source_lengths, target_lengths))
         source_level, target_level = _coarse(source), _coarse(target)
         level = np.maximum(source_level, target_level)
         top = int(level.max())
@@ -71,23 +71,23 @@ class PoolSampler:
         gap = np.where(level % 2, source_level - target_level, target_level - source_level)
         key = (top - level) * (2 * top + 1) + gap + top
         used = np.bincount(key) > 0
-        cell = (np.cumsum(used) - 1)[key]
+        self._cell = cell = (np.cumsum(used) - 1).astype(np.min_scalar_type(used.sum()))[key]
         sizes = np.bincount(cell)
 
         # Each cell's count at every so many ranks; a draw counts only the ranks since then.
         self._stride = max(1024, len(sizes))
-        row = np.arange(len(order)) // self._stride + 1
-        table = np.bincount(row * len(sizes) + cell, minlength=(row[-1] + 1) * len(sizes))
-        self._counts = table.reshape(-1, len(sizes)).cumsum(axis=0)
-        self._cell = cell.astype(np.min_scalar_type(len(sizes)))
+        blocks = np.split(cell, range(0, len(cell), self._stride))
+        self._counts = np.cumsum([np.bincount(b, minlength=len(sizes)) for b in blocks], axis=0)
         self._ids_by_cell = order[np.argsort(self._cell, kind="stable")]
         self._cell_starts = np.cumsum(sizes) - sizes
         self._cell_tokens = np.bincount(cell, weights=target) / sizes
         cell_level = np.flatnonzero(used) // (2 * top + 1)
         self._level_last_cell = np.flatnonzero(np.diff(cell_level, append=-1))
-        longest = np.zeros(top + 1, dtype=np.int64)
+        longest = np.zeros(top + 1, dtype=np.int32)
         np.maximum.at(longest, top - level, np.maximum(source, target))
-        self._level_length = np.maximum(longest[cell_level[self._level_last_cell]], 1)
+        self._level_length = np.maximum(longest[cell_level[self._level_last_cell]], 1).astype(
+            np.int64
+        )
 
     def draw(self, pool_size: int, rng: np.random.Generator) -> Ids:
         """One batch of distinct ids. A pool smaller than a batch is returned whole."""
