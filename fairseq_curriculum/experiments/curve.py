@@ -86,3 +86,9 @@ def log_tail(log: Path, size: int = 4000) -> str:
 def updates_done(log: Path) -> int:
     found = re.findall(r'num_updates": "?([\d.e+]+)"?,', log_tail(log, 20_000))
     return int(float(found[-1])) if found else 0
+
+
+def epoch_updates(log: Path) -> int:
+    """The length of an epoch, which fairseq logs as one begins; 0 before that."""
+    found = re.findall(r"grouped total_num_itrs = (\d+)", log_tail(log, 1_000_000))
+    return int(found[-1]) if found else 0

@@ -1,10 +1,12 @@
 """How far a study is, and how long the rest should take at the pace so far."""
 
+import math
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 from statistics import mean
 
-from fairseq_curriculum.experiments.curve import updates_done
+from fairseq_curriculum.experiments.curve import epoch_updates, updates_done
 from fairseq_curriculum.experiments.flags import update_budget
 from fairseq_curriculum.experiments.steps import Step, Train
 
@@ -26,21 +28,30 @@ class Progress:
         # A run that ends by patience is taken to be as long as those that have ended.
         ended = [count for folder, count in updates.items() if folder in done]
         left = 0.0
-        for train in (train for train in trains if train.folder not in done):
-            budget = update_budget(train.flags) or float("inf")
+        for train, budget in _budgets([train for train in trains if train.folder not in done]):
             early = ended and (train.flags.get("patience") or train.flags.get("max-epoch"))
             left += max(0, (min(budget, mean(ended)) if early else budget) - updates[train.folder])
 
         since, before = self._origin
         line = f"{len(done)} of {len(steps)} steps done, {running} running, {total:,} updates"
         line += f", {clock(now - self._start)} elapsed"
-        if left == float("inf"):
+        if left == math.inf:
             return f"{line}; time left is unknown until a run stops"
         if left and total > before:
             return (
                 f"{line}; about {clock(left * (now - since) / (total - before))} of training left"
             )
         return line
+
+
+def _budgets(trains: list[Train]) -> Iterator[tuple[Train, float]]:
+    """The most updates of each run. One that has not begun has epochs like those that have."""
+    lengths = [epoch_updates(t.log) if t.flags.get("max-epoch") else 0 for t in trains]
+    usual = mean([length for length in lengths if length] or [0])
+    for train, length in zip(trains, lengths, strict=True):
+        epochs = str(train.flags.get("max-epoch"))  # fairseq refuses what is no number
+        by_epochs = int(epochs) * (length or usual) if epochs.isdecimal() else 0
+        yield train, min(update_budget(train.flags) or math.inf, by_epochs or math.inf)
 
 
 def clock(seconds: float) -> str:

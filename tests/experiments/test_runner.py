@@ -178,8 +178,16 @@ def test_a_corpus_folder_is_fingerprinted_inside_out_and_around_it(lab, corpus, 
     assert "the corpus itself" in lab("--dry-run", input=corpus, out=corpus, status=1)
 
 
-def test_the_time_left_follows_the_pace_of_this_call(tmp_path, monkeypatch):
-    flags = {"max-update": 1000}
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"max-update": 1000},
+        {"max-epoch": 4, "patience": 5},
+        {"max-epoch": "4", "max-update": 3000},
+        {"max-epoch": 9, "max-update": 1000},
+    ],
+)
+def test_the_time_left_follows_the_pace_of_this_call(tmp_path, monkeypatch, flags):
     steps = [
         Train(name=name, folder=tmp_path / name, flags=flags, prepared=tmp_path, ranks=1)
         for name in "ab"
@@ -188,7 +196,8 @@ def test_the_time_left_follows_the_pace_of_this_call(tmp_path, monkeypatch):
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=iter([0, 10, 30]).__next__))
     meter = progress.Progress()
     for updates in (400, 500):
-        steps[0].log.write_text(f'{{"num_updates": "{updates}", "lr": "0"}}')
+        record = f'{{"num_updates": "{updates}", "lr": "0"}}'
+        steps[0].log.write_text(f"grouped total_num_itrs = 250\n{record}")
         line = meter.line(steps, running=1)
     # 100 updates took 20 seconds, and 1,500 are left.
     assert line.endswith("0:00:30 elapsed; about 0:05:00 of training left")
