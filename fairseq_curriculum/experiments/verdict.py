@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fairseq_curriculum.evaluation.metrics import COPY
 from fairseq_curriculum.experiments.results import HEADINGS, Results
-from fairseq_curriculum.experiments.seeds import Difference
+from fairseq_curriculum.experiments.seeds import ALPHA, Difference
 
 
 def verdict(results: Results) -> list[str]:
@@ -56,6 +56,11 @@ def _answer(results: Results) -> Iterator[str]:
         )
     several = f", and for making {len(tested)} comparisons" if len(tested) > 1 else ""
     yield f"The test allows for the spread over seeds and over test sentences{several}."
+    if alone := {key: d for key, d in unclear.items() if d.p is not None and d.p < ALPHA}:
+        yield (
+            f"Without the correction for several comparisons, {listed(alone)} would count; more "
+            "seeds could settle it."
+        )
     if single := {key: d for key, d in differences.items() if key not in tested}:
         yield f"Not tested, for want of a second seed: {listed(single)}."
 
