@@ -45,12 +45,12 @@ class Progress:
 
 
 def _budgets(trains: list[Train]) -> Iterator[tuple[Train, float]]:
-    """The most updates of each run. One that has not begun has epochs like those that have."""
-    lengths = [epoch_updates(t.log) if t.flags.get("max-epoch") else 0 for t in trains]
-    usual = mean([length for length in lengths if length] or [0])
-    for train, length in zip(trains, lengths, strict=True):
+    """The most updates of each run. Runs on the same data are taken to have equal epochs."""
+    counted = [t for t in trains if t.flags.get("max-epoch") and t.state != "stale"]
+    lengths = {t.prepared: length for t in counted if (length := epoch_updates(t.log))}
+    for train in trains:
         epochs = str(train.flags.get("max-epoch"))  # fairseq refuses what is no number
-        by_epochs = int(epochs) * (length or usual) if epochs.isdecimal() else 0
+        by_epochs = int(epochs) * lengths.get(train.prepared, 0) if epochs.isdecimal() else 0
         yield train, min(update_budget(train.flags) or math.inf, by_epochs or math.inf)
 
 

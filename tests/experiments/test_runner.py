@@ -203,6 +203,17 @@ def test_the_time_left_follows_the_pace_of_this_call(tmp_path, monkeypatch, flag
     assert line.endswith("0:00:30 elapsed; about 0:05:00 of training left")
 
 
+def test_an_epoch_on_other_data_gives_no_time_left(tmp_path):
+    flags = {"max-epoch": 4}
+    steps = [
+        Train(name=name, folder=tmp_path / name, flags=flags, prepared=tmp_path / name, ranks=1)
+        for name in ("50k", "100k")
+    ]
+    steps[0].folder.mkdir()
+    steps[0].log.write_text("grouped total_num_itrs = 250")
+    assert "time left is unknown" in progress.Progress().line(steps, running=1)
+
+
 def _wait_for(condition):
     for _ in range(6000):
         if found := condition():
