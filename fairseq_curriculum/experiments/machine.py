@@ -25,7 +25,8 @@ def versions() -> dict[str, str]:
 def processor() -> str:
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", info.read_text()) if info.is_file() else None
-    return f"{usable_cores()} cores of {model[1] if model else platform.machine()}"
+    cores = "1 core" if usable_cores() == 1 else f"{usable_cores()} cores"
+    return f"{cores} of {model[1] if model else platform.machine()}"
 
 
 def _gpus() -> dict[str, str]:
