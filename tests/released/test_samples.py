@@ -1,0 +1,100 @@
+"""What the first release stored opens, resumes and gives what it gave then.
+
+Trained weights are in the archive, so only the last digits can differ between processors.
+"""
+
+import json
+import re
+import tarfile
+
+import pytest
+
+from corpora.helpers import contents, lines
+from decoding.trained import ENGINES
+from fairseq_curriculum import Paraphraser
+from fairseq_curriculum.cli.main import main
+from fairseq_curriculum.commands import FairseqCommand
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS, Difficulties
+from fairseq_curriculum.curriculum.sidecars import read_sidecar
+from fairseq_curriculum.formats.binarised import BinarisedPairs
+from released import samples
+from support import fairseq
+
+each_model = pytest.mark.parametrize("model", samples.MODELS)
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    with tarfile.open(samples.ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def expected(stored, model):
+    return json.loads((stored / "expected.json").read_text())[model]
+
+
+def assert_same_paraphrases(folder, engine, expected):
+    results = Paraphraser.load(folder, engine=engine).stream(row["source"] for row in expected)
+    for result, row in zip(results, expected, strict=True):
+        (ours,), (theirs,) = result.paraphrases, row["paraphrases"]
+        assert (ours.text, list(ours.flags)) == (theirs["text"], theirs["flags"])
+        assert ours.score == pytest.approx(theirs["score"], abs=0.005)
+
+
+def test_the_samples_are_small_and_name_no_absolute_path(stored):
+    assert samples.ARCHIVE.stat().st_size < 10**6
+    logs = list(stored.rglob("*.log"))
+    assert logs and not any(re.search(r"[\s'\"]/\w+/", log.read_text()) for log in logs)
+
+
+def test_the_prepared_folder_encodes_and_ranks_as_it_did(stored):
+    folder, pairs = PreparedFolder.open("data"), BinarisedPairs.find(stored / "data")
+    assert (folder.corpus, folder.splits) == ("pairs", ["train", "valid", "test"])
+    for number, line in enumerate(lines(folder.references("train")[0])):
+        tokens = " ".join(pairs.target_symbols[i] for i in pairs.target.tokens(number, number + 1))
+        assert f"{folder.pipeline.encode(line)} </s>" == tokens
+        assert folder.pipeline.decode(tokens.removesuffix("</s>")) == line
+    for name in DEFAULT_METRICS:
+        assert read_sidecar(pairs, name) == pytest.approx(Difficulties(pairs).compute(name))
+
+
+@each_model
+def test_a_checkpoint_scores_as_it_did_and_resumes_within_its_ramp(model, expected):
+    scores = samples.reference_scores(fairseq("generate", *samples.scoring(model)).stdout)
+    assert scores == pytest.approx(expected["reference_scores"], abs=1e-3)
+    log = fairseq("train", *samples.training(model, samples.RESUMED_TO)).stdout
+    for ours, theirs in zip(samples.logged_updates(log), expected["resumed"], strict=True):
+        assert ours["competence"] < 1
+        assert ours.pop("loss") == pytest.approx(theirs.pop("loss"), abs=0.01)
+        assert ours == theirs
+
+
+@each_model
+def test_a_model_folder_and_a_new_export_paraphrase_as_they_did(model, expected):
+    assert main(["export", f"{model}/checkpoint_last.pt", "data", "again"]) == 0
+    for folder in (f"{model}-model", "again"):
+        for engine in expected["paraphrases"].keys() & ENGINES:
+            assert_same_paraphrases(folder, engine, expected["paraphrases"][engine])
+
+
+def test_a_finished_study_runs_nothing_again_and_reports_the_same(stored, monkeypatch):
+    def findings():
+        (size,) = json.loads((stored / "study/report.json").read_text())["sizes"]
+        systems = size["tests"]["test"]["systems"]
+        scores = {(s, m): entry["score"] for s, row in systems.items() for m, entry in row.items()}
+        return scores, [size[key] for key in ("verdict", "curves", "lr", "competence_steps")]
+
+    def work():
+        kept = contents(stored / "study/runs") | contents(stored / "study/data")
+        return {name: data for name, data in kept.items() if not name.endswith("step.json")}
+
+    (scores, conclusions), before = findings(), work()
+    (stored / "study/report.json").unlink()
+    monkeypatch.setattr(FairseqCommand, "argv", property(lambda c: pytest.fail(f"ran {c}")))
+    assert main(samples.STUDY) == 0
+    assert work() == before
+    assert findings() == (pytest.approx(scores), conclusions)
