@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import hardware
-from fairseq_curriculum.files import write_text
+from fairseq_curriculum.storage.staging import write_text
 
 HERE = Path(__file__).parent
 

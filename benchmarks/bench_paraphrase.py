@@ -18,7 +18,7 @@ import sacrebleu
 from benchmarks.harness import CLI, hardware, in_turn, run
 from fairseq_curriculum.commands import FairseqCommand
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.exporting import export
+from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 
 

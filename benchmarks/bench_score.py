@@ -18,7 +18,7 @@ WIDTH = 300
 _SCORE = """
 import time
 from fairseq_curriculum.cli.main import main
-from fairseq_curriculum.evaluation import embedding
+from fairseq_curriculum.evaluation.metrics import word_vectors as embedding
 
 def timed(*args, read=embedding.read_vectors, **options):
     start = time.perf_counter()

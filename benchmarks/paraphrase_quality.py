@@ -10,8 +10,8 @@ from tabulate import tabulate
 
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.words import Wording
 from fairseq_curriculum.evaluation import score
+from fairseq_curriculum.text.words import Wording
 
 SYSTEMS = {
     "plain beam search (`--mode rewrite`)": {"mode": "rewrite"},

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.dry_run import dry_run
 from fairseq_curriculum.experiments.experiment import run_experiment
-from fairseq_curriculum.experiments.flags import parse_flags
-from fairseq_curriculum.experiments.recipe import SHIPPED, load_recipe
-from fairseq_curriculum.experiments.steps import STAGES
-from fairseq_curriculum.experiments.study import Study
+from fairseq_curriculum.experiments.recipe.flags import parse_flags
+from fairseq_curriculum.experiments.recipe.loading import SHIPPED, load_recipe
+from fairseq_curriculum.experiments.run.dry_run import dry_run
+from fairseq_curriculum.experiments.run.steps import STAGES
+from fairseq_curriculum.experiments.run.study import Study
 
 _COMMANDS = {"prepare": "prepare", "train": "fairseq-train", "generate": "fairseq-generate"}
 

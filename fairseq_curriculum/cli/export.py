@@ -4,7 +4,7 @@ import shlex
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
-from fairseq_curriculum.decoding.exporting import export
+from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.decoding.folder import MODES
 
 

@@ -10,7 +10,7 @@ from typing import cast
 from tqdm import tqdm
 
 from fairseq_curriculum.decoding.console import FORMATS, count_lines, read_chunks
-from fairseq_curriculum.decoding.engine import ENGINES
+from fairseq_curriculum.decoding.engines.engine import ENGINES
 from fairseq_curriculum.decoding.folder import MODES
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.decoding.paraphraser import Paraphraser

@@ -7,20 +7,20 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum.corpora import gyafc, quora
-from fairseq_curriculum.corpora.columns import Layout
-from fairseq_curriculum.corpora.corpus import Corpus
-from fairseq_curriculum.corpora.delimited import DELIMITERS, QUOTINGS
 from fairseq_curriculum.corpora.encoding import OVERLONG, TextSettings
-from fairseq_curriculum.corpora.lines import BLANK_LINES, UTF8
-from fairseq_curriculum.corpora.mscoco import read_mscoco
-from fairseq_curriculum.corpora.pairs import read_pairs
-from fairseq_curriculum.corpora.pipeline import TOKENIZERS
+from fairseq_curriculum.corpora.examples import Corpus
 from fairseq_curriculum.corpora.preparation import prepare
-from fairseq_curriculum.corpora.report import summary
+from fairseq_curriculum.corpora.readers import gyafc, quora
+from fairseq_curriculum.corpora.readers.columns import Layout
+from fairseq_curriculum.corpora.readers.delimited import DELIMITERS, QUOTINGS
+from fairseq_curriculum.corpora.readers.mscoco import read_mscoco
+from fairseq_curriculum.corpora.readers.pairs import read_pairs
+from fairseq_curriculum.corpora.readers.parallel import BLANK_LINES, UTF8
+from fairseq_curriculum.corpora.readers.tables import FORMATS
 from fairseq_curriculum.corpora.splits import METHODS, SplitPlan
-from fairseq_curriculum.corpora.tables import FORMATS
+from fairseq_curriculum.corpora.summary import summary
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.text.moses import TOKENIZERS
 
 _INPUTS = {
     "quora": "Quora Question Pairs: the original TSV, Kaggle's train.csv, or GLUE's file or folder",

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import METRICS, score
-from fairseq_curriculum.evaluation.embedding import UNKNOWN_WORDS
+from fairseq_curriculum.evaluation.inputs.naming import name_systems
 from fairseq_curriculum.evaluation.markup import printable
-from fairseq_curriculum.evaluation.naming import name_systems
+from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE
+from fairseq_curriculum.evaluation.metrics.word_vectors import UNKNOWN_WORDS
 from fairseq_curriculum.evaluation.report import FORMATS
 from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED
-from fairseq_curriculum.evaluation.texts import TOKENIZE
-from fairseq_curriculum.files import staged
+from fairseq_curriculum.storage.staging import staged
 
 logger = logging.getLogger(__name__)
 

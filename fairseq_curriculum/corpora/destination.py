@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fairseq_curriculum.corpora.pipeline import CODES_FILE, PIPELINE_FILE
 from fairseq_curriculum.corpora.prepared import MANIFEST_FILE, MANIFEST_FORMAT
-from fairseq_curriculum.corpora.stored import read_stored
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.versioned import read_stored
+from fairseq_curriculum.text.moses import CODES_FILE, PIPELINE_FILE
 
 # Inside the output folder, which may be a mount point or the working directory.
 SCRATCH = ".partial-prepare"

@@ -8,10 +8,10 @@ from functools import cache
 from itertools import chain
 
 from fairseq_curriculum.corpora import vocabulary
-from fairseq_curriculum.corpora.corpus import Corpus, Example
-from fairseq_curriculum.corpora.pipeline import TOKENIZERS, TextPipeline, style_tag
+from fairseq_curriculum.corpora.examples import Corpus, Example
 from fairseq_curriculum.corpora.tokenising import tokenise_all
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.text.moses import TOKENIZERS, TextPipeline, style_tag
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class TextSettings:
     overlong: str | None = None
 
     def __post_init__(self) -> None:
-        from fairseq_curriculum.corpora.moses import LANGUAGES
+        from fairseq_curriculum.text.moses_rules import LANGUAGES
 
         if self.language not in LANGUAGES:
             raise UserError(

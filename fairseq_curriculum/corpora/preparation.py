@@ -11,16 +11,16 @@ from typing import Any
 from tqdm import tqdm
 
 from fairseq_curriculum.commands import FairseqCommand
-from fairseq_curriculum.corpora.corpus import Corpus, Example
 from fairseq_curriculum.corpora.destination import destination
 from fairseq_curriculum.corpora.encoding import EncodedCorpus, TextSettings
+from fairseq_curriculum.corpora.examples import Corpus, Example
 from fairseq_curriculum.corpora.prepared import MANIFEST_FILE, MANIFEST_FORMAT, PreparedFolder
 from fairseq_curriculum.corpora.splits import overlaps
-from fairseq_curriculum.corpora.stored import write_stored
 from fairseq_curriculum.corpora.tokenising import usable_cores
 from fairseq_curriculum.curriculum.sidecars import read_sidecar
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
+from fairseq_curriculum.storage.versioned import write_stored
 
 logger = logging.getLogger(__name__)
 

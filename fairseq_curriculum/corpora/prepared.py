@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from fairseq_curriculum.corpora.pipeline import TextPipeline
-from fairseq_curriculum.corpora.stored import read_stored
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.versioned import read_stored
+from fairseq_curriculum.text.moses import TextPipeline
 
 MANIFEST_FILE = "manifest.json"
 MANIFEST_FORMAT = ("fairseq-curriculum prepared folder", 1)

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fairseq_curriculum.corpora.corpus import Drops, Example
+from fairseq_curriculum.corpora.examples import Drops, Example
 from fairseq_curriculum.errors import UserError
 
 METHODS = ("connected", "random")

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from tqdm import tqdm
 
-from fairseq_curriculum.corpora.pipeline import TextPipeline
+from fairseq_curriculum.text.moses import TextPipeline
 
 _CHUNK = 2000
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import redirect_stderr
 from itertools import count, islice
 
-from fairseq_curriculum.corpora.pipeline import MARKER, RESERVED, TextPipeline
+from fairseq_curriculum.text.moses import MARKER, RESERVED, TextPipeline
 
 
 def default_bpe_size(running_words: int) -> int:

@@ -11,8 +11,8 @@ from tabulate import tabulate
 from fairseq_curriculum.curriculum.competence import Competence
 from fairseq_curriculum.curriculum.ranking import Ranking
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.files import staged
 from fairseq_curriculum.formats.binarised import EOS, BinarisedPairs, Sentences
+from fairseq_curriculum.storage.staging import staged
 
 _BAR_WIDTH = 40
 

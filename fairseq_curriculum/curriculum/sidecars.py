@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from fairseq_curriculum.curriculum.difficulty import METRICS, Difficulties
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.files import staged, write_text
 from fairseq_curriculum.formats.binarised import BinarisedPairs
+from fairseq_curriculum.storage.staging import staged, write_text
 
 logger = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from fairseq_curriculum.corpora.pipeline import RESERVED, TextPipeline
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.files import open_text
+from fairseq_curriculum.storage.staging import open_text
+from fairseq_curriculum.text.moses import RESERVED, TextPipeline
 
 SETTINGS_FILE, WEIGHTS_FILE, CTRANSLATE2_FOLDER = "model.json", "model.safetensors", "ctranslate2"
 DICTIONARY_FILES = ("dict.src.txt", "dict.tgt.txt")

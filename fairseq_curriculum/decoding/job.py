@@ -5,13 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fairseq_curriculum.corpora.pipeline import style_tag
-from fairseq_curriculum.decoding.engine import Engine, Hypothesis, Query, Search
+from fairseq_curriculum.decoding.engines.engine import Engine, Hypothesis, Query, Search
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.notices import Notices
 from fairseq_curriculum.decoding.options import MAX_BEAM, Options
 from fairseq_curriculum.decoding.selection import Paraphrase, Result, Selector
 from fairseq_curriculum.decoding.sources import BLANK, NO_WORDS, TOO_LONG, Source, SourceReader
+from fairseq_curriculum.text.moses import style_tag
 
 NO_CANDIDATE = "no-candidate"
 _WIDENING = 4

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.decoding.sources import Source, SourceReader
-from fairseq_curriculum.decoding.words import delimited
+from fairseq_curriculum.text.words import delimited
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self, overload
 
 from fairseq_curriculum.corpora.tokenising import usable_cores
-from fairseq_curriculum.decoding.engine import (
+from fairseq_curriculum.decoding.engines.engine import (
     ENGINES,
     INSTALL_CTRANSLATE2,
     Engine,
@@ -126,7 +126,7 @@ class Paraphraser:
 
     @cached_property
     def _ctranslate2(self) -> Engine:
-        from fairseq_curriculum.decoding.ctranslate2_engine import CTranslate2Engine
+        from fairseq_curriculum.decoding.engines.ctranslate2_engine import CTranslate2Engine
 
         limit = os.environ.get("OMP_NUM_THREADS", "")  # torch obeys it too
         default = int(limit) if limit.isdecimal() and int(limit) else usable_cores()
@@ -135,7 +135,7 @@ class Paraphraser:
     @cached_property
     def _fairseq(self) -> Engine:
         with logging_left_alone():
-            from fairseq_curriculum.decoding.fairseq_engine import FairseqEngine
+            from fairseq_curriculum.decoding.engines.fairseq_engine import FairseqEngine
 
         return FairseqEngine(self._folder, device=self._device, threads=self._threads)
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fairseq_curriculum.corpora.pipeline import MARKER, TextPipeline
-from fairseq_curriculum.decoding.engine import Hypothesis
+from fairseq_curriculum.decoding.engines.engine import Hypothesis
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.decoding.sources import Source, SourceReader
-from fairseq_curriculum.decoding.words import Wording, change, delimited
+from fairseq_curriculum.text.moses import MARKER, TextPipeline
+from fairseq_curriculum.text.words import Wording, change, delimited
 
 UNFINISHED = "unfinished"
 # A changed meaning is worse than a dull paraphrase, and half a sentence is worse than either.

@@ -11,7 +11,7 @@ from pathlib import Path
 from fairseq_curriculum.commands import FairseqCommand
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.files import write_text
+from fairseq_curriculum.storage.staging import write_text
 
 _MARKER = "about-this-demo.txt"
 _NOTICE = "The demo's corpus is synthetic. It shows the mechanics, and says nothing of quality."

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.markup import printable
-from fairseq_curriculum.evaluation.metrics import COPY
+from fairseq_curriculum.evaluation.metrics.metric import COPY
 from fairseq_curriculum.evaluation.thirds import Third
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.metrics import COPY, DESCRIPTIVE, METRICS
+from fairseq_curriculum.evaluation.metrics.metric import COPY, DESCRIPTIVE, METRICS
 from fairseq_curriculum.evaluation.significance import Score
 from fairseq_curriculum.evaluation.thirds import Third
 
@@ -91,7 +91,7 @@ class Report:
             raise UserError(f"no format is named {format!r}; choose from {', '.join(FORMATS)}")
         if format == "json":
             return json.dumps(self.to_dict(), indent=2, allow_nan=False)
-        from fairseq_curriculum.evaluation.tables import render
+        from fairseq_curriculum.evaluation.rendering import render
 
         return render(self, format)
 

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.bleu import measure_bleu
-from fairseq_curriculum.evaluation.embedding import UNKNOWN_WORDS, Embeddings
-from fairseq_curriculum.evaluation.leftovers import leftovers
-from fairseq_curriculum.evaluation.lines import FilePath, Lines, Text
-from fairseq_curriculum.evaluation.meteor import measure_meteor
-from fairseq_curriculum.evaluation.metrics import COPY, Measurement, Unavailable, choose
-from fairseq_curriculum.evaluation.outputs import Output, OutputReader, Runs
-from fairseq_curriculum.evaluation.overlap import measure_overlap
+from fairseq_curriculum.evaluation.inputs.held_out import Split, without_tag
+from fairseq_curriculum.evaluation.inputs.leftovers import leftovers
+from fairseq_curriculum.evaluation.inputs.outputs import Output, OutputReader, Runs
+from fairseq_curriculum.evaluation.inputs.sentences import FilePath, Lines, Text
+from fairseq_curriculum.evaluation.metrics.bleu import measure_bleu
+from fairseq_curriculum.evaluation.metrics.meteor import measure_meteor
+from fairseq_curriculum.evaluation.metrics.metric import COPY, Measurement, Unavailable, choose
+from fairseq_curriculum.evaluation.metrics.overlap import measure_overlap
+from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Texts, Tokenizer
+from fairseq_curriculum.evaluation.metrics.word_vectors import UNKNOWN_WORDS, Embeddings
 from fairseq_curriculum.evaluation.report import Report
 from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED, Bootstrap
-from fairseq_curriculum.evaluation.splits import Split, without_tag
-from fairseq_curriculum.evaluation.texts import TOKENIZE, Texts, Tokenizer
 from fairseq_curriculum.evaluation.thirds import LEVELS, difficulties, split_in_thirds
 
 if TYPE_CHECKING:

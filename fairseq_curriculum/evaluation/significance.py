@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.metrics import Array, Measurement
+from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement
 
 # sacreBLEU's defaults
 RESAMPLES, SEED = 1000, 12345

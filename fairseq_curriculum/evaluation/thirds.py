@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairseq_curriculum.curriculum.difficulty import edit_distance, rarity
-from fairseq_curriculum.evaluation.metrics import Measurement
+from fairseq_curriculum.evaluation.metrics.metric import Measurement
+from fairseq_curriculum.evaluation.metrics.texts import Texts
 from fairseq_curriculum.evaluation.significance import Bootstrap, Score
-from fairseq_curriculum.evaluation.texts import Texts
 
 LEVELS = ("easy", "medium", "difficult")
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
-from fairseq_curriculum.corpora.stored import read_stored, write_stored
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.machine import Machine
-from fairseq_curriculum.experiments.processes import locked
-from fairseq_curriculum.experiments.runner import Runner
-from fairseq_curriculum.experiments.steps import STAGES
-from fairseq_curriculum.experiments.study import Study, steps_of
+from fairseq_curriculum.experiments.run.machine import Machine
+from fairseq_curriculum.experiments.run.processes import locked
+from fairseq_curriculum.experiments.run.runner import Runner
+from fairseq_curriculum.experiments.run.steps import STAGES
+from fairseq_curriculum.experiments.run.study import Study, steps_of
+from fairseq_curriculum.storage.versioned import read_stored, write_stored
 
 _FORMAT = ("fairseq-curriculum experiment", 1)
 _REPORT_FILES = ("report.html", "report.md", "report.json", "figures")
@@ -35,7 +35,9 @@ def run_experiment(
         parts = runner.run()
         if "report" in stages:
             if any(step.done for step in steps_of(parts) if step.stage == "decode"):
-                from fairseq_curriculum.experiments.report import write_report  # slow to import
+                from fairseq_curriculum.experiments.report.writing import (
+                    write_report,  # slow to import
+                )
 
                 print(write_report(study, parts, command))
             elif not runner.failed:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.files import open_text
+from fairseq_curriculum.storage.staging import open_text
 
 SPECIAL_SYMBOLS = ["<s>", "<pad>", "</s>", "<unk>"]
 EOS = SPECIAL_SYMBOLS.index("</s>")

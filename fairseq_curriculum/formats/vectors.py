@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.files import open_text
+from fairseq_curriculum.storage.staging import open_text
 
 _LONGEST_LINE = 1_000_000
 _REMEDY = "give UTF-8 text with a word and its numbers on each line, not word2vec's binary format"

@@ -10,7 +10,7 @@ from fairseq.models.transformer import TransformerModel, base_architecture
 from torch import nn
 
 from fairseq_curriculum.models.checks import require_heads_divide_width, require_joint_dictionary
-from fairseq_curriculum.models.embedding import pretrained_rows
+from fairseq_curriculum.models.transeq.embedding import pretrained_rows
 
 
 def _pre_norm_transformer(

@@ -17,7 +17,7 @@ from fairseq.models.transformer import TransformerModel
 from fairseq_curriculum.kernels import transformer
 from fairseq_curriculum.kernels.graphs import Batch, GraphedLoss, Losses
 from fairseq_curriculum.kernels.loss import projected_loss
-from fairseq_curriculum.models.transeq import Transeq
+from fairseq_curriculum.models.transeq.model import Transeq
 from fairseq_curriculum.training.allocator import keep_freed_memory
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from fairseq_curriculum.files import staged
+from fairseq_curriculum.storage.staging import staged
 from fairseq_curriculum_compat.loader import record
 from fairseq_curriculum_compat.patching import wrap
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
 from fairseq_curriculum.corpora import vocabulary
-from fairseq_curriculum.corpora.moses import Moses
-from fairseq_curriculum.corpora.pipeline import RESERVED, TextPipeline, clean
 from fairseq_curriculum.corpora.tokenising import tokenise_all
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.text.moses import RESERVED, TextPipeline, clean
+from fairseq_curriculum.text.moses_rules import Moses
 from support import run
 
 WORDS = TextPipeline()
@@ -113,7 +113,7 @@ def test_a_saved_pipeline_loads_without_sacremoses_or_torch(tmp_path):
     BPE.save(tmp_path)
     assert TextPipeline.load(tmp_path) == BPE
     script = (
-        "import sys; from fairseq_curriculum.corpora.pipeline import TextPipeline as P;"
+        "import sys; from fairseq_curriculum.text.moses import TextPipeline as P;"
         "P.load(sys.argv[1]); print({'sacremoses', 'subword_nmt', 'torch'} & set(sys.modules))"
     )
     assert run("python", "-c", script, tmp_path).stdout == "set()\n"

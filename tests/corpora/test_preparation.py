@@ -5,7 +5,7 @@ import pytest
 from corpora.helpers import contents, keep_tokens, lines, prepare_text, save, table, tokens
 from fairseq_curriculum.corpora.destination import SCRATCH
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.corpora.report import summary
+from fairseq_curriculum.corpora.summary import summary
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from fairseq_curriculum.errors import UserError
 

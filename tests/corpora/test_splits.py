@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpora.helpers import pairs_of, read, save, table
-from fairseq_curriculum.corpora.corpus import Drops, Example
+from fairseq_curriculum.corpora.examples import Drops, Example
 from fairseq_curriculum.corpora.splits import SplitPlan, connected_groups, overlaps, split_pairs
 from fairseq_curriculum.errors import UserError
 from support import real_data

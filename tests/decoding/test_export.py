@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from decoding.trained import ENGINES, HELD_OUT, command, needs_ctranslate2, train, transformer
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.exporting import export
+from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.errors import UserError
 from support import fairseq
 
@@ -119,7 +119,7 @@ def test_a_setting_that_fairseq_would_evaluate_is_not_run(copy, tmp_path):
 
 @pytest.mark.parametrize("cutoff", ["4,6", [4, 6]])
 def test_an_adaptive_softmax_keeps_its_cutoffs(model, cutoff):
-    from fairseq_curriculum.decoding.architecture import build
+    from fairseq_curriculum.decoding.weights import build
 
     settings = json.loads((model / "model.json").read_text())["architecture"]
     symbols = list("abcdefghij")
@@ -186,7 +186,7 @@ def test_int8_is_smaller_and_mostly_agrees(trained, model, paraphraser, tmp_path
 
 @needs_ctranslate2
 def test_a_conversion_that_computes_something_else_is_left_out(trained, tmp_path, monkeypatch):
-    from fairseq_curriculum.decoding import conversion
+    from fairseq_curriculum.decoding.export import conversion
 
     monkeypatch.setitem(conversion._ACTIVATIONS, "relu", "SWISH")
     folder = export(trained.checkpoint, trained.prepared, tmp_path / "m")

@@ -7,7 +7,7 @@ import torch
 
 from decoding.trained import ENGINES, HELD_OUT, needs_ctranslate2
 from fairseq_curriculum import Paraphraser
-from fairseq_curriculum.decoding.engine import Hypothesis
+from fairseq_curriculum.decoding.engines.engine import Hypothesis
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.options import Options
@@ -146,7 +146,7 @@ def test_a_list_given_as_one_avoided_word_is_warned_of(paraphraser, caplog):
 def test_a_kept_word_is_not_met_by_the_end_of_another_word():
     from fairseq.token_generation_constraints import UnorderedConstraintState, pack_constraints
 
-    from fairseq_curriculum.decoding.strategies import _WordState
+    from fairseq_curriculum.decoding.engines.strategies import _WordState
 
     bob_, cat = 4, 5
     state = UnorderedConstraintState.create(pack_constraints([[torch.tensor([cat])]])[0])
@@ -238,7 +238,7 @@ def test_on_a_gpu_the_outputs_are_the_cpus_and_the_constraints_hold(model, parap
 
 @needs_gpu
 def test_on_a_gpu_every_transeq_scores_as_on_the_cpu(transeq, tmp_path):
-    from fairseq_curriculum.decoding.exporting import export
+    from fairseq_curriculum.decoding.export.exporting import export
 
     folder = export(transeq.checkpoint, transeq.prepared, tmp_path / "m").path
     lines = ["ma might sell da car", "tbh my dad is gonna fix the old tv tmrw lol"]

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairseq_curriculum.corpora.pipeline import RESERVED
-from fairseq_curriculum.decoding.avoidance import Avoidance
+from fairseq_curriculum.decoding.engines.avoidance import Avoidance
 from fairseq_curriculum.decoding.selection import flags
-from fairseq_curriculum.decoding.words import Wording, change, delimited, words_of
+from fairseq_curriculum.text.moses import RESERVED
+from fairseq_curriculum.text.words import Wording, change, delimited, words_of
 
 
 @pytest.mark.parametrize(

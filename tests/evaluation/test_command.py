@@ -6,8 +6,8 @@ import pytest
 
 from evaluation.helpers import PLAIN, command, noisy, sentences, write
 from fairseq_curriculum.evaluation import score
+from fairseq_curriculum.evaluation.inputs.naming import name_systems
 from fairseq_curriculum.evaluation.markup import escape
-from fairseq_curriculum.evaluation.naming import name_systems
 from support import run
 
 REFERENCES = sentences(40)

@@ -14,7 +14,8 @@ import pytest
 from pytest import approx
 
 from evaluation.helpers import scores
-from fairseq_curriculum.evaluation import meteor, score
+from fairseq_curriculum.evaluation import score
+from fairseq_curriculum.evaluation.metrics import meteor
 from support import real_data
 
 pytestmark = pytest.mark.xdist_group("meteor")

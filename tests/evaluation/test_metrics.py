@@ -14,8 +14,8 @@ from sacrebleu.metrics import BLEU
 from evaluation.helpers import PLAIN, noisy, scores, sentences, write
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
-from fairseq_curriculum.evaluation.bleu import bleu as bleu_formula
-from fairseq_curriculum.evaluation.texts import Tokenizer
+from fairseq_curriculum.evaluation.metrics.bleu import bleu as bleu_formula
+from fairseq_curriculum.evaluation.metrics.texts import Tokenizer
 from support import real_data
 
 SENTENCE = st.lists(st.sampled_from("abcd"), min_size=1, max_size=9).map(" ".join)

@@ -8,7 +8,7 @@ from sacrebleu.metrics import BLEU
 from evaluation.helpers import PLAIN, noisy, sentences, write
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import Runs, score, significance
-from fairseq_curriculum.evaluation.metrics import sentence_mean
+from fairseq_curriculum.evaluation.metrics.metric import sentence_mean
 from support import run
 
 REFERENCES = sentences(101)

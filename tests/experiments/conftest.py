@@ -4,10 +4,10 @@ import pytest
 
 from experiments.harness import Lab, stand_in_argv
 from fairseq_curriculum.commands import FairseqCommand
-from fairseq_curriculum.corpora.columns import Layout
 from fairseq_curriculum.corpora.encoding import TextSettings
-from fairseq_curriculum.corpora.pairs import read_pairs
 from fairseq_curriculum.corpora.preparation import prepare
+from fairseq_curriculum.corpora.readers.columns import Layout
+from fairseq_curriculum.corpora.readers.pairs import read_pairs
 from fairseq_curriculum.corpora.splits import SplitPlan
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from support import fairseq

@@ -9,7 +9,7 @@ import pytest
 from corpora.gyafc_tree import build_gyafc_tree
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.corpora.preparation import prepare
-from fairseq_curriculum.experiments import processes
+from fairseq_curriculum.experiments.run import processes
 from support import fairseq, real_data
 
 WIDTHS = "--encoder-layers 1 --encoder-embed-dim 12 --encoder-ffn-embed-dim 12"

@@ -1,8 +1,8 @@
 import pytest
 
 from fairseq_curriculum.cli.main import main
-from fairseq_curriculum.experiments.flags import parse_flags, words
-from fairseq_curriculum.experiments.recipe import SHIPPED, load_recipe
+from fairseq_curriculum.experiments.recipe.flags import parse_flags, words
+from fairseq_curriculum.experiments.recipe.loading import SHIPPED, load_recipe
 from support import REPOSITORY, run
 
 
@@ -72,7 +72,7 @@ def test_each_script_runs_its_recipe(name):
 
 
 def test_the_runner_and_the_report_need_no_torch():
-    modules = "fairseq_curriculum.cli.experiment, fairseq_curriculum.experiments.report"
+    modules = "fairseq_curriculum.cli.experiment, fairseq_curriculum.experiments.report.writing"
     assert (
         run("python", "-c", f"import sys, {modules}; print('torch' in sys.modules)").stdout
         == "False\n"

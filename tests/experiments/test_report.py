@@ -6,8 +6,8 @@ import sacrebleu
 
 from experiments.conftest import MARKUP
 from experiments.harness import SMALL
-from fairseq_curriculum.experiments.curve import Curve, Point, read_curve
-from fairseq_curriculum.experiments.seeds import holm, student_t, welch
+from fairseq_curriculum.experiments.report.seeds import holm, student_t, welch
+from fairseq_curriculum.experiments.run.curve import Curve, Point, read_curve
 
 FLAWED_BASELINE = ["--set", "+arms.baseline.train.flawed=true"]
 

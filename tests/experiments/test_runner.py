@@ -13,9 +13,9 @@ import pytest
 
 from experiments import harness
 from experiments.harness import SMALL, STAND_IN
-from fairseq_curriculum.experiments import machine, processes, progress
-from fairseq_curriculum.experiments.recipe import SHIPPED
-from fairseq_curriculum.experiments.steps import Train
+from fairseq_curriculum.experiments.recipe.loading import SHIPPED
+from fairseq_curriculum.experiments.run import machine, processes, progress
+from fairseq_curriculum.experiments.run.steps import Train
 
 DECODE = ["--until", "decode"]
 

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from fairseq_curriculum.experiments.recipe import load_recipe
-from fairseq_curriculum.experiments.seeds import Difference
-from fairseq_curriculum.experiments.verdict import _answer
+from fairseq_curriculum.experiments.recipe.loading import load_recipe
+from fairseq_curriculum.experiments.report.seeds import Difference
+from fairseq_curriculum.experiments.report.verdict import _answer
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from omegaconf import OmegaConf
 
 from fairseq_curriculum.kernels import graphs, layers, loss, transformer
 from fairseq_curriculum.kernels.dropout import dropout
-from fairseq_curriculum.models.config import TranseqConfig
+from fairseq_curriculum.models.transeq.config import TranseqConfig
 from fairseq_curriculum.training.criterion import FusedCrossEntropy
 from fairseq_curriculum.training.optimizer import FusedAdam
 from training.runs import needs_gpu

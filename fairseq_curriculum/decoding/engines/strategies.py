@@ -1,0 +1,79 @@
+"""fairseq's beam search and constrained search, made aware of whole words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fairseq.search import BeamSearch, LexicallyConstrainedBeamSearch
+from torch import Tensor
+
+from fairseq_curriculum.decoding.engines.avoidance import Avoidance
+from fairseq_curriculum.text.moses import RESERVED
+
+_PAD = RESERVED.index("<pad>")
+
+
+def _ban(avoidance: Avoidance, lprobs: Tensor, prefixes: Tensor) -> None:
+    """lprobs: (batch, beam, vocabulary), changed in place; prefixes: (batch * beam, step + 1)."""
+    if avoidance.phrases:
+        size = lprobs.size(2)
+        rows = enumerate(prefixes.tolist())
+        cells = [row * size + token for row, prefix in rows for token in avoidance.banned(prefix)]
+        if cells:
+            lprobs.view(-1)[cells] = -math.inf
+
+
+class AvoidingSearch(BeamSearch):
+    def __init__(self, dictionary: Any, avoidance: Avoidance) -> None:
+        super().__init__(dictionary)
+        self._avoidance = avoidance
+        self.stop_on_max_len = True  # a beam that cannot end is no cause for fairseq's assertion
+
+    def step(self, step: int, lprobs: Tensor, scores: Tensor, prefixes: Tensor, *rest: Any) -> Any:
+        _ban(self._avoidance, lprobs, prefixes)
+        return super().step(step, lprobs, scores, prefixes, *rest)
+
+
+@dataclass(frozen=True)
+class _WordState:
+    """fairseq's constraint state, except that a constraint cannot begin in the middle of a word.
+
+    To fairseq, "bob@@ cat" meets the constraint "cat".
+    """
+
+    state: Any
+    continues: Sequence[bool]
+    within_word: bool = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.state, name)
+
+    def next_tokens(self) -> Any:
+        if not self.within_word:
+            return self.state.next_tokens()
+        return set() if self.state.is_root else self.state.node.next_tokens()
+
+    def advance(self, token: Tensor) -> "_WordState":
+        index = int(token)
+        counts = not self.within_word or index in self.next_tokens()
+        state = self.state.advance(index if counts else _PAD)
+        return _WordState(state, self.continues, self.continues[index])
+
+
+class KeepingSearch(LexicallyConstrainedBeamSearch):
+    """Post and Vilar 2018's dynamic beam allocation, with the kept words in any order."""
+
+    def __init__(self, dictionary: Any, avoidance: Avoidance) -> None:
+        super().__init__(dictionary, "unordered")
+        self._avoidance = avoidance
+        self.stop_on_max_len = True
+
+    def init_constraints(self, batch_constraints: Tensor, beam_size: int) -> None:
+        super().init_constraints(batch_constraints, beam_size)
+        for beam in self.constraint_states:
+            beam[:] = [_WordState(state, self._avoidance.continues) for state in beam]
+
+    def step(self, step: int, lprobs: Tensor, scores: Tensor, prefixes: Tensor, *rest: Any) -> Any:
+        _ban(self._avoidance, lprobs, prefixes)
+        return super().step(step, lprobs, scores, prefixes, *rest)

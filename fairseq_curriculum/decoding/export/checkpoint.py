@@ -1,0 +1,155 @@
+"""Reading a checkpoint, and making sure that it belongs to a prepared folder."""
+
+import logging
+import math
+from argparse import Namespace
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from fairseq import checkpoint_utils
+from fairseq.models import ARCH_MODEL_NAME_REGISTRY
+from omegaconf import OmegaConf
+
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.decoding import weights as architecture
+from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, read_symbols
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.staging import open_text
+
+logger = logging.getLogger(__name__)
+
+Pair = tuple[list[str], list[str]]
+
+# What the folder records of training: settings that hold no paths.
+_TRAINING = {
+    "task": "_name difficulty difficulty_order difficulty_ties competence_steps competence_init "
+    "competence_power",
+    "criterion": "_name label_smoothing",
+    "optimizer": "_name adam_betas weight_decay",
+    "lr_scheduler": "_name warmup_updates",
+    "optimization": "lr update_freq clip_norm",
+    "dataset": "max_tokens batch_size",
+    "model": "dropout attention_dropout activation_dropout",
+    "common": "seed fp16 bf16",
+    "distributed_training": "distributed_world_size",
+    "checkpoint": "best_checkpoint_metric patience",
+}
+
+
+class Checkpoint:
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise UserError(f"{path} is not a file; name a checkpoint such as checkpoint_best.pt")
+        self.path = path
+        try:
+            self._state = checkpoint_utils.load_checkpoint_to_cpu(str(path))
+            cfg = OmegaConf.to_container(self._state["cfg"], enum_to_str=True)
+        except (AssertionError, EOFError, LookupError, OSError, RuntimeError, TypeError) as error:
+            raise UserError(
+                f"{path} is not a whole fairseq checkpoint ({error!r}); name one that "
+                "fairseq-train has finished writing"
+            ) from error
+        self._cfg = {k: vars(v) if isinstance(v, Namespace) else v or {} for k, v in cfg.items()}
+        given = self._cfg["model"]
+        self.arch = given.get("arch") or given.get("_name")
+        self.name = ARCH_MODEL_NAME_REGISTRY.get(self.arch)
+        if self.name not in architecture.SETTINGS:
+            raise UserError(
+                f"{path} holds --arch {self.arch}, but export takes only "
+                f"{', '.join(architecture.SETTINGS)} and their presets; use fairseq-interactive"
+            )
+        names = architecture.SETTINGS[self.name]
+        self.architecture = {key: given[key] for key in names if given.get(key) is not None}
+
+    def model(self, prepared: PreparedFolder) -> Any:
+        symbols = [read_symbols(prepared.bin / name) for name in DICTIONARY_FILES]
+        remedy = "name the prepared folder that it was trained on"
+        # Dictionaries of one size fit the same weights, so compare the originals if they remain.
+        trained_on = Path(str(self._cfg["task"].get("data")))
+        for name, ours in zip(DICTIONARY_FILES, symbols, strict=True):
+            original = trained_on / name
+            if original.is_absolute() and original.is_file() and read_symbols(original) != ours:
+                raise UserError(
+                    f"{self.path} was trained on {trained_on}, whose {name} differs from that of "
+                    f"{prepared.path}; {remedy}, or move {trained_on} away if it has since changed"
+                )
+        weights = self._state["model"]
+        for side, ours in zip(("encoder", "decoder"), symbols, strict=True):
+            if (rows := len(weights[f"{side}.embed_tokens.weight"])) != len(ours):
+                raise UserError(
+                    f"{self.path} has {rows:,} tokens in its {side}, but {prepared.path} has "
+                    f"{len(ours):,}; {remedy}"
+                )
+        try:
+            model = architecture.build(self.name, self.architecture, *symbols)
+            model.load_state_dict(weights)
+        except (RuntimeError, ValueError) as error:
+            raise UserError(
+                f"{self.path} does not fit {prepared.path}; {remedy}: {error}"
+            ) from error
+        if not all(weight.isfinite().all() for weight in model.parameters()):
+            raise UserError(
+                f"{self.path} holds NaN or infinite weights; name an earlier checkpoint"
+            )
+        return model
+
+    def max_tokens(self, model: Any) -> list[int]:
+        """For source and target, without the end-of-sentence token."""
+        sides = zip(("source", "target"), model.max_positions(), strict=True)
+        task = self._cfg["task"]
+        return [int(min(n, task.get(f"max_{side}_positions") or n)) - 1 for side, n in sides]
+
+    def training(self) -> dict[str, Any]:
+        extra = self._state["extra_state"]
+        score = extra.get("val_loss")
+        record = {
+            "arch": self.arch,
+            "updates": int(self._state["optimizer_history"][-1]["num_updates"]),
+            "validation_score": float(score) if score and math.isfinite(score) else None,
+        }
+        for group, names in _TRAINING.items():
+            given = self._cfg.get(group, {})
+            record |= {group if n == "_name" else n: given[n] for n in names.split() if n in given}
+        return record
+
+
+def sample_pairs(prepared: PreparedFolder, limits: list[int], count: int = 48) -> list[Pair]:
+    """The first training pairs as tokens; none where the folder's text has been deleted."""
+    source, target = prepared.source("train"), prepared.references("train")[0]
+    if not (source.is_file() and target.is_file()):
+        return []
+    encode = prepared.pipeline.encode
+    with open_text(source) as sources, open_text(target) as targets:
+        return [
+            (encode(one).split()[: limits[0]], encode(other).split()[: limits[1]])
+            for one, other in islice(zip(sources, targets, strict=False), count)
+        ]
+
+
+def log_probabilities(model: Any, pair: Pair) -> list[float]:
+    """Of each target token and the end of the sentence, given those before it."""
+    source, target = (
+        torch.tensor([[*map(side.dictionary.index, tokens), side.dictionary.eos()]])
+        for side, tokens in zip((model.encoder, model.decoder), pair, strict=True)
+    )
+    output = model(source, torch.tensor([source.numel()]), target.roll(1, dims=1))
+    table = model.get_normalized_probs(output, log_probs=True)
+    return list(table.gather(2, target[..., None]).flatten().tolist())
+
+
+def warn_if_untrained(model: Any, pairs: list[Pair], prepared: PreparedFolder) -> None:
+    """A checkpoint does not record its dictionary, but with the wrong one it predicts badly."""
+    if not pairs:
+        return
+    with open_text(prepared.bin / DICTIONARY_FILES[1]) as lines:
+        counts = Counter({symbol: int(n) for symbol, n in map(str.split, lines)})
+    total = counts.total()
+    by_frequency = sum(math.log((counts[t] + 1) / total) for _, target in pairs for t in target)
+    if sum(sum(log_probabilities(model, pair)[:-1]) for pair in pairs) < by_frequency:
+        logger.warning(
+            f"warning: the model predicts the pairs of {prepared.path} no better than word "
+            "frequencies do: it is barely trained, or was trained on another prepared folder"
+        )

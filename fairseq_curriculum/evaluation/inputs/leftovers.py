@@ -1,0 +1,86 @@
+"""Signs that a text is not what should be scored. Each would change the scores silently."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+
+from fairseq_curriculum.curriculum.difficulty import edit_distance
+from fairseq_curriculum.evaluation.inputs.held_out import without_tag
+from fairseq_curriculum.evaluation.inputs.sentences import Lines
+
+_MARKER = re.compile(r"(?<=[^\s@])@@(?: |$)")
+_ENTITY = re.compile(r"&(?:amp|apos|quot|lt|gt|#91|#93|#124);|@-@")
+_INVISIBLE = re.compile(r"[\x1b\u200b\ufeff]")
+_DECODE = "score decoded text, or a fairseq-generate log with --prepared"
+# A test of some text, what it finds, and what to do. Nothing is mended, so that scores stay
+# those that other tools give for the same files.
+_SIGNS: list[tuple[Callable[[str], object], str, str]] = [
+    (lambda text: "▁" in text or _has_marker(text), "BPE markers", _DECODE),
+    (_ENTITY.search, "Moses entities such as &apos;", _DECODE),
+    (lambda text: "<<unk>>" in text, "<<unk>>", "use the original references, not T- lines"),
+    (lambda text: "\t" in text, "a tab", "each line is scored whole, so give one sentence a line"),
+    (_INVISIBLE.search, "colour codes or zero-width spaces", "they keep words from matching"),
+    (
+        lambda text: not unicodedata.is_normalized("NFC", text),
+        "accents that are not in Unicode's NFC",
+        "such a word matches only its own spelling, so convert every file to NFC",
+    ),
+]
+
+
+def _has_marker(text: str) -> bool:
+    return "@@" in text and bool(_MARKER.search(text))
+
+
+def leftovers(text: Lines) -> Iterator[str]:
+    whole = " ".join(text.lines)
+    for found_in, what, fix in _SIGNS:
+        if not found_in(whole):
+            continue
+        numbers = [number for number, line in enumerate(text.lines, start=1) if found_in(line)]
+        yield (
+            f"{text.name} has {what} on {len(numbers):,} of {len(text.lines):,} lines, "
+            f"first on line {numbers[0]}; {fix}"
+        )
+
+
+def looks_tokenised(lines: Sequence[str], references: Sequence[str]) -> bool:
+    """Whether most lines set their final mark apart, where the references do not."""
+
+    def share(side: Sequence[str]) -> float:
+        return sum(line.endswith((" .", " ?", " !")) for line in side) / len(side)
+
+    return share(lines) > 0.5 > share(references)
+
+
+def looks_encoded(lines: Sequence[str], sources: Sequence[str], references: Sequence[str]) -> bool:
+    """Whether `lines` are a model's tokens, as cut from a log's H- lines."""
+    # Real text holds the odd marker, but then the test set is likely to as well. Entities are no
+    # sign either way: the text pipeline writes none.
+    test_set = [*sources, *references]
+    own_markers = any(map(_has_marker, lines)) and not any(map(_has_marker, test_set))
+    return own_markers or looks_tokenised(lines, references)
+
+
+def looks_uncased(lines: Sequence[str], references: Sequence[str]) -> bool:
+    """Whether `lines` are all in lower case, where most references are not."""
+    cased = sum(line != line.lower() for line in references)
+    return 2 * cased > len(references) and "".join(lines).islower()
+
+
+def other_sources(logged: Mapping[int, str], sources: Sequence[str]) -> bool:
+    """Whether a log's S- lines are other sentences, as for another split of the same size."""
+
+    def letters(line: str) -> str:
+        line = _ENTITY.sub("", without_tag(line)).replace("<unk>", "")
+        return "".join(filter(str.isalnum, line.lower()))
+
+    differing = []
+    for index, line in islice(logged.items(), 100):
+        if index < len(sources) and (first := letters(line)):
+            second = letters(sources[index])
+            # Unknown words and cut sentences are absent from the log, and are not differences.
+            absent = max(len(second) - len(first), 0)
+            differing.append(edit_distance(first, second) - absent > len(first) / 4)
+    return 2 * sum(differing) > len(differing)

@@ -1,0 +1,62 @@
+"""Sentences from a file or a list, kept in step with the source's."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.staging import open_text
+
+FilePath = str | os.PathLike[str]
+Text = FilePath | Sequence[str]
+"""A file with one sentence a line, or the sentences themselves. A lone string is a path."""
+
+# Aligning two sentences takes time in the product of their lengths.
+LONGEST_SENTENCE = 10_000
+
+
+@dataclass(frozen=True)
+class Lines:
+    name: str
+    """The path, or what the list stands for."""
+    lines: list[str]
+
+    @classmethod
+    def read(cls, text: Text, role: str) -> "Lines":
+        if not isinstance(text, str | os.PathLike):
+            lines = list(text)
+            if not all(isinstance(line, str) for line in lines):
+                raise TypeError(f"{role} must be a path or a list of sentences")
+            return cls(role, [line.strip() for line in lines])
+        try:
+            with open_text(Path(text)) as stream:
+                # Files joined with `cat` keep their byte order marks.
+                lines = [line.removeprefix("\ufeff").strip() for line in stream]
+        except OSError as error:
+            raise UserError(f"cannot read {role}, {text}: {error.strerror}") from error
+        if len(lines) == 1 and "\r" in lines[0]:
+            raise UserError(f"{text} ends its lines with CR alone; save it with LF or CRLF")
+        return cls(str(text), lines)
+
+    @property
+    def filled(self) -> int:
+        """The number of lines, less the blank ones at the end."""
+        return next((n for n in range(len(self.lines), 0, -1) if self.lines[n - 1]), 0)
+
+    def fitted(self, count: int, source: str) -> "Lines":
+        """Exactly `count` sentences. Only blank lines past the last are forgiven."""
+        if not self.filled <= count <= len(self.lines):
+            raise UserError(
+                f"{self.name} has {len(self.lines):,} lines but {source} has {count:,}; they must "
+                "match line by line, with an empty line for a missing output or reference"
+            )
+        for number, line in enumerate(self.lines, start=1):
+            if len(line) > LONGEST_SENTENCE:
+                raise UserError(
+                    f"{self.name}, line {number}: {len(line):,} characters are past the limit of "
+                    f"{LONGEST_SENTENCE:,}; give one sentence a line"
+                )
+            if "\0" in line:
+                raise UserError(f"{self.name}, line {number} holds a NUL; give UTF-8 text")
+        return replace(self, lines=self.lines[:count])

@@ -1,0 +1,81 @@
+"""BLEU (Papineni et al. 2002) as sacreBLEU counts it, self-BLEU and iBLEU (Sun and Zhou 2012).
+
+A row of statistics is sacreBLEU's: the output's length, the closest reference's length, the
+matches of each order from 1 to 4, and the output's n-grams of each order.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from functools import partial, reduce
+from operator import or_
+
+import numpy as np
+from sacrebleu.metrics.helpers import extract_all_word_ngrams
+
+from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement, Tokens, ratio
+from fairseq_curriculum.evaluation.metrics.texts import Texts
+
+NGrams = Counter[tuple[str, ...]]
+
+_COLUMNS = 10
+_ALPHA = 0.8
+
+
+def bleu(sums: Array, *, order: int = 4) -> Array:
+    """sacreBLEU's formula with its `exp` smoothing, for a thousand resamples at once."""
+    matches, totals = sums[..., 2 : 2 + order], sums[..., 6 : 6 + order]
+    smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
+    precision = ratio(smoothed, totals).prod(axis=-1) ** (1 / order)
+    brevity = np.exp(np.minimum(0, 1 - ratio(sums[..., 1], sums[..., 0])))
+    return np.where(matches[..., 0] > 0, 100 * brevity * precision, 0.0)
+
+
+def ibleu(sums: Array) -> Array:
+    """Rows hold the counts against the references, then those against the source."""
+    return _ALPHA * bleu(sums[..., :_COLUMNS]) - (1 - _ALPHA) * bleu(sums[..., _COLUMNS:])
+
+
+def _row(output: Tokens, references: list[Tokens], ngrams: NGrams, allowed: NGrams) -> list[int]:
+    length = len(output)
+    totals = [max(length - order, 0) for order in range(4)]
+    matches = totals
+    if ngrams is not allowed:
+        matches = [0] * 4
+        for ngram, count in ngrams.items():
+            if limit := allowed.get(ngram):
+                matches[len(ngram) - 1] += count if count < limit else limit
+    _, closest = min((abs(len(words) - length), len(words)) for words in references)
+    return [length, closest, *matches, *totals]
+
+
+def _counts(texts: Texts) -> Array:
+    """Against the references, then against the source.
+
+    sacreBLEU would extract a sentence's n-grams again for each comparison, at twice the cost.
+    """
+    counts = np.empty((len(texts.outputs), len(texts.sources), 2 * _COLUMNS))
+    for index, (source, references) in enumerate(zip(texts.sources, texts.references, strict=True)):
+        outputs = [run[index] for run in texts.outputs]
+        lines = [" ".join(words) for words in [source, *references, *outputs]]
+        distinct = {line: extract_all_word_ngrams(line, 1, 4)[0] for line in set(lines)}
+        in_source, *rest = (distinct[line] for line in lines)
+        in_references = reduce(or_, rest[: len(references)])
+        counts[:, index] = [
+            _row(output, references, ngrams, in_references)
+            + _row(output, [source], ngrams, in_source)
+            for output, ngrams in zip(outputs, rest[len(references) :], strict=True)
+        ]
+    return counts
+
+
+def measure_bleu(texts: Texts, names: Collection[str]) -> dict[str, Measurement]:
+    if not {"bleu", "bleu2", "self-bleu", "ibleu"} & set(names):
+        return {}
+    both, signature = _counts(texts), texts.bleu_signature(texts.nrefs)
+    counts, to_source = both[..., :_COLUMNS], both[..., _COLUMNS:]
+    return {
+        "bleu": Measurement(counts, bleu, signature),
+        "bleu2": Measurement(counts, partial(bleu, order=2), f"order:2|{signature}"),
+        "self-bleu": Measurement(to_source, bleu, texts.bleu_signature("against:source")),
+        "ibleu": Measurement(both, ibleu, f"alpha:{_ALPHA}|{signature}"),
+    }

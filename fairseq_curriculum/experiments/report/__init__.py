@@ -1,0 +1,1 @@
+"""From finished steps to scores, a verdict and a page."""

@@ -1,0 +1,145 @@
+"""The report's sections on the data, the training runs and the machines."""
+
+from collections import Counter
+from collections.abc import Iterator
+from statistics import mean
+from typing import Any
+
+from fairseq_curriculum.experiments.recipe.loading import Arm
+from fairseq_curriculum.experiments.report.document import (
+    Block,
+    Code,
+    Heading,
+    Picture,
+    Table,
+    Text,
+)
+from fairseq_curriculum.experiments.report.figures import DEV_SCORES, draw_curves, png
+from fairseq_curriculum.experiments.report.results import Results
+from fairseq_curriculum.experiments.run.curve import Point, log_tail, read_curve
+from fairseq_curriculum.experiments.run.steps import Step, Train
+
+
+def data(results: Results) -> Iterator[Block]:
+    manifest, rows = results.prepared.manifest, []
+    for name in ["train", "valid", *results.prepared.test_splits]:
+        split = manifest["splits"][name]
+        seen = split["sources_in_train"]
+        overlap = "" if seen is None else f"{seen:,} ({seen / split['sources']:.1%})"
+        rows.append([name, f"{split['sources']:,}", str(split["references"]), overlap])
+    yield Heading("Data")
+    yield Table(["split", "sources", "most references", "overlap: sources seen in training"], rows)
+    text, train = manifest["settings"]["text"], manifest["splits"]["train"]
+    before = train["sources"] + manifest["dropped"].get("overlong in train", 0)
+    for side, count in train["overlong"].items():
+        name = "source" if side == "src" else "target"
+        yield Text(
+            f"{count / before:.1%} of the training {name}s have over {text[f'max_{name}_words']} "
+            f"words, and were {'cut' if text['overlong'] == 'cut' else 'dropped'}."
+        )
+
+
+def reached(results: Results) -> dict[str, list[Point | None]]:
+    """By arm and seed: the first validation as good as the best of that seed's baseline."""
+    curves, baseline = results.comparable_curves(), results.recipe.baseline
+    goals = {run.seed: c.merit(c.best.value) for run, c in curves if run.arm is baseline}
+    found: dict[str, list[Point | None]] = {}
+    for run, curve in curves:
+        if run.seed in goals:
+            found.setdefault(run.arm.name, []).append(curve.first_at(goals[run.seed]))
+    return found
+
+
+def _outcome(trial: Train) -> str:
+    if trial.done:
+        return f"{read_curve(trial.log).best.value:.2f}"
+    return "diverged" if trial.diverged else trial.state
+
+
+def _own_values(arms: list[Arm], flag: str) -> Iterator[Block]:
+    """A flag in the recipe or on the command line overrides what the study would choose."""
+    if own := [f"{arm.label} {arm.train[flag]}" for arm in arms if flag in arm.train]:
+        yield Text(f"These arms were given their own --{flag}: {'; '.join(own)}.")
+
+
+def training(results: Results, path: str) -> Iterator[Block]:
+    if not (curves := results.comparable_curves()):
+        return
+    part, recipe, metric = results.part, results.recipe, DEV_SCORES[curves[0][1].metric]
+    yield Heading("Training")
+    if len(part.trials) > 1:
+        tried = [f"{lr}: {_outcome(trial)}" for lr, trial in part.trials.items()]
+        yield Text(
+            f"The learning rate is {part.lr}, which gave the first seed of "
+            f"{recipe.baseline.label} its best {metric} ({'; '.join(tried)})."
+        )
+        yield from _own_values(recipe.arms, "lr")
+    ramped = [arm for arm in recipe.arms if arm.has_curriculum]
+    if any("competence-steps" not in arm.train for arm in ramped):
+        what = metric if curves[0][1].metric == "bleu" else "dev likelihood of a token (2^-loss)"
+        rule = (
+            f"The first seed of {recipe.baseline.label} reached "
+            f"{recipe['curriculum']['share']:.0%} of its best {what} "
+            f"at update {part.rule_steps or 0:,}"
+        )
+        if given := recipe["curriculum"]["steps"]:
+            yield Text(f"T was given as {given:,}. " + (f"{rule}." if part.rule_steps else ""))
+        elif part.rule_steps:
+            yield Text(f"{rule}, which is T.")
+    yield from _own_values(ramped, "competence-steps")
+    yield Picture(path, png(draw_curves(results)), f"{metric} against updates, with competence")
+    yield Text(
+        "Thin lines are seeds, and thick ones their mean. The table gives what each seed took to "
+        f"match the best {metric} of the same seed of {recipe.baseline.label}, whose own row is "
+        "therefore where it peaked. Tokens are target tokens."
+    )
+    rows, matched = [], reached(results)
+    for arm in recipe.arms:
+        if own := [curve for run, curve in results.curves if run.arm is arm]:
+            points = matched.get(arm.name, [])
+            rows.append(
+                [
+                    arm.label,
+                    f"{mean(curve.best.value for curve in own):.2f}",
+                    " / ".join(f"{curve.points[-1].update:,}" for curve in own),
+                    " / ".join(f"{p.update:,}" if p else "never" for p in points) or "n/a",
+                    " / ".join(f"{p.tokens:,}" if p else "never" for p in points) or "n/a",
+                ]
+            )
+    head = ["arm", f"mean best {metric}", "updates run", "updates to match", "tokens to match"]
+    yield Table(head, rows)
+    if len(curves) < len(results.curves):
+        yield Text("n/a: that arm's dev score is over other tokens, and cannot be compared.")
+
+
+def failures(steps: list[Step]) -> Iterator[Block]:
+    if unfinished := [step for step in steps if not step.done]:
+        yield Heading("Failed and unfinished steps", 2)
+        for step in (step for step in unfinished if step.state == "failed"):
+            yield Text(f"{step.name} failed: {step.record['error']}")
+            if tail := log_tail(step.log, 2000):
+                yield Code(f"The end of {step.log}", tail, False)
+        rows = [[s.name, s.state, ", ".join(s.waits_for)] for s in unfinished]
+        yield Table(["step", "state", "waits for"], rows, labels=3)
+
+
+def _listed(versions: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
+def provenance(steps: list[Step], scoring: dict[str, Any]) -> Iterator[Block]:
+    """From what each step recorded as it ran, which need not have been on this machine."""
+    places: Counter[tuple[str, ...]] = Counter()
+    commands = []
+    for step in (step for step in steps if step.done):
+        attempts = step.record["attempts"]
+        where = [(step.stage, a["hardware"], _listed(a["versions"])) for a in attempts]
+        places.update(set(where) or [(step.stage, "not recorded: run by hand", "")])
+        commands.append(f"# {step.name}\n{attempts[-1]['command'] if attempts else step.command}")
+    places["report", scoring["hardware"], _listed(scoring["versions"])] = 1
+    yield Heading("Versions, hardware and commands", 2)
+    rows = [[*place, str(count)] for place, count in places.items()]
+    yield Table(["stage", "hardware", "versions", "steps"], rows, labels=3)
+    if scoring["command"]:
+        yield Code("The command that wrote this report", scoring["command"], False)
+    yield Code("The command of each step", "\n".join(commands))

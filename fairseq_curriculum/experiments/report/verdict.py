@@ -1,0 +1,119 @@
+"""What the scores allow one to say, in plain sentences."""
+
+from collections.abc import Iterator
+
+from fairseq_curriculum.evaluation.metrics.metric import COPY
+from fairseq_curriculum.experiments.report.results import HEADINGS, Results
+from fairseq_curriculum.experiments.report.seeds import ALPHA, Difference
+
+
+def verdict(results: Results) -> list[str]:
+    """The first sentence is the answer, and the others qualify it."""
+    if not results.systems:
+        return ["No run has finished."]
+    return [*_answer(results), *_against_copy(results), *_cautions(results)]
+
+
+def _answer(results: Results) -> Iterator[str]:
+    baseline, metric = results.recipe.baseline.label, HEADINGS[results.metric]
+    differences = results.differences(results.pooled, results.decoding)
+    tested = {key: d for key, d in differences.items() if d.interval}
+    if len(results.recipe.decodings) > 1:
+        metric += f" ({results.decoding})"
+
+    def name(key: str) -> str:
+        return results.systems[key].arm.label
+
+    def listed(chosen: dict[str, Difference]) -> str:
+        return ", ".join(f"{name(key)} ({d.difference:+z.2f})" for key, d in chosen.items())
+
+    if not differences:
+        yield f"No verdict: that needs finished runs of {baseline} and of another arm."
+        return
+    if not tested:
+        yield "No verdict: one seed cannot tell a difference between arms from the luck of a run."
+        yield f"The changes in {metric} from {baseline} are: {listed(differences)}."
+        return
+    better = {key: d for key, d in tested.items() if d.measurable and d.difference > 0}
+    worse = {key: d for key, d in tested.items() if d.measurable and d.difference < 0}
+    unclear = {key: d for key, d in tested.items() if not d.measurable}
+    if better or worse:
+        for word, chosen in (("Better", better), ("Worse", worse)):
+            if chosen:
+                yield f"{word} than {baseline} in {metric}: {listed(chosen)}."
+        if unclear:
+            yield f"There is no measurable difference for {listed(unclear)}."
+    else:
+        every = len(tested) == len(results.recipe.arms) - 1
+        others = "any other arm" if every else "the arms that could be tested"
+        yield f"There is no measurable difference in {metric} between {baseline} and {others}."
+        yield f"The mean changes are: {listed(unclear)}."
+    if unclear:
+        bounds = [bound for d in unclear.values() for bound in d.interval or ()]
+        yield (
+            f"That does not show equality: their 95% intervals reach from {min(bounds):+.2f} to "
+            f"{max(bounds):+.2f}."
+        )
+    several = f", and for making {len(tested)} comparisons" if len(tested) > 1 else ""
+    yield f"The test allows for the spread over seeds and over test sentences{several}."
+    if alone := {key: d for key, d in unclear.items() if d.p is not None and d.p < ALPHA}:
+        yield (
+            f"Without the correction for several comparisons, {listed(alone)} would count; more "
+            "seeds could settle it."
+        )
+    if single := {key: d for key, d in differences.items() if key not in tested}:
+        yield f"Not tested, for want of a second seed: {listed(single)}."
+
+    control = results.recipe["control"]
+    versus = results.differences(results.pooled, results.decoding, control) if control else {}
+    for key in better:
+        if key in versus and results.systems[key].arm.has_curriculum:
+            change, other = versus[key], name(f"{control}/{results.decoding}")
+            if change.measurable and change.difference > 0:
+                yield f"{name(key)} also beats the control, {other} ({change.difference:+.2f})."
+            else:
+                yield (
+                    f"{name(key)} does not measurably beat the control, {other} "
+                    f"({change.difference:+z.2f}), so the gain may come from the pacing alone."
+                )
+
+
+def _against_copy(results: Results) -> Iterator[str]:
+    scores = {
+        k: row[results.metric].score for k, row in results.reports[results.pooled].systems.items()
+    }
+    behind = [key for key in results.systems if scores[key] <= scores[COPY] + 1e-9]
+    which = (
+        "every arm"
+        if len(behind) == len(results.systems)
+        else "; ".join(map(results.label, behind))
+    )
+    if behind:
+        yield (
+            f"Copying the source scores {scores[COPY]:.2f} {HEADINGS[results.metric]}, at least as "
+            f"much as {which}."
+        )
+
+
+def _cautions(results: Results) -> Iterator[str]:
+    part, baseline = results.part, results.recipe.baseline
+    steps = [run for run in part.runs if not all(step.done for step in run.decodes.values())]
+    if steps:
+        yield f"{len(steps)} of {len(part.runs)} runs failed or are not wholly decoded."
+    curves = [curve for run, curve in results.curves if run.arm is baseline]
+    if rising := sum(curve.best == curve.points[-1] for curve in curves):
+        yield (
+            f"In {rising} of {len(curves)} runs of {baseline.label}, the last validation was the "
+            "best, so a larger budget could change the picture."
+        )
+    ramps = [(run, curve) for run, curve in results.curves if run.arm.has_curriculum]
+    if cut := sum(int(r.train.flags["competence-steps"]) >= c.points[-1].update for r, c in ramps):
+        yield (
+            f"In {cut} of {len(ramps)} runs with a curriculum, training ended by T, before it "
+            "could draw on all the pairs."
+        )
+    untried = [lr for lr, trial in part.trials.items() if not (trial.done or trial.diverged)]
+    if untried and len(part.trials) > 1:
+        yield f"The search for a learning rate is incomplete: {untried} did not finish."
+    if len(part.trials) > 1 and part.lr in (min(part.trials), max(part.trials)):
+        yield f"The best learning rate, {part.lr}, is at an end of those tried; try beyond it."

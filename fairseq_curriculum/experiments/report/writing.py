@@ -1,0 +1,135 @@
+"""Writes report.html, which stands alone, with report.md and report.json beside it."""
+
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from fairseq_curriculum.evaluation.markup import printable
+from fairseq_curriculum.experiments.report import score_sections, training_sections
+from fairseq_curriculum.experiments.report.document import (
+    Block,
+    Code,
+    Heading,
+    Picture,
+    Verdict,
+    to_html,
+    to_markdown,
+)
+from fairseq_curriculum.experiments.report.results import HEADINGS, TOKENISED_BLEU, Results
+from fairseq_curriculum.experiments.report.verdict import verdict
+from fairseq_curriculum.experiments.run.curve import read_curve
+from fairseq_curriculum.experiments.run.machine import processor, versions
+from fairseq_curriculum.experiments.run.study import Part, Study, steps_of
+from fairseq_curriculum.storage.staging import staged, write_text
+
+logger = logging.getLogger(__name__)
+
+_VERSION = 1
+
+
+def write_report(study: Study, parts: list[Part], command: str) -> str:
+    """Returns the verdict, and where the report is."""
+    logger.info("scoring")
+    out, steps = study.out, steps_of(parts)
+    every = [Results(study, part) for part in parts if not part.data.waits_for]
+    verdicts = []
+    for results in every:
+        first, *rest = verdict(results)
+        verdicts.append([f"{_size(results)}. {first}" if len(parts) > 1 else first, *rest])
+    scoring = {"hardware": processor(), "versions": versions(), "command": command}
+
+    blocks: list[Block] = [Verdict(sentences) for sentences in verdicts]
+    for results in (results for results in every if results.systems):
+        blocks += _sections(results)
+    blocks += [*training_sections.failures(steps), *training_sections.provenance(steps, scoring)]
+    for report in [report for results in every for report in results.reports.values()][:1]:
+        signatures = [f"{HEADINGS[n]}: {s.signature}" for n, s in report.systems["copy"].items()]
+        blocks.append(Code("The metrics' signatures", "\n".join(signatures)))
+    data = {
+        "format": "fairseq-curriculum experiment report",
+        "version": _VERSION,
+        "recipe": study.recipe.settings,
+        "sizes": [_describe(results, out) for results in every],
+        "steps": [
+            step.record
+            | {"name": step.name, "folder": str(step.folder.relative_to(out)), "state": step.state}
+            for step in steps
+        ],
+        "scoring": scoring,
+    }
+
+    for picture in (block for block in blocks if isinstance(block, Picture)):
+        with staged(out / picture.path) as scratch:
+            scratch.write_bytes(picture.png)
+    write_text(out / "report.json", json.dumps(data, indent=1, default=str) + "\n")
+    write_text(out / "report.md", to_markdown(study.recipe["title"], blocks))
+    write_text(out / "report.html", to_html(study.recipe["title"], blocks))
+    lines = [printable(" ".join(sentences)) for sentences in verdicts]
+    return "\n".join([*lines, f"report: {out / 'report.html'}"])
+
+
+def _size(results: Results) -> str:
+    return f"{results.prepared.manifest['splits']['train']['sources']:,} training pairs"
+
+
+def _sections(results: Results) -> Iterator[Block]:
+    suffix = f"-{results.part.size}" if results.part.size else ""
+    yield Heading(f"Results with {_size(results)}", 2)
+    for test in results.reports:
+        yield from score_sections.scores(results, test)
+    yield from training_sections.training(results, f"figures/curves{suffix}.png")
+    yield from score_sections.thirds(results, f"figures/thirds{suffix}.png")
+    yield from score_sections.samples(results)
+    yield from training_sections.data(results)
+
+
+def _describe(results: Results, out: Path) -> dict[str, Any]:
+    part = results.part
+    used = {run.train.flags["competence-steps"] for run in part.runs if run.arm.has_curriculum}
+    shared = next(iter(used)) if len(used) == 1 else results.recipe["curriculum"]["steps"]
+    return {
+        "size": part.size,
+        "splits": results.prepared.manifest["splits"],
+        "verdict": verdict(results),
+        "lr": part.lr,
+        "lr_trials": {
+            str(lr): read_curve(trial.log).best.value if trial.done else None
+            for lr, trial in part.trials.items()
+        },
+        "competence_steps": (str(shared).isdecimal() and int(shared)) or part.rule_steps,
+        "competence_steps_by_rule": part.rule_steps,
+        "seeds": {key: [run.seed for run in s.runs] for key, s in results.systems.items()},
+        "tests": {test: _describe_test(results, test) for test in results.reports},
+        "curves": [
+            {"arm": run.arm.name, "seed": run.seed, "log": str(run.train.log.relative_to(out))}
+            | asdict(curve)
+            for run, curve in results.curves
+        ],
+        "reached_baseline": {
+            arm: [point and asdict(point) for point in points]
+            for arm, points in training_sections.reached(results).items()
+        },
+    }
+
+
+def _describe_test(results: Results, test: str) -> dict[str, Any]:
+    report = results.reports[test]
+    stock = {
+        key: {name: score for name, score in row.items() if name != TOKENISED_BLEU}
+        for key, row in report.systems.items()
+    }
+    described = replace(report, systems=stock).to_dict()
+    for key, row in report.systems.items():
+        if own := row.get(TOKENISED_BLEU):
+            entry = {"score": own.score, "signature": own.signature, "runs": own.runs}
+            described["systems"][key][TOKENISED_BLEU] = entry
+    described["paper"] = results.paper_table(test)
+    described["differences"] = {
+        key: asdict(change) | {"metric": results.metric, "measurable": change.measurable}
+        for decoding in results.recipe.decodings
+        for key, change in results.differences(test, decoding).items()
+    }
+    return described

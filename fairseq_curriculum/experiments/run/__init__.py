@@ -1,0 +1,1 @@
+"""Planning and running the steps of a study."""

@@ -1,0 +1,31 @@
+"""The steps that are left, as commands for a shell or a cluster's scheduler."""
+
+import shlex
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from fairseq_curriculum.experiments.run.steps import Decode
+from fairseq_curriculum.experiments.run.study import Study, steps_of
+
+
+def dry_run(study: Study, stages: Collection[str]) -> Iterator[str]:
+    """A shell script. What is finished, and what needs a value not yet known, is a comment."""
+    parts = study.plan(lambda step: step.finished)
+    diverged = {trial.folder for part in parts for trial in part.diverged}
+    for step in steps_of(parts):
+        if step.stage not in stages:
+            continue
+        if isinstance(step, Decode) and step.train.finished:  # by hand, so without a record
+            step = replace(step, waits_for=[])
+        train = step.train if isinstance(step, Decode) else step
+        unknown = train.folder.name.endswith("PENDING")
+        if step.finished or step.folder in diverged:
+            yield f"# {step.name}: {'diverged' if step.folder in diverged else 'done'}"
+            continue
+        notes = [f"after {', '.join(step.waits_for)}"] if step.waits_for else []
+        if step.state == "stale":
+            notes.append("its data changed, so delete its folder first")
+        folder, log = shlex.quote(str(step.folder)), shlex.quote(str(step.log))
+        command = f"mkdir -p {folder} && {step.command} >> {log} 2>&1"
+        yield f"# {': '.join([step.name, *notes])}"
+        yield "# " + command.replace("\n", "\n# ") if unknown else command

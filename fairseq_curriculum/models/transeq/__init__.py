@@ -1,0 +1,1 @@
+"""TRANSEQ (Egonmwan and Chali 2019) and its ablations."""

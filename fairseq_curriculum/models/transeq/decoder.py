@@ -1,0 +1,136 @@
+"""TRANSEQ's GRU decoder (section 3.2), and the attention and copying that the paper lacks."""
+
+from typing import Any
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.models import FairseqIncrementalDecoder
+from fairseq.modules import FairseqDropout
+from torch import Tensor, nn
+
+from fairseq_curriculum.models.transeq.config import TranseqConfig
+from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
+from fairseq_curriculum.models.transeq.encoder import Encoded
+from fairseq_curriculum.models.transeq.gru import PaddedGRU
+
+# Keeps the logarithm and its gradient finite, also under fp16's loss scale.
+_LEAST_PROBABILITY = 1e-20
+
+
+class Attention(nn.Module):
+    """Luong et al. 2015's "general" attention, with scores scaled by 1/sqrt(units).
+
+    Its result is not fed back into the GRU, so training runs the GRU over a target in one call.
+    """
+
+    def __init__(self, units: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(units, units, bias=False)
+        self.combine = nn.Linear(2 * units, units)
+
+    def forward(self, states: Tensor, source: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
+        """Features (batch, target, units), and weights (batch, target, source) in float32."""
+        scores = (self.query(states) * states.size(2) ** -0.5) @ source.transpose(1, 2)
+        weights = scores.float().masked_fill(padding[:, None], -torch.inf).softmax(dim=2)
+        context = weights.to(source.dtype) @ source
+        return self.combine(torch.cat([states, context], dim=2)).tanh(), weights
+
+
+def copy_mixture(logits: Tensor, gate: Tensor, attention: Tensor, source: Tensor) -> Tensor:
+    """log P(w), with P(w) = g softmax(logits)[w] + (1 - g) (the attention on w); See et al. 2017.
+
+    Args:
+        logits: (batch, target, vocabulary)
+        gate: (batch, target, 1), the logit of g
+        attention: (batch, target, source)
+        source: (batch, source), the tokens
+    """
+    gate = gate.float()
+    generated = logits.float().softmax(dim=2) * gate.sigmoid()
+    copied = attention * (-gate).sigmoid()
+    mixed = generated.scatter_add(2, source[:, None].expand_as(copied), copied)
+    return (mixed + _LEAST_PROBABILITY).log()
+
+
+def log_frequencies(dictionary: Dictionary) -> Tensor:
+    """The output bias starts here.
+
+    A GRU's state lies within (-1, 1). Left to express how common each word is, it saturates in
+    the first updates, and little gradient reaches the encoder afterwards.
+    """
+    counts = torch.tensor(dictionary.count, dtype=torch.float32) + 1
+    counts[[dictionary.eos(), dictionary.unk()]] = counts.max()  # dictionaries do not count these
+    return (counts / counts.sum()).log()
+
+
+class TranseqDecoder(FairseqIncrementalDecoder):
+    """`output_layer(features)` gives the model's logits only where `copy_gate` is None."""
+
+    def __init__(self, cfg: TranseqConfig, embed_tokens: ScaledEmbedding) -> None:
+        super().__init__(embed_tokens.dictionary)
+        units = cfg.gru_dim or cfg.encoder_embed_dim
+        self.embed_tokens = embed_tokens
+        self.dropout_module = FairseqDropout(cfg.gru_dropout, type(self).__name__)
+        self.gru = PaddedGRU(embed_tokens.embedding_dim, units)
+        self.attention = Attention(units) if cfg.decoder_attention else None
+        self.copy_gate = nn.Linear(units, 1) if cfg.copy_gate else None
+        self.output_projection = nn.Linear(units, len(self.dictionary))
+        nn.init.normal_(self.output_projection.weight, std=units**-0.5)
+        self.output_projection.bias = nn.Parameter(log_frequencies(self.dictionary))
+        if cfg.share_all_embeddings:
+            self.output_projection.weight = embed_tokens.weight
+
+    def forward(
+        self,
+        prev_output_tokens: Tensor,
+        encoder_out: Encoded,
+        incremental_state: dict[str, Any] | None = None,
+        features_only: bool = False,
+    ) -> tuple[Tensor, dict[str, Any]]:
+        """Logits (batch, target, vocabulary).
+
+        The copy gate's log-probabilities are logits too, so every criterion, the temperature
+        and ensembles treat them rightly without knowing of the gate.
+        """
+        features, extra = self.extract_features(prev_output_tokens, encoder_out, incremental_state)
+        if features_only:
+            return features, extra
+        logits = self.output_layer(features)
+        if self.copy_gate is not None:
+            gate = self.copy_gate(features)
+            logits = copy_mixture(logits, gate, extra["attn"][0], encoder_out.tokens)
+        return logits, extra
+
+    def extract_features(
+        self,
+        prev_output_tokens: Tensor,
+        encoder_out: Encoded,
+        incremental_state: dict[str, Any] | None = None,
+    ) -> tuple[Tensor, dict[str, Any]]:
+        """Features (batch, target, units); only the newest column once a state is carried."""
+        pad = self.dictionary.pad()
+        carried = self.get_incremental_state(incremental_state, "gru")
+        tokens = prev_output_tokens if carried is None else prev_output_tokens[:, -1:]
+        inputs = self.dropout_module(self.embed_tokens(tokens.t()))
+        if carried is None:
+            states, last = self.gru(inputs, tokens.eq(pad), encoder_out.summary)
+        else:
+            states = self.gru.run(inputs, carried["state"])
+            last = states[-1]
+        self.set_incremental_state(incremental_state, "gru", {"state": last})
+
+        features = states.transpose(0, 1)
+        if self.attention is None:
+            return self.dropout_module(features), {"attn": None}
+        features, weights = self.attention(features, encoder_out.states, encoder_out.tokens.eq(pad))
+        return self.dropout_module(features), {"attn": [weights]}
+
+    def output_layer(self, features: Tensor) -> Tensor:
+        logits: Tensor = self.output_projection(features)
+        return logits
+
+    def reorder_incremental_state(
+        self, incremental_state: dict[str, Any], new_order: Tensor
+    ) -> None:
+        if carried := self.get_incremental_state(incremental_state, "gru"):
+            carried["state"] = carried["state"].index_select(0, new_order)
