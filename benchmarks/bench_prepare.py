@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import CLI, Run, in_turn, real_data, run, sentence_pairs
-from fairseq_curriculum.corpora.tokenising import usable_cores
+from fairseq_curriculum.cores import usable_cores
 
 PAIRS, HELD_OUT, TYPES = 40_000, 2_000, 8_000
 GYAFC_PAIRS = 209_124

@@ -13,31 +13,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from fairseq import checkpoint_utils, utils
+from fairseq import checkpoint_utils
 
-_PAIRS_A_BATCH = 128
+from fairseq_curriculum.training.pair_loss import log_probabilities
 
 
-@torch.no_grad()
 def _loss(model: Any, dataset: Any, sources: np.ndarray) -> float:
     """The loss where target i is given source `sources[i]`."""
-    total, tokens = 0.0, 0
-    order = np.lexsort((dataset.tgt_sizes, dataset.src_sizes[sources]))
-    for batch in np.array_split(order, math.ceil(len(order) / _PAIRS_A_BATCH)):
-        sample = dataset.collater(
-            [dataset[i] | {"source": dataset[sources[i]]["source"]} for i in batch]
+    pairs = [
+        (
+            [dataset.src_dict[t] for t in dataset.src[j][:-1]],
+            [dataset.tgt_dict[t] for t in dataset.tgt[i][:-1]],
         )
-        if torch.cuda.is_available():
-            sample = utils.move_to_cuda(sample)
-        log_probs = model.get_normalized_probs(model(**sample["net_input"]), log_probs=True)
-        total += torch.nn.functional.nll_loss(
-            log_probs.flatten(0, 1),
-            sample["target"].flatten(),
-            ignore_index=dataset.tgt_dict.pad(),
-            reduction="sum",
-        ).item()
-        tokens += sample["ntokens"]
-    return total / tokens / math.log(2)
+        for i, j in enumerate(sources)
+    ]
+    return -float(np.concatenate(log_probabilities(model, pairs)).mean()) / math.log(2)
 
 
 def source_use(data: Path, checkpoint: Path, split: str = "valid") -> dict[str, float]:

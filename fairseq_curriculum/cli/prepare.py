@@ -10,24 +10,16 @@ from typing import Any
 from fairseq_curriculum.corpora.encoding import OVERLONG, TextSettings
 from fairseq_curriculum.corpora.examples import Corpus
 from fairseq_curriculum.corpora.preparation import prepare
-from fairseq_curriculum.corpora.readers import gyafc, quora
+from fairseq_curriculum.corpora.readers.catalogue import CORPORA, CorpusKind, Request
 from fairseq_curriculum.corpora.readers.columns import Layout
 from fairseq_curriculum.corpora.readers.delimited import DELIMITERS, QUOTINGS
-from fairseq_curriculum.corpora.readers.mscoco import read_mscoco
-from fairseq_curriculum.corpora.readers.pairs import read_pairs
-from fairseq_curriculum.corpora.readers.parallel import BLANK_LINES, UTF8
+from fairseq_curriculum.corpora.readers.parallel import BLANK_LINES
 from fairseq_curriculum.corpora.readers.tables import FORMATS
 from fairseq_curriculum.corpora.splits import METHODS, SplitPlan
 from fairseq_curriculum.corpora.summary import summary
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.moses import TOKENIZERS
-
-_INPUTS = {
-    "quora": "Quora Question Pairs: the original TSV, Kaggle's train.csv, or GLUE's file or folder",
-    "gyafc": "the GYAFC corpus: its zip or its folder",
-    "mscoco": "MSCOCO captions: a JSON file, or the annotations zip or folder",
-    "pairs": "your own pairs: TSV, CSV or JSON Lines, or with --target one sentence a line",
-}
+from fairseq_curriculum.storage.lines import UTF8
+from fairseq_curriculum.text.stored import TOKENIZERS
 
 
 def _size(text: str) -> int:
@@ -71,27 +63,28 @@ def _condition(text: str) -> tuple[str, str]:
 
 def add_arguments(parser: ArgumentParser) -> None:
     corpora = parser.add_subparsers(dest="corpus", required=True)
-    for name, described in _INPUTS.items():
+    for name, kind in CORPORA.items():
+        described = kind.description
         sub = corpora.add_parser(name, help=described, description=described, allow_abbrev=False)
         sub.add_argument("input", type=Path, metavar="INPUT")
         sub.add_argument("out", type=Path, metavar="OUT", help="a new, empty or prepared folder")
         sub.add_argument("--workers", type=_positive, metavar="N", help="default: all cores")
-        _add_input_options(sub.add_argument_group("input").add_argument, name)
-        _add_split_options(sub.add_argument_group("splits").add_argument, name)
-        _add_text_options(sub.add_argument_group("text").add_argument, name)
+        _add_input_options(sub.add_argument_group("input").add_argument, kind)
+        _add_split_options(sub.add_argument_group("splits").add_argument, kind)
+        _add_text_options(sub.add_argument_group("text").add_argument, kind)
 
 
-def _add_input_options(add: Any, corpus: str) -> None:
+def _add_input_options(add: Any, kind: CorpusKind) -> None:
     add("--encoding", type=_encoding, default=UTF8, help="default: UTF-8")
-    if corpus == "mscoco":
+    if "captions" in kind.options:
         add("--val", type=Path, metavar="F", help="the caption file that supplies valid and test")
-    if corpus in ("gyafc", "pairs"):
+    if "parallel" in kind.options:
         meaning = "in parallel files: skip them as spacing, or take them for empty sentences"
         add("--blank-lines", choices=BLANK_LINES, help=meaning)
-    if corpus in ("quora", "pairs"):
+    if "delimited" in kind.options:
         add("--delimiter", type=_delimiter, help=f"{', '.join(DELIMITERS)}, or a character")
         add("--quoting", choices=QUOTINGS, help="none: quotation marks are part of the text")
-    if corpus != "pairs":
+    if "own" not in kind.options:
         return
     add("--format", choices=FORMATS, help="default: by the file's name and beginning")
     add("--header", action=BooleanOptionalAction, help="whether a row names the columns")
@@ -105,28 +98,26 @@ def _add_input_options(add: Any, corpus: str) -> None:
         add(f"--{split}-target", **files, help=f"references for --{split}'s lines; repeatable")
 
 
-def _add_split_options(add: Any, corpus: str) -> None:
-    if corpus == "gyafc":
+def _add_split_options(add: Any, kind: CorpusKind) -> None:
+    if "sizes" not in kind.options:
         add("--seed", type=int, help="has no effect: the corpus comes split")
         return
-    if corpus != "mscoco":
+    if "method" in kind.options:
         meaning = "connected (default) keeps linked sentences together; random is the papers'"
         add("--split", choices=METHODS, default=METHODS[0], help=meaning)
     add("--train-size", type=_train_size, metavar="N", help="pairs: 50k, 100k, rest (default)")
-    unit = "images" if corpus == "mscoco" else "pairs"
-    default = f"{quora.HELD_OUT_SIZE:,}" if corpus == "quora" else "5%%, at most 2,000"
     for split in ("valid", "test"):
-        add(f"--{split}-size", type=_size, metavar="N", help=f"{unit} (default: {default})")
+        add(f"--{split}-size", type=_size, metavar="N", help=kind.held_out.replace("%", "%%"))
     add("--seed", type=int, default=SplitPlan.seed, help="default: %(default)s")
 
 
-def _add_text_options(add: Any, corpus: str) -> None:
+def _add_text_options(add: Any, kind: CorpusKind) -> None:
     count = {"type": _positive, "metavar": "N"}
     add("--language", default=TextSettings.language, help="Moses's code (default: %(default)s)")
     add("--lowercase", action="store_true", help="lower-case everything, references too")
     meaning = "moses (default) keeps R&B whole, moses-strict does not; space is for tokenised text"
     add("--tokenizer", choices=TOKENIZERS, default=TOKENIZERS[0], help=meaning)
-    default = f"{gyafc.BPE_SIZE:,}" if corpus == "gyafc" else "500 to 8,000, by the corpus's size"
+    default = f"{kind.bpe_size:,}" if kind.bpe_size else "500 to 8,000, by the corpus's size"
     add("--bpe-size", **count, help=f"types in the joint BPE (default: {default})")
     add("--words", action="store_true", help="whole words instead of BPE")
     add("--vocab-size", **count, help="with --words: keep the N commonest")
@@ -143,34 +134,24 @@ def _gather(kind: Any, args: Namespace) -> Any:
 
 
 def text_settings(args: Namespace) -> TextSettings:
-    if args.corpus == "gyafc" and not args.words:
-        args.bpe_size = args.bpe_size or gyafc.BPE_SIZE
+    if not args.words:
+        args.bpe_size = args.bpe_size or CORPORA[args.corpus].bpe_size
     settings: TextSettings = _gather(TextSettings, args)
     return settings
 
 
 def read_corpus(args: Namespace) -> Corpus:
-    if args.corpus == "gyafc":
-        return gyafc.read_gyafc(args.input, encoding=args.encoding, blank_lines=args.blank_lines)
-    plan = SplitPlan(
-        method=getattr(args, "split", METHODS[0]),
-        train=args.train_size,
-        valid=args.valid_size,
-        test=args.test_size,
-        seed=args.seed,
-    )
-    if args.corpus == "mscoco":
-        return read_mscoco(args.input, val=args.val, plan=plan, encoding=args.encoding)
-    layout = _gather(Layout, args)
-    if args.corpus == "quora":
-        return quora.read_quora(args.input, layout=layout, plan=plan)
-    own = {}
+    option = vars(args).get  # each corpus has only some of them
+    sizes = {split: option(f"{split}_size") for split in ("train", "valid", "test")}
+    plan = SplitPlan(method=option("split", METHODS[0]), seed=args.seed, **sizes)
+    own: dict[str, Any] = {"targets": option("target", ()), "val": option("val")}
     for split in ("valid", "test"):
-        file, targets = getattr(args, split), getattr(args, f"{split}_target")
+        file, targets = option(split), option(f"{split}_target", ())
         if targets and not file:
             raise UserError(f"--{split}-target needs --{split}, the file of its sources")
         own[split] = [file, *targets] if file else []
-    return read_pairs([args.input, *args.target], **own, layout=layout, plan=plan)
+    request = Request(input=args.input, layout=_gather(Layout, args), plan=plan, **own)
+    return CORPORA[args.corpus].read(request)
 
 
 def run(args: Namespace) -> None:

@@ -8,12 +8,13 @@ from pathlib import Path
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import METRICS, score
 from fairseq_curriculum.evaluation.inputs.naming import name_systems
-from fairseq_curriculum.evaluation.markup import printable
+from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE
 from fairseq_curriculum.evaluation.metrics.word_vectors import UNKNOWN_WORDS
 from fairseq_curriculum.evaluation.report import FORMATS
 from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED
 from fairseq_curriculum.storage.staging import staged
+from fairseq_curriculum.text.cleaning import printable
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
     add = parser.add_argument_group("metrics").add_argument
-    add("--metrics", metavar="A,B", help=f"default: all, which is {', '.join(METRICS)}")
+    add("--metrics", metavar="A,B", help=f"of {', '.join(BY_NAME)}; default: {', '.join(METRICS)}")
     add("--lowercase", "-lc", action="store_true", default=None, help="as in sacreBLEU")
     add("--tokenize", "-tok", default=TOKENIZE, metavar="NAME", help=f"as in sacreBLEU; {_DEFAULT}")
     add("--vectors", type=Path, metavar="FILE", help="word vectors as text, for eacs and gms")

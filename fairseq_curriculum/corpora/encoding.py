@@ -3,15 +3,16 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 
-from fairseq_curriculum.corpora import vocabulary
 from fairseq_curriculum.corpora.examples import Corpus, Example
 from fairseq_curriculum.corpora.tokenising import tokenise_all
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.moses import TOKENIZERS, TextPipeline, style_tag
+from fairseq_curriculum.formats.dictionary import commonest, dictionary_text
+from fairseq_curriculum.text.stored import PIPELINES, TOKENIZERS
+from fairseq_curriculum.text.symbols import style_tag
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +53,11 @@ class TextSettings:
             )
 
 
+def default_bpe_size(running_words: int) -> int:
+    """A type for every 40 training words, so that most are seen often enough to be learnt."""
+    return min(8000, max(500, running_words // 40))
+
+
 class EncodedCorpus:
     """`splits` are the examples that remain, whole; `lines` gives what is binarised."""
 
@@ -60,7 +66,7 @@ class EncodedCorpus:
         self._limits = {"src": settings.max_source_words, "tgt": settings.max_target_words}
         self._cut = self._limits if settings.overlong == "cut" else dict.fromkeys(self._limits)
         self.splits = dict(corpus.splits)
-        self.pipeline = TextPipeline(
+        self.pipeline = PIPELINES[settings.tokenizer](
             language=settings.language,
             lowercase=settings.lowercase,
             tokenizer=settings.tokenizer,
@@ -132,20 +138,18 @@ class EncodedCorpus:
 
         def whole_words(counts: Counter[str]) -> dict[str, int]:
             least = settings.min_count or 1
-            return vocabulary.commonest(counts, min_count=least, size=settings.vocab_size)
+            return commonest(counts, min_count=least, size=settings.vocab_size)
 
         if settings.separate_dictionaries:
             return {
-                "src": vocabulary.dictionary_text(whole_words(source), tags),
-                "tgt": vocabulary.dictionary_text(whole_words(target), Counter()),
+                "src": dictionary_text(whole_words(source), tags),
+                "tgt": dictionary_text(whole_words(target), {}),
             }
         words = source + target
         if settings.words:
             symbols = whole_words(words)
         else:
-            size = settings.bpe_size or vocabulary.default_bpe_size(words.total())
+            size = settings.bpe_size or default_bpe_size(words.total())
             logger.info(f"learning a joint BPE of up to {size:,} types")
-            self.pipeline = replace(self.pipeline, merges=vocabulary.learn_merges(words, size))
-            symbols = vocabulary.count_pieces(words, self.pipeline)
-            self.pipeline = replace(self.pipeline, pieces=tuple(sorted(symbols)))
-        return dict.fromkeys(self._limits, vocabulary.dictionary_text(symbols, tags))
+            self.pipeline, symbols = self.pipeline.learn(words, size)
+        return dict.fromkeys(self._limits, dictionary_text(symbols, tags))

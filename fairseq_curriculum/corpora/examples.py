@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.moses import clean
+from fairseq_curriculum.text.cleaning import clean
 
 MAX_SENTENCE_CHARS = 10_000
 MAX_REFERENCES = 100

@@ -6,21 +6,29 @@ import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from tqdm import tqdm
 
 from fairseq_curriculum.commands import FairseqCommand
-from fairseq_curriculum.corpora.destination import destination
+from fairseq_curriculum.cores import usable_cores
 from fairseq_curriculum.corpora.encoding import EncodedCorpus, TextSettings
 from fairseq_curriculum.corpora.examples import Corpus, Example
-from fairseq_curriculum.corpora.prepared import MANIFEST_FILE, MANIFEST_FORMAT, PreparedFolder
+from fairseq_curriculum.corpora.manifest import (
+    MANIFEST,
+    MANIFEST_FILE,
+    Manifest,
+    Settings,
+    SplitCounts,
+)
+from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.splits import overlaps
-from fairseq_curriculum.corpora.tokenising import usable_cores
 from fairseq_curriculum.curriculum.sidecars import read_sidecar
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
-from fairseq_curriculum.storage.versioned import write_stored
+from fairseq_curriculum.storage.folders import Destination
+from fairseq_curriculum.text.stored import save_pipeline
+from fairseq_curriculum.text.symbols import RESERVED
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +37,17 @@ Preprocess = Callable[[FairseqCommand, Path], object]
 _FAIRSEQ_MAX_POSITIONS = 1024
 # fairseq starts its workers anew for each file, which pays only for large ones.
 _PAIRS_A_WORKER = 10_000
+_SIDECARS = "bin/*.difficulty.*"
+
+
+def _foreign(out: Path) -> set[Path]:
+    """Only what the manifest lists may go. Sidecars that were added are carried over."""
+    listed = [MANIFEST_FILE, "text", "bin", *PreparedFolder.open(out).manifest["files"]]
+    found = {*out.iterdir(), *out.glob("text/*"), *out.glob("bin/*")}
+    return found - {out / name for name in listed} - set(out.glob(_SIDECARS))
+
+
+DESTINATION = Destination(writer="prepare", marker=MANIFEST_FILE, foreign=_foreign)
 
 
 def run_preprocess(command: FairseqCommand, cwd: Path) -> None:
@@ -49,12 +68,15 @@ def prepare(
 ) -> PreparedFolder:
     """`read` is called once `out` is known to be free, so that a refusal comes at once."""
     workers = workers or usable_cores()
-    with destination(out) as folder:
+    with DESTINATION.replacing(out) as folder:
         manifest = _write_sentences(read(), folder, settings, workers)
         workers = min(workers, 1 + manifest["splits"]["train"]["sources"] // _PAIRS_A_WORKER)
         _binarise(folder, list(manifest["splits"]), workers, preprocess)
         files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
-        write_stored(folder / MANIFEST_FILE, *MANIFEST_FORMAT, manifest | {"files": files})
+        MANIFEST.write(folder / MANIFEST_FILE, manifest | {"files": files})
+        for path in out.glob(_SIDECARS):  # a user's own scores may exist nowhere else
+            if not (copy := folder / "bin" / path.name).exists():
+                shutil.copy2(path, copy)
     _warn_of_stale_sidecars(out, files)
     return PreparedFolder.open(out)
 
@@ -77,14 +99,14 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
 
 def _write_sentences(
     corpus: Corpus, folder: Path, settings: TextSettings, workers: int
-) -> dict[str, Any]:
+) -> Manifest:
     """Writes text/, tokens/ and the pipeline; returns the manifest."""
     encoded = EncodedCorpus(corpus, settings, workers=workers)
     for reason in corpus.drops.describe():
         logger.info(f"dropped: {reason}")
-    encoded.pipeline.save(folder)
+    save_pipeline(encoded.pipeline, folder)
     overlap = overlaps(encoded.splits)
-    splits = {}
+    splits: dict[str, SplitCounts] = {}
     for name, examples in tqdm(encoded.splits.items(), desc="writing", disable=None, leave=False):
         references = _write_text(folder / "text", name, examples, settings.lowercase)
         if encoded.pipeline.styles:
@@ -103,11 +125,14 @@ def _write_sentences(
         (folder / "tokens" / f"dict.{side}").write_text(text, encoding="utf-8")
     return {
         "corpus": corpus.name,
-        "settings": corpus.settings | {"text": asdict(settings)},
-        "styles": encoded.pipeline.styles,
-        "types": {side: text.count("\n") + 4 for side, text in encoded.dictionaries.items()},
+        "settings": cast(Settings, corpus.settings | {"text": asdict(settings)}),
+        "styles": list(encoded.pipeline.styles),
+        "types": {
+            side: text.count("\n") + len(RESERVED) for side, text in encoded.dictionaries.items()
+        },
         "splits": splits,
         "dropped": corpus.drops.counts(),
+        "files": [],
     }
 
 

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
+from fairseq_curriculum.corpora.manifest import MANIFEST, MANIFEST_FILE, Manifest, SplitCounts
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.versioned import read_stored
-from fairseq_curriculum.text.moses import TextPipeline
-
-MANIFEST_FILE = "manifest.json"
-MANIFEST_FORMAT = ("fairseq-curriculum prepared folder", 1)
+from fairseq_curriculum.text.pipeline import TextPipeline
+from fairseq_curriculum.text.stored import load_pipeline
 
 
 @dataclass(frozen=True)
@@ -18,14 +16,14 @@ class PreparedFolder:
     """Line i of a split's text files is id i of `fairseq-generate --gen-subset SPLIT`."""
 
     path: Path
-    manifest: dict[str, Any]
+    manifest: Manifest
 
     @classmethod
     def open(cls, path: Path | str) -> Self:
         path = Path(path)
         if path.name in ("bin", "text") and (path.parent / MANIFEST_FILE).is_file():
             raise UserError(f"{path} is part of a prepared folder; name {path.parent} instead")
-        return cls(path, read_stored(path / MANIFEST_FILE, *MANIFEST_FORMAT))
+        return cls(path, MANIFEST.read(path / MANIFEST_FILE))
 
     @property
     def bin(self) -> Path:
@@ -33,12 +31,12 @@ class PreparedFolder:
 
     @cached_property
     def pipeline(self) -> TextPipeline:
-        return TextPipeline.load(self.path)
+        return load_pipeline(self.path)
 
     @property
     def corpus(self) -> str:
         """quora, gyafc, mscoco or pairs."""
-        return str(self.manifest["corpus"])
+        return self.manifest["corpus"]
 
     @property
     def splits(self) -> list[str]:
@@ -62,17 +60,17 @@ class PreparedFolder:
         """An empty line in one of these files means that the sentence has one reference fewer."""
         if split == "train":
             return [self._text(split, "tgt")]
-        return [self._text(split, f"ref{i}") for i in range(self._counts(split)["references"])]
+        return [self._text(split, f"ref{i}") for i in range(self.counts(split)["references"])]
 
     def style(self, split: str) -> Path | None:
         """The file that names the style asked of each source, if the corpus has styles."""
         return self._text(split, "style") if self.styles else None
 
     def _text(self, split: str, suffix: str) -> Path:
-        self._counts(split)
+        self.counts(split)
         return self.path / "text" / f"{split}.{suffix}"
 
-    def _counts(self, split: str) -> Any:
+    def counts(self, split: str) -> SplitCounts:
         if split not in self.splits:
             raise UserError(f"{self.path} has no split {split}; it has {', '.join(self.splits)}")
         return self.manifest["splits"][split]

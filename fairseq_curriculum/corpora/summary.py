@@ -1,38 +1,39 @@
-"""What `prepare` prints when it is done."""
+"""A prepared folder in a table and a few lines, for `prepare` and for a study's report."""
 
 import shlex
+from collections.abc import Iterator
 
 from tabulate import tabulate
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 
+SPLIT_HEADINGS = ["split", "sources", "pairs", "references", "overlap: sources seen in train"]
 
-def summary(folder: PreparedFolder) -> str:
-    manifest = folder.manifest
-    rows = []
-    for name, split in manifest["splits"].items():
-        seen = split["sources_in_train"]
-        overlap = "" if seen is None else f"{seen:,} ({seen / split['sources']:.1%})"
-        rows.append(
-            [name, f"{split['sources']:,}", f"{split['pairs']:,}", split["references"], overlap]
-        )
-    headers = ["split", "sources", "pairs", "references", "overlap: sources seen in train"]
-    alignment = ["left", *["right"] * 4]
-    lines = [tabulate(rows, headers, disable_numparse=True, colalign=alignment), ""]
-    text, types = manifest["settings"]["text"], manifest["types"]
-    if text["separate_dictionaries"]:
-        lines.append(f"dictionaries: {types['src']:,} source and {types['tgt']:,} target words")
-    else:
-        lines.append(
-            f"joint dictionary: {types['src']:,} {'words' if text['words'] else 'BPE types'}"
-        )
-    train = manifest["splits"]["train"]
-    before = train["sources"] + manifest["dropped"].get("overlong in train", 0)
+
+def split_row(folder: PreparedFolder, name: str) -> list[str]:
+    split = folder.counts(name)
+    seen = split["sources_in_train"]
+    overlap = "" if seen is None else f"{seen:,} ({seen / split['sources']:.1%})"
+    return [name, f"{split['sources']:,}", f"{split['pairs']:,}", str(split["references"]), overlap]
+
+
+def overlong_lines(folder: PreparedFolder) -> Iterator[str]:
+    text, train = folder.manifest["settings"]["text"], folder.counts("train")
+    before = train["sources"] + folder.manifest["dropped"].get("overlong in train", 0)
     for side, count in train["overlong"].items():
         name = "source" if side == "src" else "target"
-        lines.append(
+        yield (
             f"training {name}s over {text[f'max_{name}_words']} words ({text['overlong']}): "
             f"{count:,} ({count / before:.1%})"
         )
-    lines.append(f"data folder for fairseq-train: {shlex.quote(str(folder.bin))}")
-    return "\n".join(lines)
+
+
+def summary(folder: PreparedFolder) -> str:
+    rows = [split_row(folder, name) for name in folder.splits]
+    table = tabulate(rows, SPLIT_HEADINGS, disable_numparse=True, colalign=["left", *["right"] * 4])
+    text, types = folder.manifest["settings"]["text"], folder.manifest["types"]
+    sizes = f"joint dictionary: {types['src']:,} {'words' if text['words'] else 'BPE types'}"
+    if text["separate_dictionaries"]:
+        sizes = f"dictionaries: {types['src']:,} source and {types['tgt']:,} target words"
+    data = f"data folder for fairseq-train: {shlex.quote(str(folder.bin))}"
+    return "\n".join([table, "", sizes, *overlong_lines(folder), data])

@@ -1,7 +1,6 @@
 """Tokenising a corpus on all cores, each distinct sentence once."""
 
 import multiprocessing
-import os
 import signal
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -9,15 +8,11 @@ from dataclasses import replace
 
 from tqdm import tqdm
 
-from fairseq_curriculum.text.moses import TextPipeline
+from fairseq_curriculum.text.pipeline import TextPipeline
 
 _CHUNK = 2000
 
-_worker_pipeline = TextPipeline()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_worker_pipeline: TextPipeline
 
 
 def _start_worker(pipeline: TextPipeline) -> None:

@@ -1,7 +1,6 @@
 """The difficulty metrics of Kadotani et al. (2021), computed from binarised pairs in chunks."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,9 +11,10 @@ import editdistance
 import numpy as np
 from numpy.typing import NDArray
 
-from fairseq_curriculum.formats.binarised import EOS, BinarisedPairs, Sentences
+from fairseq_curriculum.formats.binarised import BinarisedPairs, Sentences
+from fairseq_curriculum.text.pieces import join_pieces
+from fairseq_curriculum.text.symbols import DIRECTION_TAG, EOS
 
-DIRECTION_TAG = re.compile(r"<2[^\s<>]+>")
 DEFAULT_METRICS = ("edit-distance", "length", "rarity")
 
 # Name -> the settings that its sidecar records.
@@ -42,14 +42,6 @@ def edit_distance(
 def rarity(surprisals: Sequence[float]) -> float:
     """Equation 2: -sum ln p(w), summed exactly so that word order cannot break a tie."""
     return math.fsum(surprisals)
-
-
-def join_pieces(pieces: Sequence[str]) -> list[str]:
-    """The words that subword-nmt's or SentencePiece's pieces spell."""
-    text = " ".join(pieces)
-    if "▁" in text:
-        return text.replace(" ", "").replace("▁", " ").split()
-    return f"{text} ".replace("@@ ", "").split()
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,10 @@ from tabulate import tabulate
 from fairseq_curriculum.curriculum.competence import Competence
 from fairseq_curriculum.curriculum.ranking import Ranking
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.formats.binarised import EOS, BinarisedPairs, Sentences
+from fairseq_curriculum.formats.binarised import BinarisedPairs, Sentences
 from fairseq_curriculum.storage.staging import staged
+from fairseq_curriculum.text.cleaning import printable
+from fairseq_curriculum.text.symbols import EOS
 
 _BAR_WIDTH = 40
 
@@ -90,8 +92,7 @@ def _table(rows: Sequence[Sequence[object]], head: list[str]) -> str:
 
 def _sentence(side: Sentences, symbols: list[str], index: int) -> str:
     text = " ".join(symbols[token] for token in side.tokens(index, index + 1) if token != EOS)
-    # A corpus may hold escape sequences, which a terminal would obey.
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return printable(text)
 
 
 def plot(inspections: list[Inspection], path: Path) -> None:

@@ -1,11 +1,11 @@
 """Sidecars: one raw difficulty value for each pair, stored beside the binarised data."""
 
-import json
 import logging
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,23 @@ from numpy.typing import NDArray
 from fairseq_curriculum.curriculum.difficulty import METRICS, Difficulties
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
-from fairseq_curriculum.storage.staging import staged, write_text
+from fairseq_curriculum.storage.staging import staged
+from fairseq_curriculum.storage.versioned import Format
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
 # Values of --difficulty that need no sidecar.
 RANDOM, NONE = "random", "none"
+
+
+class _Description(TypedDict):
+    metric: str
+    settings: dict[str, Any]
+    pairs: int
+    fingerprint: str
+
+
+_FORMAT = Format(None, 1, _Description, "")
 
 
 def _paths(pairs: BinarisedPairs, name: str) -> tuple[Path, Path]:
@@ -50,8 +60,7 @@ def write_sidecar(
     pairs: BinarisedPairs, name: str, values: NDArray[np.float64], *, settings: dict[str, Any]
 ) -> None:
     values_path, description_path = _paths(pairs, name)
-    description = {
-        "version": FORMAT_VERSION,
+    description: _Description = {
         "metric": name,
         "settings": settings,
         "pairs": len(values),
@@ -61,7 +70,7 @@ def write_sidecar(
         np.save(scratch, values)
         # An old description must not vouch for new values if the next write never happens.
         description_path.unlink(missing_ok=True)
-    write_text(description_path, json.dumps(description, indent=2) + "\n")
+    _FORMAT.write(description_path, description)
     logger.info("wrote %s (%s pairs)", values_path, f"{len(values):,}")
 
 
@@ -75,17 +84,12 @@ def read_sidecar(pairs: BinarisedPairs, name: str) -> NDArray[np.float64]:
     if not (values_path.exists() and description_path.exists()):
         others = ", ".join(other for other in annotated_names(pairs) if other != name) or "nothing"
         raise UserError(f"{pairs.folder} has no {name} sidecar (annotated: {others}); {remedy}")
+    stored = replace(_FORMAT, remedy=remedy)
+    current = stored.read(description_path)["fingerprint"] == pairs.fingerprint
     try:
-        description = json.loads(description_path.read_bytes())
-        if description["version"] > FORMAT_VERSION:
-            raise UserError(
-                f"{description_path} has format version {description['version']}; "
-                f"upgrade fairseq-curriculum, or {remedy}"
-            )
         values: NDArray[np.float64] = np.load(values_path, mmap_mode="r")
-        current = description["fingerprint"] == pairs.fingerprint
-    except (ValueError, KeyError, TypeError, EOFError) as error:
-        raise UserError(f"{values_path} or its .json is damaged ({error}); {remedy}") from error
+    except (ValueError, EOFError) as error:
+        raise stored.damaged(values_path, error) from error
     if not current or values.shape != (len(pairs),):
         raise UserError(f"{values_path} is stale: the data changed since it was written; {remedy}")
     return values

@@ -4,51 +4,27 @@ import json
 import logging
 import os
 import stat
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import asdict
 from io import BufferedIOBase
 
 from fairseq_curriculum.decoding.selection import Result
-from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.lines import LineReader
 
 logger = logging.getLogger(__name__)
 
-_BLOCK, _CHUNK_LINES = 1 << 17, 2500
+_CHUNK_LINES = 2500
+# A line that the model cannot take is passed through, so the limit is generous.
+_READER = LineReader(remedy="save it as UTF-8, or convert it with iconv", longest=10_000_000)
 # Whatever some reader would take for the end of a field or a line.
 _BREAKS = "\t\n\v\f\r\x1c\x1d\x1e\x85\u2028\u2029"
 _AS_SPACES = str.maketrans(_BREAKS, " " * len(_BREAKS))
 _ESCAPED = {ord(character): f"\\u{ord(character):04x}" for character in _BREAKS}
 
 
-def _blocks(stream: BufferedIOBase) -> Iterator[bytes]:
-    """Whole lines: many from a file, one from a terminal or from a program that awaits each."""
-    begun: list[bytes] = []
-    has_lf = False
-    while block := stream.read1(_BLOCK):
-        whole, end, rest = block.rpartition(b"\n")
-        if end:
-            yield b"".join([*begun, whole])
-            begun.clear()
-            has_lf = True
-        begun.append(rest)
-    if (last := b"".join(begun)) not in (b"", BOM_UTF8):
-        yield last if has_lf else last.removesuffix(b"\r").replace(b"\r", b"\n")
-
-
 def read_chunks(stream: BufferedIOBase) -> Iterator[list[str]]:
-    """CR ends lines only in an input with no LF, so a stray one cannot shift the outputs."""
     done, warned = 0, False
-    for block in _blocks(stream):
-        try:
-            text = block.decode("utf-8" if done else "utf-8-sig")
-        except UnicodeDecodeError as error:
-            number = done + 1 + error.object.count(b"\n", 0, error.start)
-            raise UserError(
-                f"line {number} of the input is not UTF-8 text; save it as UTF-8, or convert it "
-                "with iconv"
-            ) from error
-        lines = [line.rstrip("\r") for line in text.split("\n")]
+    for lines in _READER.batches(stream, "the input"):
         for number, line in enumerate(lines, done + 1):
             if not warned and ("\r" in line or "\t" in line.strip()):
                 warned = True
@@ -66,7 +42,7 @@ def count_lines(stream: BufferedIOBase) -> int | None:
     if not stream.seekable() or not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
         return None
     start = stream.tell()
-    count = sum(block.count(b"\n") + 1 for block in _blocks(stream))
+    count = sum(map(len, _READER.batches(stream, "the input")))
     stream.seek(start)
     return count
 

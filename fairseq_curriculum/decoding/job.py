@@ -1,7 +1,6 @@
 """One call's work: searching chunk by chunk, and searching again where too little was found."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -11,11 +10,9 @@ from fairseq_curriculum.decoding.notices import Notices
 from fairseq_curriculum.decoding.options import MAX_BEAM, Options
 from fairseq_curriculum.decoding.selection import Paraphrase, Result, Selector
 from fairseq_curriculum.decoding.sources import BLANK, NO_WORDS, TOO_LONG, Source, SourceReader
-from fairseq_curriculum.text.moses import style_tag
 
 NO_CANDIDATE = "no-candidate"
 _WIDENING = 4
-_FILLER = re.compile(r"madeupword\d{4}")
 
 
 class Job:
@@ -27,9 +24,8 @@ class Job:
         self._reader, self._engine, self._options = reader, engine, options
         self._selector = Selector(reader, options)
         self.notices = Notices(reader, options)
-        special = {"<s>", "<pad>", *map(style_tag, folder.pipeline.styles)}
         symbols = folder.target_symbols
-        self._never = [s for s in symbols if s in special or _FILLER.fullmatch(s)]
+        self._never = folder.pipeline.never_generated(symbols)
         # Each step takes twice the beam in candidates, the first step from one hypothesis.
         self._widest = max(1, min(MAX_BEAM, (len(symbols) - len(self._never)) // 2 - 1))
         self._lines_done = 0

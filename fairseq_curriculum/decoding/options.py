@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fairseq_curriculum.decoding.folder import MODES, ModelFolder
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.moses import clean
+from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.words import delimited
 
 MAX_N, MAX_BEAM = 100, 500

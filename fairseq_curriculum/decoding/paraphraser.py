@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self, overload
 
-from fairseq_curriculum.corpora.tokenising import usable_cores
+from fairseq_curriculum.cores import usable_cores
 from fairseq_curriculum.decoding.engines.engine import (
     ENGINES,
     INSTALL_CTRANSLATE2,

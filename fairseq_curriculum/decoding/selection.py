@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fairseq_curriculum.decoding.engines.engine import Hypothesis
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.decoding.sources import Source, SourceReader
-from fairseq_curriculum.text.moses import MARKER, TextPipeline
+from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.words import Wording, change, delimited
 
 UNFINISHED = "unfinished"
@@ -83,9 +83,7 @@ class Selector:
     def _judge(
         self, source: Source, hypothesis: Hypothesis, pipeline: TextPipeline
     ) -> _Candidate | None:
-        text = " ".join(hypothesis.tokens)
-        if pipeline.uses_bpe:
-            text = f"{text} ".replace(f"{MARKER} ", "").rstrip()
+        text = pipeline.join(hypothesis.tokens)
         wording = Wording(text, pipeline.language)
         if not self._allowed(source, wording):
             return None

@@ -7,7 +7,8 @@ from fairseq_curriculum.decoding.engines.engine import Query
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.moses import RESERVED, clean, split_style, style_tag
+from fairseq_curriculum.text.cleaning import clean
+from fairseq_curriculum.text.symbols import RESERVED, split_style, style_tag
 from fairseq_curriculum.text.words import Wording, delimited, span_of, words_of
 
 BLANK, NO_WORDS, TOO_LONG = "blank", "no-words", "too-long"

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.markup import printable
 from fairseq_curriculum.evaluation.metrics.metric import COPY
 from fairseq_curriculum.evaluation.thirds import Third
+from fairseq_curriculum.text.cleaning import printable
 
 
 def draw_thirds(by_difficulty: Mapping[str, Sequence[Third]]) -> Figure:

@@ -4,6 +4,8 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from fairseq_curriculum.text.cleaning import printable
+
 Rows = Sequence[Sequence[str]]
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#!@]|:(?=//)|(?<=www)\.")
@@ -22,11 +24,6 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
     }
 )
-
-
-def printable(text: str) -> str:
-    """Spells out line breaks, and the escape sequences that a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def escape(text: str, format: str) -> str:

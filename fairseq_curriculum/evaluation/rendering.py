@@ -1,16 +1,16 @@
 """A report as tables and notes."""
 
+from fairseq_curriculum.evaluation.findings import Findings
 from fairseq_curriculum.evaluation.markup import Rows, escape, paragraph, table
-from fairseq_curriculum.evaluation.metrics.metric import METRICS
-from fairseq_curriculum.evaluation.report import Report
+from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.evaluation.significance import Comparison, Score
 from fairseq_curriculum.evaluation.thirds import LEVELS
 
 _TERMINAL_WIDTH = 100
 
 
-def render(report: Report, format: str) -> str:
-    headings = [METRICS[name] for name in report.metrics]
+def render(report: Findings, format: str) -> str:
+    headings = [BY_NAME[name].heading for name in report.metrics]
     scores = [
         [_label(report, system), *map(_with_interval, by_metric.values())]
         for system, by_metric in report.systems.items()
@@ -45,7 +45,7 @@ def render(report: Report, format: str) -> str:
     return "\n\n".join([*parts, _signatures(report, format)])
 
 
-def _label(report: Report, system: str) -> str:
+def _label(report: Findings, system: str) -> str:
     runs = len(report.systems[system][report.metrics[0]].runs)
     return f"{system} (mean of {runs})" if runs > 1 else system
 
@@ -76,7 +76,7 @@ def _tables(head: list[str], rows: Rows, format: str) -> list[str]:
     return [*parts, part(start, len(head))]
 
 
-def _thirds(report: Report) -> Rows:
+def _thirds(report: Findings) -> Rows:
     rows = []
     for name, thirds in report.thirds.items():
         spans = [f"{t.lowest:.4g} to {t.highest:.4g} (n={len(t.sentences):,})" for t in thirds]
@@ -91,8 +91,10 @@ def _thirds(report: Report) -> Rows:
     return rows
 
 
-def _signatures(report: Report, format: str) -> str:
-    rows = [[METRICS[name], s.signature] for name, s in report.systems[report.baseline].items()]
+def _signatures(report: Findings, format: str) -> str:
+    rows = [
+        [BY_NAME[name].heading, s.signature] for name, s in report.systems[report.baseline].items()
+    ]
     if format == "latex":
         # Too long for a column; as comments they stay with the table's source.
         return "\n".join(f"% {name}: {escape(signature, 'table')}" for name, signature in rows)

@@ -5,29 +5,25 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.inputs.held_out import Split, without_tag
+from fairseq_curriculum.evaluation.inputs.held_out import Split
 from fairseq_curriculum.evaluation.inputs.leftovers import leftovers
 from fairseq_curriculum.evaluation.inputs.outputs import Output, OutputReader, Runs
 from fairseq_curriculum.evaluation.inputs.sentences import FilePath, Lines, Text
-from fairseq_curriculum.evaluation.metrics.bleu import measure_bleu
-from fairseq_curriculum.evaluation.metrics.meteor import measure_meteor
-from fairseq_curriculum.evaluation.metrics.metric import COPY, Measurement, Unavailable, choose
-from fairseq_curriculum.evaluation.metrics.overlap import measure_overlap
-from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Texts, Tokenizer
-from fairseq_curriculum.evaluation.metrics.word_vectors import UNKNOWN_WORDS, Embeddings
+from fairseq_curriculum.evaluation.metrics import BY_NAME, choose
+from fairseq_curriculum.evaluation.metrics.bleu import BLEU4
+from fairseq_curriculum.evaluation.metrics.metric import COPY, Measurement, Unavailable
+from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Resources, Texts, Tokenizer
+from fairseq_curriculum.evaluation.metrics.word_vectors import UNKNOWN_WORDS
 from fairseq_curriculum.evaluation.report import Report
 from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED, Bootstrap
 from fairseq_curriculum.evaluation.thirds import LEVELS, difficulties, split_in_thirds
-
-if TYPE_CHECKING:
-    from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.text.symbols import without_tag
 
 logger = logging.getLogger(__name__)
-
-_NEEDS_VECTORS = "needs word vectors (--vectors FILE, such as GloVe's glove.6B.300d.txt)"
 
 
 def score(
@@ -54,7 +50,7 @@ def score(
     `references` holds one text for each reference set, as in sacreBLEU. In place of it and
     `source`, give a `prepared` folder and a `split` (default: test), or several to pool them.
 
-    `metrics` defaults to all; those that cannot be computed are named in `Report.unavailable`.
+    `metrics` defaults to `METRICS`; any that cannot be computed is named in `Report.unavailable`.
     `lowercase` defaults to the prepared folder's casing. `thirds` adds BLEU by difficulty, with
     rarity from `train_source` or the prepared folder. Raises `UserError` for bad input.
     """
@@ -70,7 +66,8 @@ def score(
 
     sources = [line for part in splits for line in part.source.lines]
     groups = [group for part in splits for group in part.groups]
-    reader = OutputReader(splits, folder.pipeline if folder else None, lowercase)
+    pipeline = folder.pipeline if folder else None
+    reader = OutputReader(splits, pipeline, lowercase)
     runs = {name: reader.read(name, given) for name, given in systems.items()} | {COPY: [sources]}
     outputs = [run for system in runs.values() for run in system]
     bounds = pairwise(accumulate(map(len, runs.values()), initial=0))
@@ -90,25 +87,22 @@ def score(
         else:
             training = _count_training_words(train_source, tokenizer)
 
-    texts = Texts(sources, groups, outputs, tokenizer)
+    resources = Resources(
+        pipeline=pipeline,
+        vectors=None if vectors is None else Path(vectors),
+        vectors_member=vectors_member,
+        unknown_words=unknown_words,
+    )
+    texts = Texts(sources, groups, outputs, tokenizer, resources)
     measured: dict[str, Measurement] = {}
-    unknown_shares = {}
-    if wanted := [name for name in names if name in ("eacs", "gms")]:
-        if vectors is None:
-            unavailable |= dict.fromkeys(wanted, _NEEDS_VECTORS)
-        else:
-            table = Embeddings(texts, Path(vectors), member=vectors_member, unknown=unknown_words)
-            warnings += _logged(table.warnings)
-            measured |= table.measure()
-            unknown_shares = table.unknown_shares(rows)
-    measured |= measure_bleu(texts, [*names, "bleu"] if thirds else names)
-    measured |= measure_overlap(texts, names)
-    if "meteor" in names:
+    # A bad file of vectors should stop the command before any slow work.
+    for name in sorted(names, key=lambda name: BY_NAME[name].needs != "vectors"):
         try:
-            measured["meteor"] = measure_meteor(outputs, groups, nrefs=texts.nrefs)
+            measured[name] = BY_NAME[name].measure(texts)
         except Unavailable as reason:
-            unavailable["meteor"] = str(reason)
+            unavailable[name] = str(reason)
     chosen = {name: measured[name] for name in names if name in measured}
+    unknown = next((m.unknown_words for m in chosen.values() if m.unknown_words), None)
     if not chosen:
         raise UserError("; ".join(f"{name} {unavailable[name]}" for name in names))
 
@@ -118,12 +112,12 @@ def score(
         resamples=resamples,
         seed=seed,
         thirds={
-            name: split_in_thirds(values, measured["bleu"], rows, bootstrap)
+            name: split_in_thirds(values, BLEU4.measure(texts), rows, bootstrap)
             for name, values in (difficulties(texts, training) if thirds else {}).items()
         },
         unavailable=unavailable,
-        unknown_words=unknown_shares,
-        warnings=warnings,
+        unknown_words={name: unknown(runs) for name, runs in rows.items()} if unknown else {},
+        warnings=warnings + _logged(texts.warnings),
     )
 
 
@@ -138,15 +132,13 @@ def _read_splits(
     references: Sequence[Text],
     prepared: FilePath | None,
     split: str | Sequence[str] | None,
-) -> tuple["PreparedFolder | None", list[Split]]:
+) -> tuple[PreparedFolder | None, list[Split]]:
     if prepared is None and source is not None and references and not split:
         return None, [Split.read("test", source, references)]
     if prepared is None or source is not None or references:
         raise UserError(
             "give either --source and --reference, or --prepared and its --split, but not both"
         )
-    from fairseq_curriculum.corpora.prepared import PreparedFolder  # plain files need none of it
-
     folder = PreparedFolder.open(Path(prepared))
     names = dict.fromkeys([split] if isinstance(split, str) else split or ["test"])
     return folder, [

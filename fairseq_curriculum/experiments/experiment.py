@@ -1,16 +1,23 @@
 """A whole study: run what is left, score, report."""
 
 from collections.abc import Collection
+from typing import Any, TypedDict
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.run.machine import Machine
-from fairseq_curriculum.experiments.run.processes import locked
+from fairseq_curriculum.experiments.run.processes import locked_study
 from fairseq_curriculum.experiments.run.runner import Runner
 from fairseq_curriculum.experiments.run.steps import STAGES
 from fairseq_curriculum.experiments.run.study import Study, steps_of
-from fairseq_curriculum.storage.versioned import read_stored, write_stored
+from fairseq_curriculum.storage.versioned import Format
 
-_FORMAT = ("fairseq-curriculum experiment", 1)
+
+class _Marker(TypedDict):
+    command: str
+    recipe: dict[str, Any]
+
+
+_FORMAT = Format("fairseq-curriculum experiment", 1, _Marker, "delete it, and run the study again")
 _REPORT_FILES = ("report.html", "report.md", "report.json", "figures")
 
 
@@ -25,12 +32,12 @@ def run_experiment(
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file; OUT names the folder to write")
     out.mkdir(parents=True, exist_ok=True)
-    with locked(out) as lock:
+    with locked_study(out) as lock:
         if marker.exists():
-            read_stored(marker, *_FORMAT, writer="experiment")
+            _FORMAT.read(marker)
         elif taken := [name for name in (*_REPORT_FILES, "manifest.json") if (out / name).exists()]:
             raise UserError(f"{out} holds {taken[0]}, which is not ours; choose another OUT")
-        write_stored(marker, *_FORMAT, {"command": command, "recipe": study.recipe.settings})
+        _FORMAT.write(marker, {"command": command, "recipe": study.recipe.settings})
         runner = Runner(study, machine, stages, lock)
         parts = runner.run()
         if "report" in stages:

@@ -12,21 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.staging import open_text
-
-SPECIAL_SYMBOLS = ["<s>", "<pad>", "</s>", "<unk>"]
-EOS = SPECIAL_SYMBOLS.index("</s>")
+from fairseq_curriculum.formats.dictionary import read_symbols
 
 _DTYPES = {1: "u1", 2: "i1", 3: "i2", 4: "i4", 5: "i8", 8: "u2", 9: "u4", 10: "u8"}
 _MMAP_MAGIC, _MMAP_HEADER = b"MMIDIDX\0\0", struct.Struct("<9sQBQ")
 _LEGACY_MAGIC, _LEGACY_HEADER = b"TNTIDX\0\0", struct.Struct("<8s5Q")
-
-
-def read_symbols(dictionary: Path) -> list[str]:
-    """The symbol of each token id."""
-    with open_text(dictionary) as lines:
-        entries = (line.rstrip().removesuffix(" #fairseq:overwrite") for line in lines)
-        return SPECIAL_SYMBOLS + [entry.rpartition(" ")[0] for entry in entries]
 
 
 class Sentences:

@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.staging import open_text
-
-_LONGEST_LINE = 1000
+from fairseq_curriculum.storage.lines import LineReader
 
 
 def read_scores(path: Path, *, count: int) -> NDArray[np.float64]:
@@ -45,22 +43,21 @@ def _read_npy(path: Path) -> NDArray[np.float64]:
 def _read_text(path: Path) -> NDArray[np.float64]:
     scores = array("d")
     gap = None
-    with open_text(path, newline=None) as stream:
-        for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_LINE), ""), start=1):
-            text = line.strip()
-            if not text:
-                gap = gap or (number if scores else None)
-                continue
-            if gap:
-                raise UserError(f"{path}, line {gap} is blank; give every pair a score")
-            try:
-                score = float(text.replace("−", "-"))
-            except ValueError:
-                score = math.nan
-            if not math.isfinite(score) or len(line) == _LONGEST_LINE:
-                raise UserError(
-                    f"{path}, line {number}: {text[:40]!r} is not a finite number; write one "
-                    "score a line, with a decimal point and no header"
-                )
-            scores.append(score)
+    lines = (part for line in LineReader().lines(path) for part in line.split("\r"))
+    for number, text in enumerate(map(str.strip, lines), start=1):
+        if not text:
+            gap = gap or (number if scores else None)
+            continue
+        if gap:
+            raise UserError(f"{path}, line {gap} is blank; give every pair a score")
+        try:
+            score = float(text.replace("−", "-"))
+        except ValueError:
+            score = math.nan
+        if not math.isfinite(score):
+            raise UserError(
+                f"{path}, line {number}: {text[:40]!r} is not a finite number; write one "
+                "score a line, with a decimal point and no header"
+            )
+        scores.append(score)
     return np.array(scores)

@@ -3,23 +3,18 @@
 The file is streamed, so memory grows with the words asked for and not with the file.
 """
 
-import io
 import re
-import zipfile
-import zlib
 from collections.abc import Container, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.staging import open_text
+from fairseq_curriculum.storage.archives import Member, find_members
+from fairseq_curriculum.storage.lines import LineReader
 
-_LONGEST_LINE = 1_000_000
 _REMEDY = "give UTF-8 text with a word and its numbers on each line, not word2vec's binary format"
 # Not str.split: GloVe has words that hold, or are, a no-break space.
 _BLANKS = re.compile(r"[ \t]+")
@@ -52,37 +47,50 @@ def read_vectors(
     name = f"{path} ({member})" if member else str(path)
     vectors: dict[str, NDArray[np.float32]] = {}
     total, rows, found = np.zeros(()), 0, None
-    with _open(path, member) as stream:
-        for number, line in _lines(stream, name):
-            try:
-                if found is None:
-                    header = _HEADER.fullmatch(line)
-                    found = int(header[1]) if header else _count_numbers(line)
-                    _check_width(found, width)
-                    if header:
-                        continue
-                word, numbers = _split_row(line, found)
-                wanted = word in words and word not in vectors
-                if wanted:
-                    vectors[word] = _parse(numbers)
-                if with_mean:
-                    total = total + (vectors[word] if wanted else _parse(numbers))
-            except ValueError as error:
-                raise UserError(f"{name}, line {number}: {error}") from error
-            rows += 1
+    for number, line in _lines(path, member):
+        try:
+            if found is None:
+                header = _HEADER.fullmatch(line)
+                found = int(header[1]) if header else _count_numbers(line)
+                _check_width(found, width)
+                if header:
+                    continue
+            word, numbers = _split_row(line, found)
+            wanted = word in words and word not in vectors
+            if wanted:
+                vectors[word] = _parse(numbers)
+            if with_mean:
+                total = total + (vectors[word] if wanted else _parse(numbers))
+        except ValueError as error:
+            raise UserError(f"{name}, line {number}: {error}") from error
+        rows += 1
     if not rows or found is None:
         raise UserError(f"{name} holds no word vectors; {_REMEDY}")
     return WordVectors(vectors, found, (total / rows).astype(np.float32) if with_mean else None)
 
 
-def _lines(stream: TextIO, name: str) -> Iterator[tuple[int, str]]:
+def _lines(path: Path, member: str | None) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, numbered, with one space between their fields."""
-    for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_LINE), ""), start=1):
-        if len(line) == _LONGEST_LINE:
-            raise UserError(f"{name}, line {number} is too long for a word vector; {_REMEDY}")
-        line = line.strip(" \t\r\n")
-        if line:
-            yield number, _BLANKS.sub(" ", line) if "\t" in line or "  " in line else line
+    try:
+        for number, line in enumerate(LineReader(remedy=_REMEDY).lines(_file(path, member)), 1):
+            if line := line.strip(" \t\r"):
+                yield number, _BLANKS.sub(" ", line) if "\t" in line or "  " in line else line
+    except OSError as error:
+        raise UserError(f"cannot read the word vectors in {path}: {error.strerror}") from error
+
+
+def _file(path: Path, member: str | None) -> Member:
+    if path.suffix.lower() != ".zip":
+        if member:
+            raise UserError(f"{path} is not a .zip, so it has no member {member!r}; name none")
+        return Member(path)
+    names = [found.name for found in find_members(path)]
+    if member in names or (not member and len(names) == 1):
+        return Member(path, member or names[0])
+    raise UserError(
+        f"{path} holds {', '.join(names[:20]) or 'no file'}; name one as the member to read"
+        + (f", not {member!r}" if member else "")
+    )
 
 
 def _count_numbers(line: str) -> int:
@@ -129,36 +137,3 @@ def _parse(numbers: str) -> NDArray[np.float32]:
     if not np.isfinite(vector).all():
         raise ValueError("a number is not finite; mend or remove the line")
     return vector
-
-
-@contextmanager
-def _open(path: Path, member: str | None) -> Iterator[TextIO]:
-    zipped = path.suffix.lower() == ".zip"
-    if member and not zipped:
-        raise UserError(f"{path} is not a .zip, so it has no member {member!r}; name none")
-    try:
-        with _open_member(path, member) if zipped else open_text(path, remedy=_REMEDY) as stream:
-            yield stream
-    except OSError as error:
-        raise UserError(f"cannot read the word vectors in {path}: {error.strerror}") from error
-
-
-@contextmanager
-def _open_member(path: Path, member: str | None) -> Iterator[TextIO]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
-            if member is None and len(names) == 1:
-                member = names[0]
-            if member is None or member not in names:
-                raise UserError(
-                    f"{path} holds {', '.join(names[:20]) or 'no file'}; name one as the member "
-                    "to read" + (f", not {member!r}" if member else "")
-                )
-            with io.TextIOWrapper(archive.open(member), "utf-8-sig", newline="\n") as stream:
-                yield stream
-    except UnicodeError as error:
-        raise UserError(f"{path} ({member}) is not utf-8 text; {_REMEDY}") from error
-    # zipfile raises RuntimeError for a password or a compression method that it lacks.
-    except (zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:
-        raise UserError(f"cannot unzip {path} ({error}); fetch it again, or unzip it") from error

@@ -1,17 +1,16 @@
-"""The files of a download, whether it is still a zip or has been unpacked."""
+"""The bytes of a file, whether it is plain, gzipped or a member of a zip."""
 
-import io
+import gzip
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BufferedIOBase
 from pathlib import Path
-from typing import TextIO
+from typing import cast
 
-from fairseq_curriculum.corpora.readers.parallel import ENCODING_REMEDY
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.staging import open_text
 
 
 @dataclass(frozen=True)
@@ -24,36 +23,43 @@ class Member:
     def __str__(self) -> str:
         return str(self.path / self.name)
 
-    @contextmanager
-    def open(self, encoding: str) -> Iterator[TextIO]:
-        if not self.name:
-            with open_text(self.path, encoding=encoding, remedy=ENCODING_REMEDY) as stream:
-                yield stream
-            return
-        try:
-            with zipfile.ZipFile(self.path) as archive, archive.open(self.name) as raw:
-                yield io.TextIOWrapper(raw, encoding=encoding, newline="\n")
-        except UnicodeError as error:
-            shown = encoding.removesuffix("-sig")
-            raise UserError(f"{self} is not {shown} text; {ENCODING_REMEDY}") from error
-        except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-            raise UserError(f"{self} cannot be read ({error}); unpack the zip first") from error
+
+@contextmanager
+def open_bytes(file: Path | Member) -> Iterator[BufferedIOBase]:
+    """A file named `.gz` is unpacked as it is read."""
+    path, name = (file, "") if isinstance(file, Path) else (file.path, file.name)
+    if name:
+        with _unzipping(path) as archive, archive.open(name) as member:
+            yield cast(BufferedIOBase, member)
+        return
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            yield stream
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{path} is not a whole gzip file ({error}); fetch it again") from error
 
 
-def find_members(path: Path, pattern: str) -> list[Member]:
-    """The files that match `pattern`, up to two folders down, less macOS's shadow copies."""
+def find_members(path: Path, pattern: str = "*") -> list[Member]:
+    """The matching files of a zip, or of a folder to two levels down, less macOS's shadows."""
     if path.is_dir():
         found = [Member(p) for up in ("", "*/", "*/*/") for p in path.glob(up + pattern)]
         return sorted(
             (m for m in found if m.path.is_file() and _real(m.path.relative_to(path))), key=str
         )
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = sorted(name for name in archive.namelist() if not name.endswith("/"))
-    except zipfile.BadZipFile as error:
-        raise UserError(f"{path} is neither a folder nor a whole zip file") from error
+    with _unzipping(path) as archive:
+        names = sorted(name for name in archive.namelist() if not name.endswith("/"))
     return [Member(path, name) for name in names if Path(name).match(pattern) and _real(Path(name))]
 
 
 def _real(path: Path) -> bool:
     return "__MACOSX" not in path.parts and not path.name.startswith("._")
+
+
+@contextmanager
+def _unzipping(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    # zipfile raises RuntimeError for a password or a compression method that it lacks.
+    except (zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:
+        raise UserError(f"cannot unzip {path} ({error}); fetch it again, or unzip it") from error

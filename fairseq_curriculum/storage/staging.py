@@ -1,38 +1,10 @@
-"""Reading users' text files, and writing so that nothing half-done bears a final name."""
+"""Writing so that nothing half-done bears a final name."""
 
-import gzip
 import os
 import shutil
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
-
-from fairseq_curriculum.errors import UserError
-
-
-@contextmanager
-def open_text(
-    path: Path,
-    *,
-    encoding: str = "utf-8-sig",
-    newline: str | None = "\n",
-    remedy: str = "save it as UTF-8",
-) -> Iterator[TextIO]:
-    """Opens a text file, gzipped if it is named `.gz`.
-
-    By default only LF ends a line, so that a stray CR cannot shift one file against another.
-    `remedy` ends the message for a file in another encoding.
-    """
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding=encoding, newline=newline) as stream:
-            yield stream
-    except UnicodeError as error:
-        raise UserError(f"{path} is not {encoding.removesuffix('-sig')} text; {remedy}") from error
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path} is not a whole gzip file ({error}); fetch it again") from error
 
 
 @contextmanager

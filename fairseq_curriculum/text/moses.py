@@ -1,116 +1,76 @@
-"""From raw text to a model's tokens and back: one pipeline for training and for decoding."""
+"""The papers' pipeline: Moses or plain spaces, then subword-nmt's BPE or whole words."""
 
 import io
-import re
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stderr
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from fairseq_curriculum.curriculum.difficulty import DIRECTION_TAG
-from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.staging import write_text
-from fairseq_curriculum.storage.versioned import read_stored, write_stored
+from fairseq_curriculum.text.pieces import GOES_ON, join_continued
+from fairseq_curriculum.text.pipeline import TextPipeline
+from fairseq_curriculum.text.symbols import DIRECTION_TAG, RESERVED, UNK
 
 if TYPE_CHECKING:
     from fairseq_curriculum.text.moses_rules import Moses
 
-PIPELINE_FILE, CODES_FILE = "pipeline.json", "bpe.codes"
-TOKENIZERS = ("moses", "moses-strict", "space")
-RESERVED = ("<s>", "<pad>", "</s>", "<unk>")  # fairseq's own symbols
-MARKER = "@@"
-
-_FORMAT = ("fairseq-curriculum text pipeline", 1)
-# Colour codes, control characters but white space, zero-width spaces, BOMs and lone surrogates.
-_INVISIBLE = re.compile(
-    r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\ufeff\ud800-\udfff]"
-)
-
-
-def clean(text: str) -> str:
-    """One line in NFC with single spaces, so that no tool can see a line break in it."""
-    if not text.isprintable():
-        text = _INVISIBLE.sub("", text)
-    return unicodedata.normalize("NFC", " ".join(text.split()))
-
-
-def style_tag(style: str) -> str:
-    return f"<2{style}>"
-
-
-def split_style(text: str) -> tuple[str, str]:
-    """("formal", "hi") for "<2formal> hi"; the style is empty where there is no tag."""
-    tag = DIRECTION_TAG.match(text)
-    return (tag[0][2:-1], text[tag.end() :].lstrip()) if tag else ("", text)
+CODES_FILE = "bpe.codes"
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextPipeline:
-    """Cleaning, optional lower-casing, Moses, then BPE or whole words.
+class MosesPipeline(TextPipeline):
+    """`merges` are subword-nmt's, or None for whole words.
 
-    `merges` are subword-nmt's, or None for whole words. A piece that is not among `pieces`, the
-    model's dictionary, is split further. `encode` keeps the first `max_source_words` words.
+    A piece that is not among `pieces`, the model's dictionary, is split further.
     """
 
-    language: str = "en"
-    lowercase: bool = False
-    tokenizer: str = TOKENIZERS[0]
-    max_source_words: int | None = None
-    styles: Sequence[str] = ()
+    files = (CODES_FILE,)
+
+    tokenizer: str = "moses"
     merges: Sequence[str] | None = field(default=None, repr=False)
     pieces: Sequence[str] = field(default=(), repr=False)
-
-    @classmethod
-    def load(cls, folder: Path | str) -> Self:
-        path = Path(folder, PIPELINE_FILE)
-        stored = read_stored(path, *_FORMAT)
-        try:
-            settings: dict[str, Any] = {item.name: stored[item.name] for item in fields(cls)}
-        except KeyError as error:
-            raise UserError(f"{path} is damaged: it lacks {error}; copy it again") from error
-        lists: dict[str, Any] = {k: tuple(v) for k, v in settings.items() if isinstance(v, list)}
-        return cls(**settings | lists)
-
-    def save(self, folder: Path | str) -> None:
-        """Writes pipeline.json, which is all that `load` needs, and bpe.codes for other tools."""
-        settings = {item.name: getattr(self, item.name) for item in fields(self)}
-        write_stored(Path(folder, PIPELINE_FILE), *_FORMAT, settings)
-        if self.uses_bpe:
-            write_text(Path(folder, CODES_FILE), self._codes)
 
     @property
     def uses_bpe(self) -> bool:
         return self.merges is not None
 
-    def encode(self, raw: str) -> str:
-        """A source sentence as space-separated model tokens. A leading tag stays whole."""
-        style, text = split_style(clean(raw))
-        words = self.tokenize(text)[: self.max_source_words]
-        return " ".join([*([style_tag(style)] if style else []), *map(self.segment, words)])
-
-    def decode(self, tokens: str) -> str:
-        """Readable text for space-separated model tokens, less any leading tag."""
-        text = split_style(" ".join(tokens.split()))[1]
-        words = (f"{text} ".replace(f"{MARKER} ", "") if self.uses_bpe else text).split()
-        return " ".join(words) if self.tokenizer == "space" else self._moses.detokenize(words)
-
     def tokenize(self, text: str) -> list[str]:
-        """The words of a sentence that `clean` has seen, before BPE."""
         text = text.lower() if self.lowercase else text
         return text.split() if self.tokenizer == "space" else self._moses.tokenize(text)
 
+    def detokenize(self, words: list[str]) -> str:
+        return " ".join(words) if self.tokenizer == "space" else self._moses.detokenize(words)
+
     def segment(self, word: str) -> str:
-        """One word as space-separated model tokens."""
         if not self.uses_bpe:
-            return "<unk>" if word in RESERVED else word
+            return RESERVED[UNK] if word in RESERVED else word
         *pieces, last = self._bpe.segment_tokens([word]) if self.merges else [word]
         # Text that looks like a marker, a tag or one of fairseq's symbols is spelt out.
-        mistakable = last.endswith(MARKER) or last in RESERVED or DIRECTION_TAG.fullmatch(last)
+        mistakable = last.endswith(GOES_ON) or last in RESERVED or DIRECTION_TAG.fullmatch(last)
         return " ".join(
-            [*pieces, f"{MARKER} ".join(last) if mistakable or not self.merges else last]
+            [*pieces, f"{GOES_ON} ".join(last) if mistakable or not self.merges else last]
         )
+
+    def join(self, tokens: Sequence[str]) -> str:
+        return join_continued(tokens) if self.uses_bpe else " ".join(tokens)
+
+    def surface(self, token: str) -> str:
+        goes_on = self.uses_bpe and token.endswith(GOES_ON)
+        return token.removesuffix(GOES_ON) if goes_on else f"{token} "
+
+    def learn(self, words: Mapping[str, int], types: int) -> tuple[Self, dict[str, int]]:
+        # Each character both ends a word and does not, so that any new word can be spelt.
+        alphabet = [character + end for character in set("".join(words)) for end in ("", GOES_ON)]
+        learnt = replace(self, merges=_learn_merges(words, types - len(alphabet)))
+        counts = learnt.count_pieces(words, alphabet)
+        return replace(learnt, pieces=tuple(sorted(counts))), counts
+
+    def save_files(self, folder: Path) -> None:
+        if self.uses_bpe:  # for other tools
+            write_text(folder / CODES_FILE, self._codes)
 
     @property
     def _codes(self) -> str:
@@ -128,3 +88,15 @@ class TextPipeline:
 
         strict = self.tokenizer == "moses-strict"
         return Moses(self.language, lowercase=self.lowercase, strict=strict)
+
+
+def _learn_merges(words: Mapping[str, int], count: int) -> tuple[str, ...]:
+    from subword_nmt.learn_bpe import learn_bpe
+
+    if all(len(word) == 1 for word in words):
+        return ()
+    codes = io.StringIO()
+    # Its progress bar has no switch, and would fill a log file.
+    with redirect_stderr(sys.stderr if sys.stderr.isatty() else io.StringIO()):
+        learn_bpe([f"{word} {n}" for word, n in words.items()], codes, count, is_dict=True)
+    return tuple(codes.getvalue().split("\n")[1:-1])

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from corpora.helpers import contents, keep_tokens, lines, prepare_text, save, table, tokens
-from fairseq_curriculum.corpora.destination import SCRATCH
+from fairseq_curriculum.corpora.preparation import DESTINATION
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.summary import summary
 from fairseq_curriculum.demo.corpus import synthetic_pairs
@@ -129,7 +129,7 @@ def test_a_rerun_after_a_kill_gives_the_same_bytes(pairs, tmp_path, moved):
     expected = contents(prepare_text("pairs", pairs, tmp_path / "whole").path)
     out = tmp_path / "out"
     out.mkdir()
-    scratch = prepare_text("pairs", pairs, out / SCRATCH, "--seed", 2).path
+    scratch = prepare_text("pairs", pairs, out / DESTINATION.scratch, "--seed", 2).path
     if moved is not None:  # killed while moving the finished files into place
         (scratch / "swapping").touch()
         for name in moved:

@@ -119,7 +119,7 @@ def test_a_setting_that_fairseq_would_evaluate_is_not_run(copy, tmp_path):
 
 @pytest.mark.parametrize("cutoff", ["4,6", [4, 6]])
 def test_an_adaptive_softmax_keeps_its_cutoffs(model, cutoff):
-    from fairseq_curriculum.decoding.weights import build
+    from fairseq_curriculum.models.families import build
 
     settings = json.loads((model / "model.json").read_text())["architecture"]
     symbols = list("abcdefghij")
@@ -186,9 +186,9 @@ def test_int8_is_smaller_and_mostly_agrees(trained, model, paraphraser, tmp_path
 
 @needs_ctranslate2
 def test_a_conversion_that_computes_something_else_is_left_out(trained, tmp_path, monkeypatch):
-    from fairseq_curriculum.decoding.export import conversion
+    from fairseq_curriculum.models import ctranslate2_spec
 
-    monkeypatch.setitem(conversion._ACTIVATIONS, "relu", "SWISH")
+    monkeypatch.setitem(ctranslate2_spec._ACTIVATIONS, "relu", "SWISH")
     folder = export(trained.checkpoint, trained.prepared, tmp_path / "m")
     assert folder.settings["ctranslate2"] is None and not (folder.path / "ctranslate2").exists()
 

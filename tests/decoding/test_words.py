@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from fairseq_curriculum.decoding.engines.avoidance import Avoidance
 from fairseq_curriculum.decoding.selection import flags
-from fairseq_curriculum.text.moses import RESERVED
+from fairseq_curriculum.text.moses import MosesPipeline
+from fairseq_curriculum.text.symbols import RESERVED
 from fairseq_curriculum.text.words import Wording, change, delimited, words_of
 
 
@@ -53,7 +54,7 @@ PIECES = [*RESERVED, "cat", "Cat", "c@@", "at", "a@@", "t", "cat@@", "s", "-@@",
 
 
 def is_banned(phrase, text):
-    avoidance = Avoidance((delimited(phrase),), PIECES, uses_bpe=True)
+    avoidance = Avoidance((delimited(phrase),), PIECES, MosesPipeline(merges=()))
     ids = [PIECES.index(piece) for piece in ["</s>", *text.split(), "</s>"]]
     return any(ids[i] in avoidance.banned(ids[:i]) for i in range(1, len(ids)))
 

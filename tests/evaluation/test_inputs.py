@@ -81,6 +81,7 @@ def test_files_of_different_lengths_are_refused_with_both_counts(tmp_path, count
     "save",
     [
         lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeff" + text,
         lambda text: text.removesuffix("\n"),
         lambda text: text + "\n \n",
@@ -103,7 +104,6 @@ def test_a_file_as_users_save_it_scores_the_same(tmp_path, save, changed):
     [
         ("é\n".encode("latin-1"), "save it as UTF-8"),
         ("a b".encode("utf-16-le"), "line 1 holds a NUL"),
-        (b"a\rb\r", "CR alone"),
         (b"a " * 6000, "line 1: 11,999 characters"),
     ],
 )
@@ -132,6 +132,7 @@ def test_the_copy_lacks_the_direction_tag():
         (["A ca@@ t.", *OUTPUTS[1:]], "BPE markers on 1 of 12 lines, first on line 1"),
         ([*OUTPUTS[1:], "▁A ▁cat"], "BPE markers on 1 of 12 lines, first on line 12"),
         (["I don &apos;t.", *OUTPUTS[1:]], "Moses entities"),
+        (["One.\rTwo.", *OUTPUTS[1:]], "a lone CR"),
         (["One.\tTwo.", *OUTPUTS[1:]], "a tab"),
         (["A \x1b[32mcat\x1b[0m.", *OUTPUTS[1:]], "colour codes"),
         ([*OUTPUTS[1:], "A\u200b cat."], "zero-width spaces on 1 of 12 lines, first on line 12"),

@@ -236,7 +236,7 @@ def test_a_killed_study_leaves_no_child_and_goes_on_where_it_stopped(lab, kill, 
                 assert "another experiment is running" in lab(*options, status=1)
         finally:
             kill(runner.pid, signal.SIGKILL)
-    with processes.locked(lab.out):  # which the held child would never let go of
+    with processes.locked_study(lab.out):  # which the held child would never let go of
         Path("hold").unlink()
     lab(*options)
     assert [(call["--difficulty"], call["--seed"]) for call in lab.calls("train")] == [

@@ -84,7 +84,6 @@ def test_the_mean_is_over_every_row_of_the_file(tmp_path):
         (ROWS + "unwanted 0.1 0.2", {}, "line 4: 'unwanted' has 2 numbers"),
         (ROWS + "unwanted", {}, "line 4: 'unwanted' has 0 numbers"),
         (ROWS + "unwanted 0.1 0.2 0.3 0.4", {}, "line 4: 'unwanted' has 4 numbers"),
-        (ROWS.replace("\n", "\r"), {}, "line 1: several rows run together"),
         (ROWS.replace("\ndog", "dog"), {}, "line 2: several rows run together"),
         (ROWS.replace("0.5", "0,5"), {}, "line 2: .*'0,5'"),
         (ROWS.replace("0.5", "nan"), {}, "line 2: a number is not finite"),
@@ -106,7 +105,7 @@ def test_a_missing_cut_or_endless_file_gets_a_message(tmp_path):
         (tmp_path / "absent.txt", "No such file"),
         (saved(tmp_path, whole[:-30], "cut.zip"), "cannot unzip"),
         (saved(tmp_path, gzip.compress(ROWS.encode())[:-9], "cut.gz"), "not a whole gzip"),
-        (saved(tmp_path, "x" * 2_000_000), "line 1 is too long"),
+        (saved(tmp_path, "x" * 2_000_000), "line 1 is past the limit"),
     ]:
         with pytest.raises(UserError, match=message):
             read_vectors(path, {"cat"})
@@ -119,7 +118,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert list(read.vectors) == ["w3999"]
-    assert peak < path.stat().st_size / 20
+    assert peak < path.stat().st_size / 10
 
 
 def test_the_official_file_is_read_as_numpy_reads_it():

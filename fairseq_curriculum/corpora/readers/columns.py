@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fairseq_curriculum.corpora.readers.parallel import UTF8
+from fairseq_curriculum.storage.lines import UTF8
 
 USUAL_NAMES = [
     pair.split()

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from fairseq_curriculum.corpora.readers.parallel import MAX_FIELD_CHARS
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.lines import LONGEST_LINE
 
 DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 QUOTINGS = ("csv", "none")
@@ -24,7 +24,7 @@ class _BadQuotingError(Exception):
 
 
 def _csv_rows(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Iterator[Row]:
-    csv.field_size_limit(MAX_FIELD_CHARS)
+    csv.field_size_limit(LONGEST_LINE)
     reader = csv.reader(
         (f"{line}\n" for line in lines),
         delimiter=delimiter,

@@ -4,9 +4,11 @@ import logging
 from pathlib import Path
 
 from fairseq_curriculum.corpora.examples import Corpus, Drops, Example
-from fairseq_curriculum.corpora.readers.parallel import UTF8, parallel_examples, stream_lines
+from fairseq_curriculum.corpora.readers.files import corpus_lines
+from fairseq_curriculum.corpora.readers.parallel import parallel_examples
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.archives import Member, find_members
+from fairseq_curriculum.storage.lines import UTF8
 
 logger = logging.getLogger(__name__)
 
@@ -38,11 +40,8 @@ def read_gyafc(path: Path, *, encoding: str = UTF8, blank_lines: str | None = No
     drops = Drops()
 
     def read(domain: str, part: str, style: str) -> list[Example]:
-        sides = []
-        for name in _file_names(part, style):
-            member = files[f"{DOMAINS[domain]}/{part}/{name}"]
-            with member.open(encoding) as stream:
-                sides.append((member, stream_lines(stream, member)))
+        members = [files[f"{DOMAINS[domain]}/{part}/{name}"] for name in _file_names(part, style)]
+        sides = [(member, corpus_lines(member, encoding)) for member in members]
         examples = [e._replace(style=style) for e in parallel_examples(sides, drops, blank_lines)]
         if not examples:
             raise UserError(f"{sides[0][0]} holds no sentence; unpack the corpus again")

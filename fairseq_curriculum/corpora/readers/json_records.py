@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from fairseq_curriculum.corpora.examples import Drops
 from fairseq_curriculum.corpora.readers.columns import Layout
-from fairseq_curriculum.corpora.readers.parallel import ENCODING_REMEDY, read_lines
+from fairseq_curriculum.corpora.readers.files import corpus_lines, first_json_value
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.staging import open_text
+from fairseq_curriculum.storage.archives import open_bytes
 
 
 def _suffix(path: Path) -> str:
@@ -22,29 +22,17 @@ def looks_like_json(path: Path, layout: Layout) -> bool:
         return True
     if not path.is_file():  # a pipe can be read only once
         return False
-    with open_text(path, encoding=layout.encoding, remedy=ENCODING_REMEDY) as stream:
-        return bool(re.match(r'\s*\{\s*"[^"]*"\s*:', stream.read(1000)))
-
-
-def load_json(stream: TextIO, name: object, **options: Any) -> Any:
-    try:
-        return json.load(stream, **options)
-    except json.JSONDecodeError as error:
-        raise UserError(f"{name}, line {error.lineno} is not valid JSON ({error.msg})") from error
-    except RecursionError as error:
-        raise UserError(f"{name} is nested too deeply to be a corpus") from error
+    with open_bytes(path) as stream:
+        beginning = stream.read(4000).decode(layout.encoding, "ignore")
+    return bool(re.match(r'\s*\{\s*"[^"]*"\s*:', beginning))
 
 
 def json_records(path: Path, encoding: str, drops: Drops) -> tuple[str, Iterator[tuple[int, Any]]]:
     """What the numbers count (lines or records), and the numbered records."""
     if _suffix(path) == ".json":
-        with open_text(path, encoding=encoding, remedy=ENCODING_REMEDY) as stream:
-            try:
-                return "record", enumerate(_records_of(load_json(stream, path)), 1)
-            except UserError as error:
-                # JSON Lines files are often named .json.
-                if getattr(error.__cause__, "msg", "") != "Extra data":
-                    raise
+        document, more = first_json_value(path, encoding)
+        if not more:  # JSON Lines files are often named .json
+            return "record", enumerate(_records_of(document), 1)
     return "line", _line_records(path, encoding, drops)
 
 
@@ -58,7 +46,7 @@ def _records_of(document: Any) -> list[Any]:
 
 
 def _line_records(path: Path, encoding: str, drops: Drops) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(read_lines(path, encoding), 1):
+    for number, line in enumerate(corpus_lines(path, encoding), 1):
         if not line.strip():
             drops.add("blank row", f"{path}, line {number}")
             continue

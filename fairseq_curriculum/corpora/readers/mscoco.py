@@ -5,11 +5,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from fairseq_curriculum.corpora.examples import MAX_REFERENCES, Corpus, Drops, Example, sentence
-from fairseq_curriculum.corpora.readers.json_records import load_json
-from fairseq_curriculum.corpora.readers.parallel import UTF8
+from fairseq_curriculum.corpora.readers.files import first_json_value
 from fairseq_curriculum.corpora.splits import SplitPlan, default_size, sentence_key
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.archives import Member, find_members
+from fairseq_curriculum.storage.lines import UTF8
 
 _CAPTIONS_IN_TRAINING = 4
 
@@ -75,9 +75,8 @@ def _read_images(
     file: Member, encoding: str, drops: Drops, rng: random.Random
 ) -> dict[str, list[str]]:
     """Image -> its distinct captions, both in an order that depends on the seed alone."""
-    with file.open(encoding) as stream:
-        document = load_json(stream, file)
-    annotations = document.get("annotations") if isinstance(document, dict) else None
+    document, more = first_json_value(file, encoding)
+    annotations = document.get("annotations") if isinstance(document, dict) and not more else None
     if not isinstance(annotations, list):
         raise UserError(f'{file} has no "annotations"; name a file such as captions_train2017.json')
     captions: dict[str, dict[str, str]] = {}

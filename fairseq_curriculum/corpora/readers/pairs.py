@@ -6,11 +6,12 @@ from pathlib import Path
 
 from fairseq_curriculum.corpora.examples import Corpus, Drops, Example, merge_references
 from fairseq_curriculum.corpora.readers.columns import Layout
-from fairseq_curriculum.corpora.readers.parallel import parallel_examples, read_lines
+from fairseq_curriculum.corpora.readers.files import corpus_lines
+from fairseq_curriculum.corpora.readers.parallel import parallel_examples
 from fairseq_curriculum.corpora.readers.tables import read_table
 from fairseq_curriculum.corpora.splits import SplitPlan, split_pairs
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.moses import split_style
+from fairseq_curriculum.text.symbols import split_style
 
 
 def read_pairs(
@@ -47,7 +48,7 @@ def _read(files: Sequence[Path], layout: Layout, drops: Drops) -> list[Example]:
     if len(files) == 1:
         pairs = read_table(files[0], layout, drops)
     else:
-        sides = [(path, read_lines(path, layout.encoding)) for path in files]
+        sides = [(path, corpus_lines(path, layout.encoding)) for path in files]
         pairs = [
             Example(source, (reference,))
             for source, references, _ in parallel_examples(sides, drops, layout.blank_lines)

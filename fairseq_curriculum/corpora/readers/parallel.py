@@ -1,48 +1,12 @@
-"""Reading a corpus file's lines, and pairs from parallel text files."""
+"""Pairs from parallel text files."""
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import TextIO
 
 from fairseq_curriculum.corpora.examples import Drops, Example, sentence
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.staging import open_text
 
-MAX_FIELD_CHARS = 1_000_000
 BLANK_LINES = ("skip", "empty")
-UTF8 = "utf-8-sig"
-ENCODING_REMEDY = "name its encoding with --encoding, such as cp1252 or utf-16"
-
-
-def stream_lines(stream: TextIO, name: object) -> list[str]:
-    """Lines without their ends. CR ends a line only in an old Mac's file: more CRs, no final LF."""
-    lines: list[str] = []
-    ended = True
-    while line := stream.readline(MAX_FIELD_CHARS + 1):
-        if "\0" in line and not lines:
-            raise UserError(
-                f"{name} is not plain text; unpack it, save a workbook as CSV, or {ENCODING_REMEDY}"
-            )
-        if len(line) > MAX_FIELD_CHARS:
-            raise UserError(
-                f"{name}, line {len(lines) + 1} is past the limit of {MAX_FIELD_CHARS:,} "
-                "characters; save the file with one record a line, ended by LF or CRLF"
-            )
-        lines.append(line.rstrip("\r\n"))
-        ended = line.endswith("\n")
-    if not ended and sum(line.count("\r") for line in lines) >= len(lines):
-        return "\r".join(lines).split("\r")
-    return [line.replace("\r", " ") for line in lines]
-
-
-def read_lines(path: Path, encoding: str = UTF8) -> list[str]:
-    if path.is_dir() or not path.exists():
-        raise UserError(f"{path} {'is a folder' if path.exists() else 'is missing'}; name a file")
-    if path.suffix.lower() in (".zip", ".xlsx", ".xls", ".ods", ".parquet"):
-        raise UserError(f"{path} is not plain text; unpack it, or save it as CSV")
-    with open_text(path, encoding=encoding, remedy=ENCODING_REMEDY) as stream:
-        return stream_lines(stream, path)
 
 
 def parallel_examples(

@@ -13,10 +13,10 @@ from tqdm import tqdm
 from fairseq_curriculum.corpora.examples import Drops, Example, sentence
 from fairseq_curriculum.corpora.readers.columns import Layout, plain_name
 from fairseq_curriculum.corpora.readers.delimited import Row, find_delimiter, read_rows, usual_width
+from fairseq_curriculum.corpora.readers.files import corpus_lines
 from fairseq_curriculum.corpora.readers.json_records import json_records, looks_like_json
-from fairseq_curriculum.corpora.readers.parallel import read_lines
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.moses import clean
+from fairseq_curriculum.text.cleaning import clean
 
 logger = logging.getLogger(__name__)
 
@@ -116,7 +116,7 @@ def _pick_keys(
 
 
 def _pick_cells(path: Path, layout: Layout, drops: Drops) -> Iterator[Record]:
-    lines = read_lines(path, layout.encoding)
+    lines = corpus_lines(path, layout.encoding)
     if not any(map(str.strip, lines)):
         return
     delimiter = layout.delimiter or find_delimiter(path, lines, layout.is_header)

@@ -8,20 +8,21 @@ look like the word ("bob@@ cat", "cat@@ egory") stay free.
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fairseq_curriculum.text.moses import MARKER, RESERVED
+from fairseq_curriculum.text.pipeline import TextPipeline
+from fairseq_curriculum.text.symbols import RESERVED
 from fairseq_curriculum.text.words import spaced
 
 
 class Avoidance:
     """`phrases` are in the form of `words.delimited`, such as " new york "."""
 
-    def __init__(self, phrases: tuple[str, ...], symbols: Sequence[str], *, uses_bpe: bool) -> None:
+    def __init__(
+        self, phrases: tuple[str, ...], symbols: Sequence[str], pipeline: TextPipeline
+    ) -> None:
         self.phrases = phrases
-        self.continues = [uses_bpe and symbol.endswith(MARKER) for symbol in symbols]
-        self._texts = [
-            " " if symbol in RESERVED else spaced(symbol[: -len(MARKER)] if more else f"{symbol} ")
-            for symbol, more in zip(symbols, self.continues, strict=True)
-        ]
+        surfaces = [" " if symbol in RESERVED else pipeline.surface(symbol) for symbol in symbols]
+        self.continues = [not surface.endswith(" ") for surface in surfaces]
+        self._texts = list(map(spaced, surfaces))
         self._reach = max(map(len, phrases), default=0)
         starting: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
         for index, text in enumerate(self._texts):

@@ -9,11 +9,11 @@ from fairseq.data.data_utils import collate_tokens
 from fairseq.sequence_generator import SequenceGenerator
 from fairseq.token_generation_constraints import pack_constraints
 
-from fairseq_curriculum.decoding import weights as architecture
 from fairseq_curriculum.decoding.engines.avoidance import Avoidance
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Query, Search
 from fairseq_curriculum.decoding.engines.strategies import AvoidingSearch, KeepingSearch
 from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.weights import load_model
 from fairseq_curriculum.errors import UserError
 
 # Source tokens times the beam.
@@ -34,14 +34,14 @@ class FairseqEngine:
         if threads:
             torch.set_num_threads(threads)
         self.device = _device(device)
-        self._model = architecture.load(folder).to(self.device)
+        self._model = load_model(folder).to(self.device)
         self._source, self._target = self._model.encoder.dictionary, self._model.decoder.dictionary
-        self._uses_bpe = folder.pipeline.uses_bpe
-        self._avoidance = Avoidance((), self._target.symbols, uses_bpe=self._uses_bpe)
+        self._pipeline = folder.pipeline
+        self._avoidance = Avoidance((), self._target.symbols, self._pipeline)
 
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
         if self._avoidance.phrases != search.avoid:
-            self._avoidance = Avoidance(search.avoid, self._target.symbols, uses_bpe=self._uses_bpe)
+            self._avoidance = Avoidance(search.avoid, self._target.symbols, self._pipeline)
         keeping = bool(queries[0].keep)
         strategy = KeepingSearch if keeping else AvoidingSearch
         generator = SequenceGenerator(

@@ -9,9 +9,7 @@ from fairseq.search import BeamSearch, LexicallyConstrainedBeamSearch
 from torch import Tensor
 
 from fairseq_curriculum.decoding.engines.avoidance import Avoidance
-from fairseq_curriculum.text.moses import RESERVED
-
-_PAD = RESERVED.index("<pad>")
+from fairseq_curriculum.text.symbols import PAD
 
 
 def _ban(avoidance: Avoidance, lprobs: Tensor, prefixes: Tensor) -> None:
@@ -57,7 +55,7 @@ class _WordState:
     def advance(self, token: Tensor) -> "_WordState":
         index = int(token)
         counts = not self.within_word or index in self.next_tokens()
-        state = self.state.advance(index if counts else _PAD)
+        state = self.state.advance(index if counts else PAD)
         return _WordState(state, self.continues, self.continues[index])
 
 

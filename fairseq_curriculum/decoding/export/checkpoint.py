@@ -8,20 +8,20 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import torch
 from fairseq import checkpoint_utils
 from fairseq.models import ARCH_MODEL_NAME_REGISTRY
 from omegaconf import OmegaConf
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding import weights as architecture
-from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, read_symbols
+from fairseq_curriculum.decoding.folder import DICTIONARY_FILES
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.staging import open_text
+from fairseq_curriculum.formats.dictionary import read_entries, read_symbols
+from fairseq_curriculum.models.families import FAMILIES, build, plain_settings
+from fairseq_curriculum.storage.lines import LineReader
+from fairseq_curriculum.training.pair_loss import Pair, log_probabilities
 
 logger = logging.getLogger(__name__)
 
-Pair = tuple[list[str], list[str]]
 
 # What the folder records of training: settings that hold no paths.
 _TRAINING = {
@@ -56,13 +56,12 @@ class Checkpoint:
         given = self._cfg["model"]
         self.arch = given.get("arch") or given.get("_name")
         self.name = ARCH_MODEL_NAME_REGISTRY.get(self.arch)
-        if self.name not in architecture.SETTINGS:
+        if self.name not in FAMILIES:
             raise UserError(
                 f"{path} holds --arch {self.arch}, but export takes only "
-                f"{', '.join(architecture.SETTINGS)} and their presets; use fairseq-interactive"
+                f"{', '.join(FAMILIES)} and their presets; use fairseq-interactive"
             )
-        names = architecture.SETTINGS[self.name]
-        self.architecture = {key: given[key] for key in names if given.get(key) is not None}
+        self.architecture = plain_settings(self.name, given)
 
     def model(self, prepared: PreparedFolder) -> Any:
         symbols = [read_symbols(prepared.bin / name) for name in DICTIONARY_FILES]
@@ -84,7 +83,7 @@ class Checkpoint:
                     f"{len(ours):,}; {remedy}"
                 )
         try:
-            model = architecture.build(self.name, self.architecture, *symbols)
+            model = build(self.name, self.architecture, *symbols)
             model.load_state_dict(weights)
         except (RuntimeError, ValueError) as error:
             raise UserError(
@@ -122,33 +121,21 @@ def sample_pairs(prepared: PreparedFolder, limits: list[int], count: int = 48) -
     if not (source.is_file() and target.is_file()):
         return []
     encode = prepared.pipeline.encode
-    with open_text(source) as sources, open_text(target) as targets:
-        return [
-            (encode(one).split()[: limits[0]], encode(other).split()[: limits[1]])
-            for one, other in islice(zip(sources, targets, strict=False), count)
-        ]
-
-
-def log_probabilities(model: Any, pair: Pair) -> list[float]:
-    """Of each target token and the end of the sentence, given those before it."""
-    source, target = (
-        torch.tensor([[*map(side.dictionary.index, tokens), side.dictionary.eos()]])
-        for side, tokens in zip((model.encoder, model.decoder), pair, strict=True)
-    )
-    output = model(source, torch.tensor([source.numel()]), target.roll(1, dims=1))
-    table = model.get_normalized_probs(output, log_probs=True)
-    return list(table.gather(2, target[..., None]).flatten().tolist())
+    lines = zip(LineReader().lines(source), LineReader().lines(target), strict=False)
+    return [
+        (encode(one).split()[: limits[0]], encode(other).split()[: limits[1]])
+        for one, other in islice(lines, count)
+    ]
 
 
 def warn_if_untrained(model: Any, pairs: list[Pair], prepared: PreparedFolder) -> None:
     """A checkpoint does not record its dictionary, but with the wrong one it predicts badly."""
     if not pairs:
         return
-    with open_text(prepared.bin / DICTIONARY_FILES[1]) as lines:
-        counts = Counter({symbol: int(n) for symbol, n in map(str.split, lines)})
+    counts = Counter(dict(read_entries(prepared.bin / DICTIONARY_FILES[1])))
     total = counts.total()
     by_frequency = sum(math.log((counts[t] + 1) / total) for _, target in pairs for t in target)
-    if sum(sum(log_probabilities(model, pair)[:-1]) for pair in pairs) < by_frequency:
+    if sum(sum(row[:-1]) for row in log_probabilities(model, pairs)) < by_frequency:
         logger.warning(
             f"warning: the model predicts the pairs of {prepared.path} no better than word "
             "frequencies do: it is barely trained, or was trained on another prepared folder"

@@ -4,15 +4,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fairseq_curriculum.curriculum.difficulty import DIRECTION_TAG
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.inputs.sentences import Lines, Text
-
-
-def without_tag(source: str) -> str:
-    """A direction tag instructs the model. It is no part of the sentence, nor of its copy."""
-    tag = DIRECTION_TAG.match(source)
-    return source[tag.end() :].lstrip() if tag else source
+from fairseq_curriculum.text.symbols import without_tag
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from fairseq_curriculum.curriculum.difficulty import edit_distance
-from fairseq_curriculum.evaluation.inputs.held_out import without_tag
 from fairseq_curriculum.evaluation.inputs.sentences import Lines
+from fairseq_curriculum.text.pieces import has_marks
+from fairseq_curriculum.text.symbols import without_tag
 
-_MARKER = re.compile(r"(?<=[^\s@])@@(?: |$)")
 _ENTITY = re.compile(r"&(?:amp|apos|quot|lt|gt|#91|#93|#124);|@-@")
 _INVISIBLE = re.compile(r"[\x1b\u200b\ufeff]")
 _DECODE = "score decoded text, or a fairseq-generate log with --prepared"
 # A test of some text, what it finds, and what to do. Nothing is mended, so that scores stay
 # those that other tools give for the same files.
 _SIGNS: list[tuple[Callable[[str], object], str, str]] = [
-    (lambda text: "▁" in text or _has_marker(text), "BPE markers", _DECODE),
+    (has_marks, "BPE markers", _DECODE),
     (_ENTITY.search, "Moses entities such as &apos;", _DECODE),
     (lambda text: "<<unk>>" in text, "<<unk>>", "use the original references, not T- lines"),
     (lambda text: "\t" in text, "a tab", "each line is scored whole, so give one sentence a line"),
+    (lambda text: "\r" in text, "a lone CR", "it counts as a space; end lines with LF or CRLF"),
     (_INVISIBLE.search, "colour codes or zero-width spaces", "they keep words from matching"),
     (
         lambda text: not unicodedata.is_normalized("NFC", text),
@@ -27,10 +28,6 @@ _SIGNS: list[tuple[Callable[[str], object], str, str]] = [
         "such a word matches only its own spelling, so convert every file to NFC",
     ),
 ]
-
-
-def _has_marker(text: str) -> bool:
-    return "@@" in text and bool(_MARKER.search(text))
 
 
 def leftovers(text: Lines) -> Iterator[str]:
@@ -59,7 +56,7 @@ def looks_encoded(lines: Sequence[str], sources: Sequence[str], references: Sequ
     # Real text holds the odd marker, but then the test set is likely to as well. Entities are no
     # sign either way: the text pipeline writes none.
     test_set = [*sources, *references]
-    own_markers = any(map(_has_marker, lines)) and not any(map(_has_marker, test_set))
+    own_markers = any(map(has_marks, lines)) and not any(map(has_marks, test_set))
     return own_markers or looks_tokenised(lines, references)
 
 

@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.inputs import leftovers
 from fairseq_curriculum.evaluation.inputs.held_out import Split
 from fairseq_curriculum.evaluation.inputs.sentences import Lines, Text
 from fairseq_curriculum.formats.generate_log import is_generate_log, parse_generate_log
-
-if TYPE_CHECKING:
-    from fairseq_curriculum.text.moses import TextPipeline
+from fairseq_curriculum.text.pipeline import TextPipeline
 
 Output = Text | Mapping[str, Text]
 """One run's sentences; where splits are pooled, a mapping from each split's name to them."""
@@ -27,7 +24,7 @@ class Runs:
 @dataclass
 class OutputReader:
     splits: Sequence[Split]
-    pipeline: "TextPipeline | None"
+    pipeline: TextPipeline | None
     lowercase: bool
     warnings: list[str] = field(default_factory=list)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.staging import open_text
+from fairseq_curriculum.storage.lines import read_lines
 
 FilePath = str | os.PathLike[str]
 Text = FilePath | Sequence[str]
@@ -30,13 +30,10 @@ class Lines:
                 raise TypeError(f"{role} must be a path or a list of sentences")
             return cls(role, [line.strip() for line in lines])
         try:
-            with open_text(Path(text)) as stream:
-                # Files joined with `cat` keep their byte order marks.
-                lines = [line.removeprefix("\ufeff").strip() for line in stream]
+            # Files joined with `cat` keep their byte order marks.
+            lines = [line.removeprefix("\ufeff").strip() for line in read_lines(Path(text))]
         except OSError as error:
             raise UserError(f"cannot read {role}, {text}: {error.strerror}") from error
-        if len(lines) == 1 and "\r" in lines[0]:
-            raise UserError(f"{text} ends its lines with CR alone; save it with LF or CRLF")
         return cls(str(text), lines)
 
     @property

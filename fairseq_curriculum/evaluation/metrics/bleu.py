@@ -5,15 +5,21 @@ matches of each order from 1 to 4, and the output's n-grams of each order.
 """
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Sequence
 from functools import partial, reduce
 from operator import or_
 
 import numpy as np
 from sacrebleu.metrics.helpers import extract_all_word_ngrams
 
-from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement, Tokens, ratio
-from fairseq_curriculum.evaluation.metrics.texts import Texts
+from fairseq_curriculum.evaluation.metrics.metric import (
+    Array,
+    Measurement,
+    Metric,
+    Unavailable,
+    ratio,
+)
+from fairseq_curriculum.evaluation.metrics.texts import Texts, Tokenizer, Tokens
 
 NGrams = Counter[tuple[str, ...]]
 
@@ -68,14 +74,38 @@ def _counts(texts: Texts) -> Array:
     return counts
 
 
-def measure_bleu(texts: Texts, names: Collection[str]) -> dict[str, Measurement]:
-    if not {"bleu", "bleu2", "self-bleu", "ibleu"} & set(names):
-        return {}
-    both, signature = _counts(texts), texts.bleu_signature(texts.nrefs)
-    counts, to_source = both[..., :_COLUMNS], both[..., _COLUMNS:]
-    return {
-        "bleu": Measurement(counts, bleu, signature),
-        "bleu2": Measurement(counts, partial(bleu, order=2), f"order:2|{signature}"),
-        "self-bleu": Measurement(to_source, bleu, texts.bleu_signature("against:source")),
-        "ibleu": Measurement(both, ibleu, f"alpha:{_ALPHA}|{signature}"),
-    }
+def _bleu(texts: Texts, *, order: int = 4) -> Measurement:
+    signature = ("" if order == 4 else f"order:{order}|") + texts.bleu_signature(texts.nrefs)
+    return Measurement(texts.shared(_counts)[..., :_COLUMNS], partial(bleu, order=order), signature)
+
+
+def _self_bleu(texts: Texts) -> Measurement:
+    counts = texts.shared(_counts)[..., _COLUMNS:]
+    return Measurement(counts, bleu, texts.bleu_signature("against:source"))
+
+
+def _ibleu(texts: Texts) -> Measurement:
+    signature = f"alpha:{_ALPHA}|{texts.bleu_signature(texts.nrefs)}"
+    return Measurement(texts.shared(_counts), ibleu, signature)
+
+
+def _tokenised_bleu(texts: Texts) -> Measurement:
+    """Over the words that the model was trained on, as many papers count it."""
+    if not (pipeline := texts.resources.pipeline):
+        raise Unavailable("needs a prepared folder's tokeniser (--prepared)")
+
+    def words(lines: Sequence[str]) -> list[str]:
+        return [" ".join(pipeline.tokenize(line)) for line in lines]
+
+    references, outputs = (list(map(words, s)) for s in (texts.raw_references, texts.raw_outputs))
+    as_they_are = Tokenizer("none", lowercase=False)
+    return _bleu(Texts(words(texts.raw_sources), references, outputs, as_they_are))
+
+
+BLEU4 = Metric("bleu", "BLEU-4", _bleu)
+BLEU2 = Metric("bleu2", "BLEU-2", partial(_bleu, order=2))
+SELF_BLEU = Metric("self-bleu", "self-BLEU", _self_bleu, descriptive=True)
+IBLEU = Metric("ibleu", "iBLEU", _ibleu)
+TOKENISED_BLEU = Metric(
+    "tokenised-bleu", "BLEU-4, tokenised", _tokenised_bleu, default=False, needs="prepared"
+)

@@ -14,7 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement, Unavailable, ratio
+from fairseq_curriculum.evaluation.metrics.metric import (
+    Array,
+    Measurement,
+    Metric,
+    Unavailable,
+    ratio,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -107,3 +113,11 @@ def measure_meteor(
     counts[whole, _CHUNKS] = 0
     signature = f"{nrefs}|case:lc|tok:meteor-norm|lang:en|task:rank|meteor:1.5"
     return Measurement(counts[np.array(rows)], meteor, signature)
+
+
+METEOR = Metric(
+    "meteor",
+    "METEOR",
+    lambda texts: measure_meteor(texts.raw_outputs, texts.raw_references, nrefs=texts.nrefs),
+    needs="java",
+)

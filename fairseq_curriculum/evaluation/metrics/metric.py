@@ -1,35 +1,18 @@
-"""The metrics' names, and the form that all of them share: statistics that add up."""
+"""The form that all metrics share: statistics for each sentence, which add up."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation.metrics.texts import Texts
 
 Array = NDArray[np.float64]
-Tokens = list[str]
 
 # The system that every report holds: the source itself.
 COPY = "copy"
-
-# Name -> its heading in tables.
-METRICS = {
-    "bleu": "BLEU-4",
-    "bleu2": "BLEU-2",
-    "meteor": "METEOR",
-    "rouge-l": "ROUGE-L",
-    "rouge-l-coco": "ROUGE-L-coco",
-    "eacs": "EACS",
-    "gms": "GMS",
-    "self-bleu": "self-BLEU",
-    "ibleu": "iBLEU",
-    "pinc": "PINC",
-    "copy-rate": "copy rate",
-}
-# These describe how far an output is from its source; neither direction is better in itself.
-DESCRIPTIVE = ("self-bleu", "pinc", "copy-rate")
 
 
 @dataclass(frozen=True)
@@ -41,6 +24,21 @@ class Measurement:
     formula: Callable[[Array], Array]
     """From summed rows, (..., columns), to scores out of 100, (...)."""
     signature: str
+    unknown_words: Callable[[slice], tuple[float, float]] | None = None
+    """The percentage of words without a vector, in some of the runs and in the references."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    heading: str
+    measure: Callable[[Texts], Measurement]
+    """Raises `Unavailable` if something that it needs is missing."""
+    _: KW_ONLY
+    descriptive: bool = False
+    """It says how far an output is from its source, so that higher is not better in itself."""
+    default: bool = True
+    needs: Literal["java", "vectors", "prepared"] | None = None
 
 
 class Unavailable(Exception):
@@ -56,15 +54,3 @@ def sentence_mean(values: Array, signature: str) -> Measurement:
 def ratio(numerator: Array, denominator: Array) -> Array:
     """Zero where the denominator is."""
     return numerator / np.where(denominator == 0, np.inf, denominator)
-
-
-def choose(names: Iterable[str] | None) -> list[str]:
-    """The named metrics, each once; all of them for None."""
-    if names is None:
-        return list(METRICS)
-    names = names.split(",") if isinstance(names, str) else names
-    chosen = list(dict.fromkeys(name.strip().lower() for name in names if name.strip()))
-    if not chosen or not set(chosen) <= set(METRICS):
-        unknown = ", ".join(repr(name) for name in chosen if name not in METRICS) or "''"
-        raise UserError(f"no metric is named {unknown}; choose from {', '.join(METRICS)}")
-    return chosen

@@ -1,11 +1,17 @@
 """Sentence-level word overlap: ROUGE-L with the references, PINC and copies with the source."""
 
-from collections.abc import Collection
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from fairseq_curriculum.evaluation.metrics.metric import Measurement, Tokens, sentence_mean
-from fairseq_curriculum.evaluation.metrics.texts import Texts
+from fairseq_curriculum.evaluation.metrics.metric import (
+    Array,
+    Measurement,
+    Metric,
+    sentence_mean,
+)
+from fairseq_curriculum.evaluation.metrics.texts import Texts, Tokens
 
 _COCO_BETA = 1.2
 _PINC_ORDER = 4
@@ -53,24 +59,32 @@ def pinc(output: Tokens, source: Tokens) -> float:
     return total / orders
 
 
-def measure_overlap(texts: Texts, names: Collection[str]) -> dict[str, Measurement]:
-    found = {}
-    if {"rouge-l", "rouge-l-coco"} & set(names):
-        values = np.array([list(map(rouge_l, run, texts.references)) for run in texts.outputs])
-        found["rouge-l"] = sentence_mean(
-            values[..., 0], texts.signature(texts.nrefs, "beta:1", "best:f")
-        )
-        found["rouge-l-coco"] = sentence_mean(
-            values[..., 1], texts.signature(texts.nrefs, f"beta:{_COCO_BETA}", "best:p,r")
-        )
-    if "pinc" in names:
-        values = np.array([list(map(pinc, run, texts.sources)) for run in texts.outputs])
-        found["pinc"] = sentence_mean(
-            values, texts.signature("against:source", f"order:{_PINC_ORDER}")
-        )
-    if "copy-rate" in names:
-        copies = [list(map(list.__eq__, run, texts.sources)) for run in texts.outputs]
-        found["copy-rate"] = sentence_mean(
-            np.array(copies, dtype=np.float64), texts.signature("against:source")
-        )
-    return found
+def _rouge_values(texts: Texts) -> Array:
+    return np.array([list(map(rouge_l, run, texts.references)) for run in texts.outputs])
+
+
+def _rouge(variant: int, settings: str, texts: Texts) -> Measurement:
+    values = texts.shared(_rouge_values)[..., variant]
+    return sentence_mean(values, texts.signature(texts.nrefs, settings))
+
+
+def _to_source(
+    compare: Callable[[Tokens, Tokens], float], settings: str, texts: Texts
+) -> Measurement:
+    values = np.array([list(map(compare, run, texts.sources)) for run in texts.outputs], np.float64)
+    return sentence_mean(values, texts.signature(settings))
+
+
+ROUGE_L = Metric("rouge-l", "ROUGE-L", partial(_rouge, 0, "beta:1|best:f"))
+ROUGE_L_COCO = Metric(
+    "rouge-l-coco", "ROUGE-L-coco", partial(_rouge, 1, f"beta:{_COCO_BETA}|best:p,r")
+)
+PINC = Metric(
+    "pinc",
+    "PINC",
+    partial(_to_source, pinc, f"against:source|order:{_PINC_ORDER}"),
+    descriptive=True,
+)
+COPY_RATE = Metric(
+    "copy-rate", "copy rate", partial(_to_source, list.__eq__, "against:source"), descriptive=True
+)

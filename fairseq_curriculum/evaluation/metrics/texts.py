@@ -1,18 +1,24 @@
 """The sentences to be scored, split into words once for all metrics."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from sacrebleu import __version__ as sacrebleu_version
 from sacrebleu.metrics.bleu import BLEU
 
 from fairseq_curriculum import __version__
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.metrics.metric import Tokens
+from fairseq_curriculum.text.pipeline import TextPipeline
 
 TOKENIZE = BLEU.TOKENIZER_DEFAULT
+
+Tokens = list[str]
+Shared = TypeVar("Shared")
 
 
 class Tokenizer:
@@ -45,8 +51,21 @@ class Tokenizer:
         return list(map(sys.intern, self._tokenize(text).split()))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Resources:
+    """What some metrics need besides the sentences; `score`'s arguments of the same names."""
+
+    pipeline: TextPipeline | None = None
+    vectors: Path | None = None
+    vectors_member: str | None = None
+    unknown_words: str = "skip"
+
+
 class Texts:
-    """`sources[i]`, each of `references[i]` and `outputs[run][i]` are lists of words."""
+    """`sources[i]`, each of `references[i]` and `outputs[run][i]` are lists of words.
+
+    `raw_sources`, `raw_references` and `raw_outputs` hold the sentences as they were given.
+    """
 
     def __init__(
         self,
@@ -54,13 +73,23 @@ class Texts:
         references: Sequence[Sequence[str]],
         outputs: Sequence[Sequence[str]],
         tokenizer: Tokenizer,
+        resources: Resources | None = None,
     ) -> None:
+        self.raw_sources, self.raw_references, self.raw_outputs = sources, references, outputs
         self.sources = list(map(tokenizer, sources))
         self.references = [list(map(tokenizer, group)) for group in references]
         self.outputs = [list(map(tokenizer, run)) for run in outputs]
-        self.tokenizer = tokenizer
+        self.tokenizer, self.resources = tokenizer, resources or Resources()
         counts = set(map(len, references))
         self.nrefs = f"nrefs:{counts.pop() if len(counts) == 1 else 'var'}"
+        self.warnings: list[str] = []
+        self._shared: dict[object, Any] = {}
+
+    def shared(self, compute: Callable[["Texts"], Shared]) -> Shared:
+        """`compute(self)`, once for all the metrics that ask for it."""
+        if compute not in self._shared:
+            self._shared[compute] = compute(self)
+        return cast(Shared, self._shared[compute])
 
     def signature(self, *settings: str) -> str:
         """For a metric that this package computes from the words."""

@@ -1,9 +1,10 @@
 """Embedding average cosine similarity and greedy matching (Sharma et al. 2017)."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +13,12 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics.metric import (
     Array,
     Measurement,
-    Tokens,
+    Metric,
+    Unavailable,
     ratio,
     sentence_mean,
 )
-from fairseq_curriculum.evaluation.metrics.texts import Texts
+from fairseq_curriculum.evaluation.metrics.texts import Texts, Tokens
 from fairseq_curriculum.formats.vectors import read_vectors
 
 UNKNOWN_WORDS = ("skip", "mean")
@@ -39,8 +41,13 @@ def gms(cosines: Vectors) -> Array:
 class Embeddings:
     """The vectors of a test set's words. Unknown words are skipped, or given the mean vector."""
 
-    def __init__(self, texts: Texts, path: Path, *, member: str | None, unknown: str) -> None:
-        self._texts = texts
+    def __init__(self, texts: Texts) -> None:
+        self._texts, given = texts, texts.resources
+        path, member, unknown = given.vectors, given.vectors_member, given.unknown_words
+        if path is None:
+            raise Unavailable(
+                "needs word vectors (--vectors FILE, such as GloVe's glove.6B.300d.txt)"
+            )
         words = set(chain.from_iterable(chain(*texts.outputs, *texts.references)))
         read = read_vectors(path, words, member=member, with_mean=unknown == "mean")
         if not read.vectors:
@@ -54,10 +61,9 @@ class Embeddings:
         self._norms = np.linalg.norm(table, axis=1)
         self._units = table / np.where(self._norms == 0, 1, self._norms)[:, None]
         name = path.name + (f"/{member}" if member else "")
-        self.warnings = []
         cased = [word for word in words if word != word.lower()]
         if self._rows.keys().isdisjoint(cased) and any(w.lower() in self._rows for w in cased):
-            self.warnings.append(
+            texts.warnings.append(
                 f"{name} has no vector for any word with a capital letter, so EACS and GMS take "
                 "them all as unknown; pass --lowercase, or give cased vectors"
             )
@@ -65,20 +71,23 @@ class Embeddings:
             texts.nrefs, f"vectors:{name}", f"width:{read.width}", f"unknown:{unknown}"
         )
 
-    def unknown_shares(self, systems: Mapping[str, slice]) -> dict[str, tuple[float, float]]:
-        """The percentage of words without a vector: each system's, and the references'."""
-        references = self._unknown_share(self._texts.references)
-        return {
-            system: (self._unknown_share(self._texts.outputs[runs]), references)
-            for system, runs in systems.items()
-        }
+    def measure(self, column: int) -> Measurement:
+        """EACS is column 0, and GMS column 1."""
+        measured = sentence_mean(self._values[..., column], self._signature)
+        return replace(measured, unknown_words=self._unknown_shares)
+
+    def _unknown_shares(self, runs: slice) -> tuple[float, float]:
+        return self._unknown_share(self._texts.outputs[runs]), self._unknown_share(
+            self._texts.references
+        )
 
     def _unknown_share(self, groups: list[list[Tokens]]) -> float:
         counts = Counter(chain.from_iterable(chain.from_iterable(groups)))
         unknown = sum(count for word, count in counts.items() if word not in self._rows)
         return 100 * unknown / max(counts.total(), 1)
 
-    def measure(self) -> dict[str, Measurement]:
+    @cached_property
+    def _values(self) -> Array:
         groups = self._texts.references
         references = [self._look_up(words) for group in groups for words in group]
         sizes = [len(group) for group in groups]
@@ -88,10 +97,7 @@ class Embeddings:
             looked_up = zip(map(self._look_up, run), sizes, strict=True)
             outputs = [rows for rows, size in looked_up for _ in range(size)]
             values.append(np.maximum.reduceat(self._compare(outputs, references), starts))
-        return {
-            name: sentence_mean(np.array(values)[..., column], self._signature)
-            for column, name in enumerate(["eacs", "gms"])
-        }
+        return np.array(values)
 
     def _look_up(self, words: Tokens) -> list[int]:
         return [row for w in words if (row := self._rows.get(w, self._mean_row)) is not None]
@@ -119,3 +125,7 @@ def _batches(outputs: list[list[int]], references: list[list[int]]) -> Iterator[
     for shape, pairs in shapes.items():
         size = max(1, _BATCH_WORDS // sum(shape))
         yield from (pairs[start : start + size] for start in range(0, len(pairs), size))
+
+
+EACS = Metric("eacs", "EACS", lambda texts: texts.shared(Embeddings).measure(0), needs="vectors")
+GMS = Metric("gms", "GMS", lambda texts: texts.shared(Embeddings).measure(1), needs="vectors")

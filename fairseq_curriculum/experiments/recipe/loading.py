@@ -8,17 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.metrics.metric import COPY, DESCRIPTIVE, choose
+from fairseq_curriculum.evaluation.metrics import BY_NAME, choose
+from fairseq_curriculum.evaluation.metrics.metric import COPY
 from fairseq_curriculum.evaluation.metrics.texts import Tokenizer
 from fairseq_curriculum.experiments.recipe import schema
 from fairseq_curriculum.experiments.recipe.flags import Flags
-from fairseq_curriculum.storage.staging import open_text
+from fairseq_curriculum.storage.lines import read_lines
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shipped").glob("*.toml"))}
 
 _COMMANDS = ("prepare", "train", "generate")
-_CORPORA = ("pairs", "quora", "gyafc", "mscoco")
 _RUNNERS_OWN = {
     "train": ("seed", "save-dir", "restore-file", "task", "log-format", "user-dir"),
     "generate": ("path", "gen-subset", "results-path", "task", "quiet", "user-dir"),
@@ -110,8 +111,7 @@ def _read(name: str) -> dict[str, Any]:
     if not path.is_file():
         raise schema.unknown("recipe or file named", name, SHIPPED)
     try:
-        with open_text(path, newline=None) as stream:
-            given = tomllib.loads(stream.read())
+        given = tomllib.loads("\n".join(read_lines(path)))
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not TOML: {error}") from error
     try:
@@ -164,8 +164,8 @@ def _assign(settings: dict[str, Any], assignment: str) -> None:
 
 def _check_values(settings: dict[str, Any]) -> None:
     seeds, curriculum, score = settings["seeds"], settings["curriculum"], settings["score"]
-    if settings["corpus"] not in _CORPORA:
-        raise schema.unknown("corpus", settings["corpus"], _CORPORA)
+    if settings["corpus"] not in CORPORA:
+        raise schema.unknown("corpus", settings["corpus"], CORPORA)
     if not seeds or len(set(seeds)) < len(seeds) or min(seeds) < 0:
         raise UserError(f"the seeds are {seeds}; give distinct numbers from 0 up, such as 1,2,3")
     for size in settings["sizes"]:
@@ -178,7 +178,7 @@ def _check_values(settings: dict[str, Any]) -> None:
     if not settings["arms"]:
         raise UserError("the recipe has no arm; add a table such as [arms.baseline]")
     score["metrics"] = choose(score["metrics"])
-    if score["metrics"][0] in (*DESCRIPTIVE, "meteor", "eacs", "gms"):
+    if (first := BY_NAME[score["metrics"][0]]).descriptive or first.needs:
         raise UserError("the first of score.metrics decides the verdict; put a BLEU or ROUGE first")
     Tokenizer(score["tokenize"], lowercase=False)
     for table in settings["paper"]["tables"]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import jinja2
 
-from fairseq_curriculum.evaluation.markup import escape, printable, table
+from fairseq_curriculum.evaluation.markup import escape, table
+from fairseq_curriculum.text.cleaning import printable
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from fairseq_curriculum.curriculum.competence import Competence
 from fairseq_curriculum.evaluation.figure import draw_thirds
-from fairseq_curriculum.evaluation.markup import printable
 from fairseq_curriculum.experiments.recipe.flags import Flags
 from fairseq_curriculum.experiments.report.results import Results
+from fairseq_curriculum.text.cleaning import printable
 
 DEV_SCORES = {"bleu": "dev BLEU", "loss": "dev loss"}
 

@@ -1,20 +1,19 @@
 """The scores of whatever runs of one training size have finished."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.evaluation import METRICS, Report, Runs, score
-from fairseq_curriculum.evaluation.inputs.sentences import Lines
+from fairseq_curriculum.evaluation import Report, Runs, score
+from fairseq_curriculum.evaluation.metrics import BY_NAME
+from fairseq_curriculum.evaluation.metrics.bleu import TOKENISED_BLEU
 from fairseq_curriculum.evaluation.metrics.metric import COPY
 from fairseq_curriculum.experiments.recipe.loading import Arm
 from fairseq_curriculum.experiments.report.seeds import Difference, compare
 from fairseq_curriculum.experiments.run.curve import Curve, read_curve
 from fairseq_curriculum.experiments.run.study import Part, Run, Study
 
-TOKENISED_BLEU = "tokenised-bleu"
-HEADINGS = METRICS | {TOKENISED_BLEU: "BLEU-4, tokenised"}
+HEADINGS = {name: metric.heading for name, metric in BY_NAME.items()}
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,6 @@ class System:
     @property
     def key(self) -> str:
         return f"{self.arm.name}/{self.decoding}"
-
-
-def lines(path: Path) -> list[str]:
-    return Lines.read(path, "a text of the experiment").lines
 
 
 class Results:
@@ -79,38 +74,16 @@ class Results:
             ]
             for key, system in self.systems.items()
         }
-        sentences = sum(self.prepared.manifest["splits"][split]["sources"] for split in splits)
-        report = score(
+        sentences = sum(self.prepared.counts(split)["sources"] for split in splits)
+        return score(
             {key: Runs(runs) for key, runs in outputs.items()},
             prepared=self.prepared.path,
             split=splits,
-            metrics=settings["metrics"],
+            metrics=settings["metrics"] + [TOKENISED_BLEU.name] * settings["tokenised-bleu"],
             tokenize=settings["tokenize"],
             vectors=self._vectors,
             thirds=splits == self.prepared.test_splits and sentences >= 3,
         )
-        return self._with_tokenised(report, outputs, splits) if settings[TOKENISED_BLEU] else report
-
-    def _with_tokenised(
-        self, report: Report, outputs: dict[str, list[dict[str, Path]]], splits: list[str]
-    ) -> Report:
-        def tokens(paths: Any) -> list[str]:
-            tokenize = self.prepared.pipeline.tokenize
-            return [" ".join(tokenize(line)) for path in paths for line in lines(path)]
-
-        references = zip(*(self.prepared.references(split) for split in splits), strict=True)
-        tokenised = score(
-            {key: Runs([tokens(run.values()) for run in runs]) for key, runs in outputs.items()},
-            source=tokens(map(self.prepared.source, splits)),
-            references=[tokens(paths) for paths in references],
-            metrics=["bleu"],
-            tokenize="none",
-        )
-        systems = {
-            key: scores | {TOKENISED_BLEU: tokenised.systems[key]["bleu"]}
-            for key, scores in report.systems.items()
-        }
-        return replace(report, systems=systems)
 
     def differences(self, test: str, decoding: str, other: str = "") -> dict[str, Difference]:
         """Each arm against the baseline, or against the arm `other`, with the same decoding."""

@@ -8,7 +8,8 @@ from fairseq_curriculum.evaluation import Score
 from fairseq_curriculum.evaluation.metrics.metric import COPY
 from fairseq_curriculum.experiments.report.document import Block, Heading, Picture, Table, Text
 from fairseq_curriculum.experiments.report.figures import draw_difficulty_thirds, png
-from fairseq_curriculum.experiments.report.results import HEADINGS, Results, lines
+from fairseq_curriculum.experiments.report.results import HEADINGS, Results
+from fairseq_curriculum.storage.lines import read_lines
 
 
 def _with_spread(score: Score) -> str:
@@ -25,8 +26,8 @@ def _p(value: float | None) -> str:
 
 def scores(results: Results, test: str) -> Iterator[Block]:
     report = results.reports[test]
-    counts = [results.prepared.manifest["splits"][split] for split in results.tests[test]]
-    overlap = sum(count["sources_in_train"] for count in counts) / report.sentences
+    counts = [results.prepared.counts(split) for split in results.tests[test]]
+    overlap = sum(count["sources_in_train"] or 0 for count in counts) / report.sentences
     yield Heading(f"Scores on {test}")
     yield Text(
         f"Out of 100, on {report.sentences:,} sentences, from each run's best checkpoint on dev "
@@ -58,7 +59,7 @@ def _unknown_outputs(results: Results, test: str) -> Iterator[Block]:
     for system in results.systems.values():
         splits = results.tests[test]
         paths = [run.decodes[system.decoding, s].product for run in system.runs for s in splits]
-        if share := mean("<unk>" in line for path in paths for line in lines(path)):
+        if share := mean("<unk>" in line for path in paths for line in read_lines(path)):
             shares.append(f"{system.label} {share:.1%}")
     if shares:
         thrice = ", which sacreBLEU's 13a tokeniser counts as three words"
@@ -128,13 +129,13 @@ def thirds(results: Results, path: str) -> Iterator[Block]:
 def samples(results: Results) -> Iterator[Block]:
     split = results.prepared.test_splits[0]
     columns = {
-        "source": lines(results.prepared.source(split)),
-        "reference": lines(results.prepared.references(split)[0]),
+        "source": read_lines(results.prepared.source(split)),
+        "reference": read_lines(results.prepared.references(split)[0]),
     }
     systems = [system for system in results.systems.values() if system.decoding == results.decoding]
     texts = [
         *columns.values(),
-        *(lines(s.runs[0].decodes[s.decoding, split].product) for s in systems),
+        *(read_lines(s.runs[0].decodes[s.decoding, split].product) for s in systems),
     ]
     count = min(results.recipe["score"]["samples"], len(texts[0]))
     if count:

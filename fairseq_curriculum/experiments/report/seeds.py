@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import variance
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
 from fairseq_curriculum.evaluation import Score
 
@@ -31,17 +32,8 @@ class Difference:
 
 
 def student_t(t: float, freedom: float) -> tuple[float, float]:
-    """The two-sided p-value of `t`, and the value that has a p of ALPHA.
-
-    With t = sqrt(freedom) tan(angle), the angle's density is cos^(freedom - 1), up to a constant.
-    """
-    freedom = min(freedom, 1e4)
-    angles = np.linspace(0, math.pi / 2, 50_001)
-    mass = np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)
-    within = np.concatenate([[0], mass.cumsum() / mass.sum()])
-    p = 1 - np.interp(math.atan(abs(t) / math.sqrt(freedom)), angles, within)
-    critical = math.sqrt(freedom) * math.tan(np.interp(1 - ALPHA, within, angles))
-    return max(0.0, float(p)), critical
+    """The two-sided p-value of `t`, and the value that has a p of ALPHA."""
+    return float(2 * stdtr(freedom, -abs(t))), float(stdtrit(freedom, 1 - ALPHA / 2))
 
 
 def welch(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from statistics import mean
 from typing import Any
 
+from fairseq_curriculum.corpora.summary import SPLIT_HEADINGS, overlong_lines, split_row
 from fairseq_curriculum.experiments.recipe.loading import Arm
 from fairseq_curriculum.experiments.report.document import (
     Block,
@@ -21,22 +22,12 @@ from fairseq_curriculum.experiments.run.steps import Step, Train
 
 
 def data(results: Results) -> Iterator[Block]:
-    manifest, rows = results.prepared.manifest, []
-    for name in ["train", "valid", *results.prepared.test_splits]:
-        split = manifest["splits"][name]
-        seen = split["sources_in_train"]
-        overlap = "" if seen is None else f"{seen:,} ({seen / split['sources']:.1%})"
-        rows.append([name, f"{split['sources']:,}", str(split["references"]), overlap])
+    folder = results.prepared
     yield Heading("Data")
-    yield Table(["split", "sources", "most references", "overlap: sources seen in training"], rows)
-    text, train = manifest["settings"]["text"], manifest["splits"]["train"]
-    before = train["sources"] + manifest["dropped"].get("overlong in train", 0)
-    for side, count in train["overlong"].items():
-        name = "source" if side == "src" else "target"
-        yield Text(
-            f"{count / before:.1%} of the training {name}s have over {text[f'max_{name}_words']} "
-            f"words, and were {'cut' if text['overlong'] == 'cut' else 'dropped'}."
-        )
+    yield Table(
+        SPLIT_HEADINGS, [split_row(folder, s) for s in ["train", "valid", *folder.test_splits]]
+    )
+    yield from (Text(f"{line.capitalize()}.") for line in overlong_lines(folder))
 
 
 def reached(results: Results) -> dict[str, list[Point | None]]:

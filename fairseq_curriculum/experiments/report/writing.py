@@ -3,11 +3,10 @@
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum.evaluation.markup import printable
 from fairseq_curriculum.experiments.report import score_sections, training_sections
 from fairseq_curriculum.experiments.report.document import (
     Block,
@@ -18,12 +17,13 @@ from fairseq_curriculum.experiments.report.document import (
     to_html,
     to_markdown,
 )
-from fairseq_curriculum.experiments.report.results import HEADINGS, TOKENISED_BLEU, Results
+from fairseq_curriculum.experiments.report.results import HEADINGS, Results
 from fairseq_curriculum.experiments.report.verdict import verdict
 from fairseq_curriculum.experiments.run.curve import read_curve
 from fairseq_curriculum.experiments.run.machine import processor, versions
 from fairseq_curriculum.experiments.run.study import Part, Study, steps_of
 from fairseq_curriculum.storage.staging import staged, write_text
+from fairseq_curriculum.text.cleaning import printable
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ def write_report(study: Study, parts: list[Part], command: str) -> str:
 
 
 def _size(results: Results) -> str:
-    return f"{results.prepared.manifest['splits']['train']['sources']:,} training pairs"
+    return f"{results.prepared.counts('train')['sources']:,} training pairs"
 
 
 def _sections(results: Results) -> Iterator[Block]:
@@ -116,16 +116,7 @@ def _describe(results: Results, out: Path) -> dict[str, Any]:
 
 
 def _describe_test(results: Results, test: str) -> dict[str, Any]:
-    report = results.reports[test]
-    stock = {
-        key: {name: score for name, score in row.items() if name != TOKENISED_BLEU}
-        for key, row in report.systems.items()
-    }
-    described = replace(report, systems=stock).to_dict()
-    for key, row in report.systems.items():
-        if own := row.get(TOKENISED_BLEU):
-            entry = {"score": own.score, "signature": own.signature, "runs": own.runs}
-            described["systems"][key][TOKENISED_BLEU] = entry
+    described = results.reports[test].to_dict()
     described["paper"] = results.paper_table(test)
     described["differences"] = {
         key: asdict(change) | {"metric": results.metric, "measurable": change.measurable}

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairseq_curriculum.corpora.prepared import MANIFEST_FILE, PreparedFolder
+from fairseq_curriculum.corpora.manifest import MANIFEST_FILE
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.curriculum.difficulty import METRICS
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.recipe.flags import Contents, Flags, fingerprint
 from fairseq_curriculum.experiments.recipe.loading import Recipe
 from fairseq_curriculum.experiments.run.steps import Prepare
+from fairseq_curriculum.storage.lines import read_lines
 
 KEY_LENGTH = 10
 
@@ -66,7 +69,7 @@ class Preparations:
 
     def test_splits(self, data: Data) -> list[str]:
         if data.waits_for:
-            return ["test-em", "test-fr"] if self._recipe["corpus"] == "gyafc" else ["test"]
+            return CORPORA[self._recipe["corpus"]].test_splits
         folder = PreparedFolder.open(data.path)
         if "valid" not in folder.splits or not folder.test_splits:
             raise UserError(f"{data.path} lacks a valid or a test split; prepare it with both")
@@ -78,7 +81,7 @@ class Preparations:
             return
         first, second = PreparedFolder.open(own.path), PreparedFolder.open(shared.path)
         for split in second.test_splits:
-            texts = [f.source(split).read_text(encoding="utf-8").lower() for f in (first, second)]
+            texts = [list(map(str.lower, read_lines(f.source(split)))) for f in (first, second)]
             if texts[0] != texts[1]:
                 raise UserError(
                     f"the preparation of the arm {arm} has other sentences in {split}; let it "

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from fairseq_curriculum import __version__
-from fairseq_curriculum.corpora.tokenising import usable_cores
+from fairseq_curriculum.cores import usable_cores
 from fairseq_curriculum.errors import UserError
 
 _CORES_A_JOB = 4

@@ -1,43 +1,21 @@
 """Child processes that cannot outlive the runner and then write beside a new one."""
 
 import ctypes
-import fcntl
 import os
 import signal
 import subprocess
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.lock import locked
 
 _PR_SET_PDEATHSIG = 1
-LOCK_WAIT_SECONDS = 10.0
+LOCK_WAIT_SECONDS = 10.0  # a killed runner's children take a moment to end
 
 
-@contextmanager
-def locked(out: Path) -> Iterator[int]:
-    """Yields a descriptor. A child that inherits it keeps the folder locked until it is gone."""
-    descriptor = os.open(out, os.O_RDONLY)
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS  # a killed runner's children take a moment
-    try:
-        while not _lock(descriptor):
-            if time.monotonic() > deadline:
-                raise UserError(f"another experiment is running in {out}; wait for it, or end it")
-            time.sleep(0.1)
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:  # some network file systems have no locks
-        return not isinstance(error, BlockingIOError)
-    return True
+def locked_study(out: Path) -> AbstractContextManager[int]:
+    return locked(out, "experiment", wait=LOCK_WAIT_SECONDS)
 
 
 def start(

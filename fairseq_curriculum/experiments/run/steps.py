@@ -9,20 +9,33 @@ import shutil
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypedDict, cast
 
 from fairseq_curriculum.commands import FairseqCommand
-from fairseq_curriculum.corpora.prepared import MANIFEST_FILE, PreparedFolder
+from fairseq_curriculum.corpora.manifest import MANIFEST_FILE
+from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.recipe.flags import Flags, words
 from fairseq_curriculum.experiments.run.curve import log_tail, read_curve
 from fairseq_curriculum.formats.generate_log import parse_generate_log
+from fairseq_curriculum.storage.lines import read_lines
 from fairseq_curriculum.storage.staging import write_text
-from fairseq_curriculum.storage.versioned import read_stored, write_stored
+from fairseq_curriculum.storage.versioned import Format
 
 STAGES = ("prepare", "train", "decode", "report")
-_FORMAT = ("fairseq-curriculum experiment step", 1)
 _TASK = ("--task", "curriculum_translation")
+
+
+class Record(TypedDict):
+    data: str
+    state: str
+    error: str
+    attempts: list[dict[str, Any]]
+
+
+_FORMAT = Format(
+    "fairseq-curriculum experiment step", 1, Record, "delete it, and run the study again"
+)
 
 
 @dataclass(kw_only=True)
@@ -62,13 +75,13 @@ class Step:
         return self.folder / f"{self.stage}.log"
 
     @property
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Record:
         path = self.folder / "step.json"
-        blank = {"data": self.data, "state": "new", "error": "", "attempts": []}
-        return blank | (read_stored(path, *_FORMAT, writer="experiment") if path.is_file() else {})
+        blank = Record(data=self.data, state="new", error="", attempts=[])
+        return _FORMAT.read(path) if path.is_file() else blank
 
     def note(self, **changes: Any) -> None:
-        write_stored(self.folder / "step.json", *_FORMAT, self.record | changes)
+        _FORMAT.write(self.folder / "step.json", cast(Record, self.record | changes))
 
     @property
     def state(self) -> str:
@@ -78,7 +91,7 @@ class Step:
         record = self.record
         if record["data"] != self.data or (record["state"] == "done" and not self.product.exists()):
             return "stale"
-        return str(record["state"])
+        return record["state"]
 
     @property
     def done(self) -> bool:
@@ -222,9 +235,9 @@ class Decode(Step):
         """Keeps the finished sentences alone, which are a tenth the size of fairseq's file."""
         prepared = PreparedFolder.open(self.train.prepared)
         log = parse_generate_log(
-            self._results.read_text(encoding="utf-8").split("\n"),
+            read_lines(self._results),
             name=str(self._results),
-            count=prepared.manifest["splits"][self.split]["sources"],
+            count=prepared.counts(self.split)["sources"],
         )
         write_text(self.product, "".join(f"{prepared.pipeline.decode(t)}\n" for t in log.tokens))
         self._results.unlink()

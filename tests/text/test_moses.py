@@ -1,23 +1,25 @@
 import json
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
-from fairseq_curriculum.corpora import vocabulary
 from fairseq_curriculum.corpora.tokenising import tokenise_all
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.moses import RESERVED, TextPipeline, clean
+from fairseq_curriculum.text.cleaning import clean
+from fairseq_curriculum.text.moses import MosesPipeline
 from fairseq_curriculum.text.moses_rules import Moses
+from fairseq_curriculum.text.stored import PIPELINES, load_pipeline, save_pipeline
+from fairseq_curriculum.text.symbols import RESERVED
 from support import run
 
-WORDS = TextPipeline()
+WORDS = MosesPipeline()
 COUNTS = Counter({"like": 9, "much": 7, "lower": 5, "x@@": 4, "</s>": 4, "<2formal>": 3, "'t": 2})
-BPE = replace(WORDS, merges=vocabulary.learn_merges(COUNTS, 200))
-STRICT, LOWER = TextPipeline(tokenizer="moses-strict"), TextPipeline(lowercase=True)
+BPE = replace(WORDS.learn(COUNTS, 250)[0], pieces=())
+STRICT, LOWER = MosesPipeline(tokenizer="moses-strict"), MosesPipeline(lowercase=True)
 MOSES = Moses("en", lowercase=False, strict=True)
 TOKENIZER, NORMALIZER = MosesTokenizer("en"), MosesPunctNormalizer("en")
 
@@ -53,7 +55,7 @@ def test_a_marker_that_ends_a_hypothesis_is_removed():
 
 
 def test_french_elision_follows_the_language():
-    french = TextPipeline(language="fr")
+    french = MosesPipeline(language="fr")
     assert french.encode("L'homme d'ici") == "L' homme d' ici"
     assert french.decode("L' homme d' ici") == "L'homme d'ici"
 
@@ -110,21 +112,54 @@ def test_workers_tokenise_as_one_process_does():
 
 
 def test_a_saved_pipeline_loads_without_sacremoses_or_torch(tmp_path):
-    BPE.save(tmp_path)
-    assert TextPipeline.load(tmp_path) == BPE
+    save_pipeline(BPE, tmp_path)
+    assert load_pipeline(tmp_path) == BPE
     script = (
-        "import sys; from fairseq_curriculum.text.moses import TextPipeline as P;"
-        "P.load(sys.argv[1]); print({'sacremoses', 'subword_nmt', 'torch'} & set(sys.modules))"
+        "import sys; from fairseq_curriculum.text.stored import load_pipeline;"
+        "load_pipeline(sys.argv[1]);"
+        "print({'sacremoses', 'subword_nmt', 'torch'} & set(sys.modules))"
     )
     assert run("python", "-c", script, tmp_path).stdout == "set()\n"
 
 
 def test_a_newer_or_damaged_pipeline_is_refused(tmp_path):
-    WORDS.save(tmp_path)
+    save_pipeline(WORDS, tmp_path)
     path = tmp_path / "pipeline.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
-    with pytest.raises(UserError, match=r"version 2.*upgrade"):
-        TextPipeline.load(tmp_path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 3}))
+    with pytest.raises(UserError, match=r"version 3.*upgrade"):
+        load_pipeline(tmp_path)
     path.write_text("[")
     with pytest.raises(UserError, match="damaged"):
-        TextPipeline.load(tmp_path)
+        load_pipeline(tmp_path)
+
+
+def edit_stored(folder, change):
+    path = folder / "pipeline.json"
+    path.write_text(json.dumps(change(json.loads(path.read_text()))))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_setting_that_joins_later_leaves_stored_pipelines_whole(tmp_path, monkeypatch, version):
+    @dataclass(frozen=True, kw_only=True)
+    class Later(MosesPipeline):
+        truecase: bool = False
+
+    save_pipeline(BPE, tmp_path)
+    edit_stored(tmp_path, lambda stored: stored | {"version": version})
+    monkeypatch.setitem(PIPELINES, "moses", Later)
+    assert load_pipeline(tmp_path) == Later(merges=BPE.merges)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda stored: stored | {"tokenizer": "mecab"}, "names the tokenizer 'mecab'"),
+        (lambda stored: stored | {"merges": [1]}, "merges is of the wrong type"),
+        (lambda stored: {k: v for k, v in stored.items() if k != "lowercase"}, "lacks lowercase"),
+    ],
+)
+def test_a_pipeline_that_cannot_be_rebuilt_is_never_replaced_by_another(tmp_path, change, message):
+    save_pipeline(BPE, tmp_path)
+    edit_stored(tmp_path, change)
+    with pytest.raises(UserError, match=message):
+        load_pipeline(tmp_path)

@@ -1,0 +1,39 @@
+"""manifest.json, which describes a prepared folder and shows that it is finished."""
+
+from typing import Any, TypedDict
+
+from fairseq_curriculum.storage.versioned import Format
+
+MANIFEST_FILE = "manifest.json"
+
+
+class SplitCounts(TypedDict):
+    sources: int
+    pairs: int
+    references: int
+    """The number of reference files."""
+    sources_in_train: int | None
+    overlong: dict[str, int]
+    """By side, for those that have a limit."""
+
+
+class Settings(TypedDict):
+    """A corpus's reader adds its own, such as those of the split."""
+
+    text: dict[str, Any]
+    """The fields of `TextSettings`."""
+
+
+class Manifest(TypedDict):
+    corpus: str
+    settings: Settings
+    styles: list[str]
+    types: dict[str, int]
+    splits: dict[str, SplitCounts]
+    dropped: dict[str, int]
+    files: list[str]
+
+
+MANIFEST = Format(
+    "fairseq-curriculum prepared folder", 1, Manifest, "`fairseq-curriculum prepare` writes it"
+)

@@ -1,0 +1,68 @@
+"""The scores of several systems, and what a reader must be told of them."""
+
+from dataclasses import dataclass
+
+from fairseq_curriculum.evaluation.metrics import BY_NAME
+from fairseq_curriculum.evaluation.metrics.metric import COPY
+from fairseq_curriculum.evaluation.significance import Score
+from fairseq_curriculum.evaluation.thirds import Third
+
+
+@dataclass(frozen=True)
+class Findings:
+    systems: dict[str, dict[str, Score]]
+    """By system, then by metric. The baseline is first and `copy` is last."""
+    sentences: int
+    resamples: int
+    seed: int
+    thirds: dict[str, list[Third]]
+    """By difficulty, from easy to difficult; empty unless they were asked for."""
+    unavailable: dict[str, str]
+    """Each metric or difficulty that could not be computed, with the fix."""
+    unknown_words: dict[str, tuple[float, float]]
+    """By system: the percentage of words without a vector, in its output and in the references."""
+    warnings: list[str]
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.systems))
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(self.systems[COPY])
+
+    def not_above_copy(self, system: str) -> list[str]:
+        """The metrics of quality on which copying the source does at least as well."""
+        return [
+            name
+            for name, score in self.systems[system].items()
+            # Summing in another order must not turn a tie into a win.
+            if not BY_NAME[name].descriptive
+            and score.score <= self.systems[COPY][name].score + 1e-9
+        ]
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the scores must be told, as plain sentences."""
+        notes = [
+            f"{system} does not beat copying the source on {_listed(behind)}."
+            for system in self.systems
+            if system != COPY and (behind := self.not_above_copy(system))
+        ]
+        for reason in dict.fromkeys(self.unavailable.values()):
+            names = [name for name, fix in self.unavailable.items() if fix == reason]
+            notes.append(f"No {_listed(names)}: {reason}.")
+        if self.unknown_words:
+            shares = [f"{name} {own:.1f}%" for name, (own, _) in self.unknown_words.items()]
+            notes.append(
+                f"Words without a vector: {', '.join(shares)}; "
+                f"the references {self.unknown_words[COPY][1]:.1f}%."
+            )
+        return notes
+
+
+def _listed(names: list[str]) -> str:
+    *most, last = [
+        BY_NAME[name].heading if name in BY_NAME else f"thirds by {name}" for name in names
+    ]
+    return f"{', '.join(most)} or {last}" if most else last

@@ -1,0 +1,56 @@
+"""Which pipeline each `--tokenizer` names, and pipeline.json."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict
+
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.versioned import Format
+from fairseq_curriculum.text.moses import MosesPipeline
+from fairseq_curriculum.text.pipeline import TextPipeline
+
+PIPELINES: dict[str, type[TextPipeline]] = {
+    "moses": MosesPipeline,
+    "moses-strict": MosesPipeline,
+    "space": MosesPipeline,
+}
+TOKENIZERS = tuple(PIPELINES)
+PIPELINE_FILE = "pipeline.json"
+PIPELINE_FILES = {PIPELINE_FILE, *(name for kind in PIPELINES.values() for name in kind.files)}
+
+
+class _Settings(TypedDict):
+    tokenizer: str
+    language: str
+    lowercase: bool
+    max_source_words: int | None
+    styles: list[str]
+    merges: NotRequired[list[str] | None]
+    pieces: NotRequired[list[str]]
+
+
+_FORMAT = Format("fairseq-curriculum text pipeline", 2, _Settings, "copy the folder again")
+
+
+def save_pipeline(pipeline: TextPipeline, folder: Path | str) -> None:
+    settings: Any = {item.name: getattr(pipeline, item.name) for item in fields(pipeline)}
+    _FORMAT.write(Path(folder, PIPELINE_FILE), settings)
+    pipeline.save_files(Path(folder))
+
+
+def load_pipeline(folder: Path | str) -> TextPipeline:
+    """A setting that the file lacks is one that came later, and takes its default."""
+    path = Path(folder, PIPELINE_FILE)
+    stored = _FORMAT.read(path)
+    if not (kind := PIPELINES.get(stored["tokenizer"])):
+        raise UserError(
+            f"{path} names the tokenizer {stored['tokenizer']!r}, and this release knows "
+            f"{', '.join(TOKENIZERS)}; upgrade fairseq-curriculum, or mend the name"
+        )
+    names = {item.name for item in fields(kind)}
+    settings: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in stored.items()
+        if name in names
+    }
+    return kind(**settings)
