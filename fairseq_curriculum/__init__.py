@@ -7,11 +7,15 @@ and the models (see `plugin.py`) when fairseq is imported.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from fairseq_curriculum import moved
+
 if TYPE_CHECKING:
     from fairseq_curriculum.decoding import Paraphraser
 
 __all__ = ["Paraphraser", "__version__"]
 __version__ = "0.1.0"
+
+moved.install()
 
 
 def __getattr__(name: str) -> object:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from fairseq_curriculum import moved
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics import bleu, meteor, overlap, word_vectors
 
@@ -36,3 +37,6 @@ def choose(names: Iterable[str] | None) -> list[str]:
         unknown = ", ".join(repr(name) for name in chosen if name not in BY_NAME) or "''"
         raise UserError(f"no metric is named {unknown}; choose from {', '.join(BY_NAME)}")
     return chosen
+
+
+__getattr__ = moved.former_module(__name__)
