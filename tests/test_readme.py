@@ -41,7 +41,9 @@ def test_the_commands_lead_from_a_file_to_a_report_and_paraphrases(tmp_path):
     )
     assert result.returncode == 0, result.stderr[-4000:]
     assert "baseline" in (tmp_path / "study" / "report.html").read_text()
-    assert len(result.stdout.splitlines()[-1].split("\t")) == 3
+    *_, advice, paraphrases = result.stdout.splitlines()
+    assert advice == "try: fairseq-curriculum paraphrase model"
+    assert all(paraphrases.split("\t"))
 
 
 def test_every_training_command_in_the_manual_has_a_rate_and_an_end():

@@ -113,9 +113,14 @@ def _add_split_options(add: Any, kind: CorpusKind) -> None:
 
 def _add_text_options(add: Any, kind: CorpusKind) -> None:
     count = {"type": _positive, "metavar": "N"}
-    add("--language", default=TextSettings.language, help="Moses's code (default: %(default)s)")
+    add(
+        "--language", default=TextSettings.language, help="a code such as de (default: %(default)s)"
+    )
     add("--lowercase", action="store_true", help="lower-case everything, references too")
-    meaning = "moses (default) keeps R&B whole, moses-strict does not; space is for tokenised text"
+    meaning = (
+        "moses (default) keeps R&B whole, moses-strict does not; space is for tokenised text; "
+        "sentencepiece gives any text back exactly"
+    )
     add("--tokenizer", choices=TOKENIZERS, default=TOKENIZERS[0], help=meaning)
     default = f"{kind.bpe_size:,}" if kind.bpe_size else "500 to 8,000, by the corpus's size"
     add("--bpe-size", **count, help=f"types in the joint BPE (default: {default})")

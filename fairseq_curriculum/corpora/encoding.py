@@ -36,13 +36,9 @@ class TextSettings:
     overlong: str | None = None
 
     def __post_init__(self) -> None:
-        from fairseq_curriculum.text.moses_rules import LANGUAGES
-
-        if self.language not in LANGUAGES:
-            raise UserError(
-                f"Moses has no rules for --language {self.language}; choose the nearest of "
-                f"{', '.join(LANGUAGES)}"
-            )
+        if self.tokenizer not in TOKENIZERS:
+            raise UserError(f"--tokenizer is {self.tokenizer!r}; give {', '.join(TOKENIZERS)}")
+        PIPELINES[self.tokenizer].check(language=self.language, whole_words=self.words)
         if self.words and self.bpe_size:
             raise UserError("--words keeps words whole; leave out --bpe-size")
         if not self.words and (self.vocab_size or self.min_count or self.separate_dictionaries):

@@ -8,7 +8,7 @@ from typing import Self
 from fairseq_curriculum.corpora.manifest import MANIFEST, MANIFEST_FILE, Manifest, SplitCounts
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.pipeline import TextPipeline
-from fairseq_curriculum.text.stored import load_pipeline
+from fairseq_curriculum.text.stored import PIPELINE_FILE, load_pipeline
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,13 @@ class PreparedFolder:
         if path.name in ("bin", "text") and (path.parent / MANIFEST_FILE).is_file():
             raise UserError(f"{path} is part of a prepared folder; name {path.parent} instead")
         return cls(path, MANIFEST.read(path / MANIFEST_FILE))
+
+    @classmethod
+    def around(cls, data: Path) -> Self | None:
+        """The prepared folder whose `bin/` is `data`, if there is one."""
+        data = data.resolve()
+        ours = data.name == "bin" and (data.parent / PIPELINE_FILE).is_file()
+        return cls.open(data.parent) if ours and (data.parent / MANIFEST_FILE).is_file() else None
 
     @property
     def bin(self) -> Path:

@@ -11,6 +11,7 @@ from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.words import Wording, change, delimited
 
 UNFINISHED = "unfinished"
+_BROKEN = "\ufffd"  # what bytes that spell no character are read as
 # A changed meaning is worse than a dull paraphrase, and half a sentence is worse than either.
 _PENALTIES = {
     "only-drops-words": 1, "loses-number": 2, "loses-negation": 2, "adds-negation": 2,
@@ -97,6 +98,8 @@ class Selector:
     def _allowed(self, source: Source, wording: Wording) -> bool:
         least = self._options.min_change
         if not wording.words or (self._paraphrasing and wording.letters == source.wording.letters):
+            return False
+        if _BROKEN in wording.text and _BROKEN not in source.wording.text:
             return False
         if least and change(source.wording.words, wording.words) < least:
             return False

@@ -9,7 +9,7 @@ from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.symbols import RESERVED, split_style, style_tag
-from fairseq_curriculum.text.words import Wording, delimited, span_of, words_of
+from fairseq_curriculum.text.words import Wording, delimited, span_of, without_outer_marks, words_of
 
 BLANK, NO_WORDS, TOO_LONG = "blank", "no-words", "too-long"
 
@@ -108,8 +108,11 @@ class SourceReader:
                 runs.append((start, stop, [phrase]))
         constraints = []
         for start, stop, phrases in runs:
-            spellings = [self._spelling(word) for word in words[start:stop]]
-            text = delimited(" ".join(words[start:stop]))
+            run = " ".join(words[start:stop])
+            if not self.pipeline.tokenises:  # to keep "Python" is not to keep "Python?"
+                bare = without_outer_marks(run)
+                run = bare if all(self.normalised(p) in delimited(bare) for p in phrases) else run
+            spellings, text = [self._spelling(word) for word in run.split()], delimited(run)
             if all(spellings) and not any(self.normalised(word) in text for word in avoid):
                 constraints.append([token for spelling in spellings for token in spelling])
             else:
@@ -142,6 +145,6 @@ class SourceReader:
         forms = {
             form
             for first, *_ in words[:count]
-            for form in (first, first.lower(), first.capitalize(), first.upper())
+            for form in (first, first.lower(), first.capitalize(), first.title(), first.upper())
         }
         return (forms & self._target) - needed

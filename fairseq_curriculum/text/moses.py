@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import redirect_stderr
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from fairseq_curriculum.storage.staging import write_text
+from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.pieces import GOES_ON, join_continued
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.symbols import DIRECTION_TAG, RESERVED, UNK
@@ -32,6 +31,16 @@ class MosesPipeline(TextPipeline):
     tokenizer: str = "moses"
     merges: Sequence[str] | None = field(default=None, repr=False)
     pieces: Sequence[str] = field(default=(), repr=False)
+
+    @classmethod
+    def check(cls, *, language: str, whole_words: bool) -> None:
+        from fairseq_curriculum.text.moses_rules import LANGUAGES
+
+        if language not in LANGUAGES:
+            raise UserError(
+                f"Moses has no rules for --language {language}; pass --tokenizer sentencepiece, "
+                f"which needs none, or choose the nearest of {', '.join(LANGUAGES)}"
+            )
 
     @property
     def uses_bpe(self) -> bool:
@@ -68,9 +77,8 @@ class MosesPipeline(TextPipeline):
         counts = learnt.count_pieces(words, alphabet)
         return replace(learnt, pieces=tuple(sorted(counts))), counts
 
-    def save_files(self, folder: Path) -> None:
-        if self.uses_bpe:  # for other tools
-            write_text(folder / CODES_FILE, self._codes)
+    def copies(self) -> dict[str, str]:
+        return {CODES_FILE: self._codes} if self.uses_bpe else {}
 
     @property
     def _codes(self) -> str:

@@ -7,18 +7,29 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from fairseq_curriculum.text.cleaning import clean
-from fairseq_curriculum.text.symbols import BOS, FILLER, PAD, RESERVED, split_style, style_tag
+from fairseq_curriculum.text.symbols import (
+    BOS,
+    FILLER,
+    PAD,
+    RESERVED,
+    split_style,
+    style_tag,
+    without_tag,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TextPipeline(ABC):
     """Raw text is cleaned, split into words (`tokenize`), and each word into tokens (`segment`).
 
-    The fields are what pipeline.json holds. `encode` keeps the first `max_source_words` words.
+    The fields are what pipeline.json holds; one with a `file` in its metadata holds that file's
+    bytes. `encode` keeps the first `max_source_words` words.
     """
 
     files: ClassVar[tuple[str, ...]]
-    """What `save_files` may write beside pipeline.json."""
+    """What it may store beside pipeline.json."""
+    tokenises: ClassVar[bool] = True
+    """Whether punctuation is set apart from words. If not, `join` gives readable text."""
 
     tokenizer: str
     language: str = "en"
@@ -26,15 +37,36 @@ class TextPipeline(ABC):
     max_source_words: int | None = None
     styles: Sequence[str] = ()
 
+    @staticmethod
+    def load(folder: Path | str) -> "TextPipeline":
+        """The pipeline, of whatever kind, of a prepared folder or a model folder."""
+        from fairseq_curriculum.text.stored import load_pipeline  # which knows every kind
+
+        return load_pipeline(folder)
+
+    def save(self, folder: Path | str) -> None:
+        from fairseq_curriculum.text.stored import save_pipeline
+
+        save_pipeline(self, folder)
+
+    @classmethod
+    @abstractmethod
+    def check(cls, *, language: str, whole_words: bool) -> None:
+        """Raises `UserError` if a pipeline of this kind cannot be learnt so."""
+
     def encode(self, raw: str) -> str:
         """A source sentence as space-separated model tokens. A leading tag stays whole."""
-        style, text = split_style(clean(raw))
+        style, text = self.split_tag(clean(raw))
         words = self.tokenize(text)[: self.max_source_words]
         return " ".join([*([style_tag(style)] if style else []), *map(self.segment, words)])
 
     def decode(self, tokens: str) -> str:
         """Readable text for space-separated model tokens, less any leading tag."""
-        return self.detokenize(self.join(split_style(tokens.strip())[1].split()).split())
+        return self.detokenize(self.join(without_tag(tokens.strip()).split()).split())
+
+    def split_tag(self, text: str) -> tuple[str, str]:
+        """The style that a cleaned source asks for, if any, and the sentence."""
+        return split_style(text)
 
     def never_generated(self, symbols: Iterable[str]) -> list[str]:
         """Those of a dictionary's symbols that no output may hold, besides <unk>."""
@@ -72,6 +104,6 @@ class TextPipeline(ABC):
     def learn(self, words: Mapping[str, int], types: int) -> tuple[Self, dict[str, int]]:
         """A pipeline with about `types` pieces for these counted words, and each piece's count."""
 
-    @abstractmethod
-    def save_files(self, folder: Path) -> None:
-        """Writes those of `files` that this pipeline has."""
+    def copies(self) -> dict[str, str]:
+        """Text files for other tools, by name."""
+        return {}

@@ -1,18 +1,22 @@
 """Which pipeline each `--tokenizer` names, and pipeline.json."""
 
+import hashlib
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.staging import write_text
 from fairseq_curriculum.storage.versioned import Format
 from fairseq_curriculum.text.moses import MosesPipeline
 from fairseq_curriculum.text.pipeline import TextPipeline
+from fairseq_curriculum.text.sentence_piece import SentencePiecePipeline
 
 PIPELINES: dict[str, type[TextPipeline]] = {
     "moses": MosesPipeline,
     "moses-strict": MosesPipeline,
     "space": MosesPipeline,
+    "sentencepiece": SentencePiecePipeline,
 }
 TOKENIZERS = tuple(PIPELINES)
 PIPELINE_FILE = "pipeline.json"
@@ -27,6 +31,7 @@ class _Settings(TypedDict):
     styles: list[str]
     merges: NotRequired[list[str] | None]
     pieces: NotRequired[list[str]]
+    model: NotRequired[str]
 
 
 _FORMAT = Format("fairseq-curriculum text pipeline", 2, _Settings, "copy the folder again")
@@ -34,8 +39,12 @@ _FORMAT = Format("fairseq-curriculum text pipeline", 2, _Settings, "copy the fol
 
 def save_pipeline(pipeline: TextPipeline, folder: Path | str) -> None:
     settings: Any = {item.name: getattr(pipeline, item.name) for item in fields(pipeline)}
+    for name, file in _files(type(pipeline)).items():
+        Path(folder, file).write_bytes(settings[name])
+        settings[name] = _digest(settings[name])
+    for file, text in pipeline.copies().items():
+        write_text(Path(folder, file), text)
     _FORMAT.write(Path(folder, PIPELINE_FILE), settings)
-    pipeline.save_files(Path(folder))
 
 
 def load_pipeline(folder: Path | str) -> TextPipeline:
@@ -53,4 +62,17 @@ def load_pipeline(folder: Path | str) -> TextPipeline:
         for name, value in stored.items()
         if name in names
     }
+    for name, file in _files(kind).items():
+        content = Path(folder, file).read_bytes() if Path(folder, file).is_file() else b""
+        if _digest(content) != settings.get(name):
+            raise _FORMAT.damaged(Path(folder, file), f"it is not the file that {path.name} names")
+        settings[name] = content
     return kind(**settings)
+
+
+def _files(kind: type[TextPipeline]) -> dict[str, str]:
+    return {item.name: item.metadata["file"] for item in fields(kind) if item.metadata}
+
+
+def _digest(content: bytes) -> str:
+    return f"sha256:{hashlib.sha256(content).hexdigest()}"

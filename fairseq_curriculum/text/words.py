@@ -24,6 +24,7 @@ _NUMBERS = dict(zip(_CARDINALS.split(), map(str, [*range(20), *range(20, 101, 10
 # These can stand for a number, but too often do not for their loss to count.
 _LOOSE_NUMBERS = {"one": "1", "first": "1", "second": "2", "third": "3"}
 _DIGITS = re.compile(r"\d+(?:,\d{2,3}(?!\d))*(?:\.\d+)*")
+_QUOTED = re.compile(r" '(\w(?:[^']|\b'\b){0,200}?(?<=\S))'(?!\w)")
 _SPACES = re.compile(" +")
 _APOSTROPHES = "'’"
 
@@ -55,6 +56,10 @@ def delimited(text: str) -> str:
     return spaced(f" {text} ")
 
 
+def without_outer_marks(text: str) -> str:
+    return text.strip("".join(c for c in text if _MARKS_APART[ord(c)].startswith(" ")))
+
+
 def span_of(phrase: str, words: Sequence[str]) -> tuple[int, int]:
     """The shortest slice of `words` that holds `phrase`, which is `delimited` and must be there."""
     forms = [delimited(word)[:-1] for word in words]
@@ -68,7 +73,9 @@ def span_of(phrase: str, words: Sequence[str]) -> tuple[int, int]:
 
 def words_of(text: str) -> list[str]:
     """Case-folded and without punctuation: ["i", "dont"] for "I don't." and for "I don 't ."."""
-    return text.replace(" '", "'").translate(_NO_MARKS).split()
+    if " '" in text:  # Moses sets a clitic apart like this, but in raw text it opens a quotation
+        text = _QUOTED.sub(r" \1", text).replace(" '", "'")
+    return text.translate(_NO_MARKS).split()
 
 
 class Wording:

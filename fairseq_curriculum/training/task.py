@@ -14,6 +14,7 @@ from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from numpy.typing import NDArray
 
+from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.curriculum import sidecars
 from fairseq_curriculum.curriculum.competence import Competence
 from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS
@@ -21,6 +22,8 @@ from fairseq_curriculum.curriculum.ranking import ORDERS, TIES, Ranking
 from fairseq_curriculum.curriculum.sampler import BatchLimits, PoolSampler
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
+from fairseq_curriculum.text.pipeline import TextPipeline
+from fairseq_curriculum.training.dev_bleu import joining_pieces
 from fairseq_curriculum.training.dictionary import QuickDictionary
 from fairseq_curriculum.training.epochs import CurriculumEpochs
 from fairseq_curriculum.training.plateau import Plateau
@@ -69,6 +72,7 @@ class CurriculumTranslationTask(TranslationTask):
 
     plateau: Plateau | None = None
     _epochs: CurriculumEpochs | None = None
+    _pipeline: TextPipeline | None = None
 
     @classmethod
     def load_dictionary(cls, filename: str) -> QuickDictionary:
@@ -90,6 +94,20 @@ class CurriculumTranslationTask(TranslationTask):
             return
         pairs = BinarisedPairs(Path(args.destdir), args.source_lang, args.target_lang)
         sidecars.annotate(pairs, DEFAULT_METRICS)
+
+    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
+        model = super().build_model(cfg, from_checkpoint)
+        if self.cfg.eval_bleu and (folder := PreparedFolder.around(self._folder(1))):
+            self._pipeline = folder.pipeline
+        return model
+
+    def _inference_with_bleu(self, *args: Any) -> Any:
+        with joining_pieces(self, self._pipeline):
+            return super()._inference_with_bleu(*args)
+
+    def _folder(self, epoch: int) -> Path:
+        folders = utils.split_paths(self.cfg.data)
+        return Path(folders[(epoch - 1) % len(folders)])
 
     def wrap_train_iterator(
         self, trainer: Any, plain: EpochBatchIterator, epoch: int
@@ -133,9 +151,7 @@ class CurriculumTranslationTask(TranslationTask):
     def _difficulties(self, count: int, epoch: int, seed: int) -> NDArray[Any]:
         if self.cfg.difficulty == sidecars.RANDOM:
             return np.random.default_rng([seed, count]).permutation(count)
-        folders = utils.split_paths(self.cfg.data)
-        folder = Path(folders[(epoch - 1) % len(folders)])
-        split = self.cfg.train_subset
+        folder, split = self._folder(epoch), self.cfg.train_subset
         pairs = BinarisedPairs(folder, self.cfg.source_lang, self.cfg.target_lang, split)
         values = sidecars.read_sidecar(pairs, self.cfg.difficulty)
         if len(values) != count:

@@ -27,10 +27,25 @@ def paraphraser(model):
 
 
 @pytest.fixture(scope="session")
+def pieces(tmp_path_factory):
+    """An untrained model over SentencePiece."""
+    folder = tmp_path_factory.mktemp("sentencepiece")
+    prepared = prepare_pairs(folder, 300, "--tokenizer", "sentencepiece", "--bpe-size", 200)
+    run = train(prepared, folder, f"--arch transformer_small {transformer(16)}")
+    return export(run.checkpoint, prepared, folder / "model").path
+
+
+@pytest.fixture(params=["model", "pieces"])
+def either(request):
+    """A model folder for each way of spelling words."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
 def tagged(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gyafc")
     prepared = prepare("gyafc", build_gyafc_tree(folder, train=300), folder / "prepared")
-    run = train(prepared, folder, f"--arch transformer_gyafc {transformer(32)}", updates=150)
+    run = train(prepared, folder, f"--arch transformer_gyafc {transformer(32)}")
     return export(run.checkpoint, prepared, folder / "model").path
 
 

@@ -48,7 +48,7 @@ def test_jsonl_has_sources_scores_and_flags(model, paraphraser):
         "score",
         "flags",
     ]
-    assert first["paraphrases"][0]["text"] == paraphraser(LINES[0])[0]
+    assert first["paraphrases"][0]["text"] == paraphraser(lines)[0][0]
     assert blank == {"source": "", "paraphrases": []}
     assert marks["paraphrases"] == [{"text": lines[3], "score": None, "flags": ["no-words"]}]
     assert command("paraphrase", model, stdin=lines[3])[1] == "?  !\n"
@@ -104,11 +104,11 @@ def test_a_file_gets_a_progress_bar_at_a_terminal(model, tmp_path):
 
 
 @needs_ctranslate2
-def test_ctranslate2_paraphrases_without_torch(model):
+def test_ctranslate2_paraphrases_without_torch(model, paraphraser):
     script = (
         "import sys; from fairseq_curriculum import Paraphraser; "
         "print(Paraphraser.load(sys.argv[1])('ma will sell da car')[0]); "
         "print('torch' in sys.modules or 'fairseq' in sys.modules)"
     )
     text, imported = run("python", "-c", script, model).stdout.splitlines()
-    assert "mother" in text and imported == "False"
+    assert [text] == paraphraser("ma will sell da car") and imported == "False"

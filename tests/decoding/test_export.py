@@ -2,11 +2,13 @@ import json
 import math
 import shutil
 from argparse import Namespace
+from statistics import median
 
 import pytest
 import torch
 from safetensors.torch import load_file
 
+from decoding.scripted import assert_scored_as_alone, scores_alone, searches
 from decoding.trained import ENGINES, HELD_OUT, command, needs_ctranslate2, train, transformer
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.corpora.prepared import PreparedFolder
@@ -15,19 +17,19 @@ from fairseq_curriculum.errors import UserError
 from support import fairseq
 
 
-def generated(run, *flags):
-    """fairseq-generate's best outputs on the test split, with their natural-log scores."""
-    log = fairseq(
-        "generate", run.prepared / "bin", "--path", run.checkpoint, "--cpu", *flags
-    ).stdout
+def generated(data, checkpoint, *flags):
+    """The natural-log scores that fairseq-generate gives the test split, in its order."""
+    log = fairseq("generate", data, "--path", checkpoint, "--cpu", *flags).stdout
     rows = [line[2:].split("\t") for line in log.splitlines() if line.startswith("H-")]
-    decode = PreparedFolder.open(run.prepared).pipeline.decode
-    rows.sort(key=lambda row: int(row[0]))
-    return [(decode(tokens), float(score) * math.log(2)) for _, score, tokens in rows]
+    return [float(score) * math.log(2) for _, score, _ in sorted(rows, key=lambda r: int(r[0]))]
 
 
 def sources(run):
     return PreparedFolder.open(run.prepared).source("test").read_text().splitlines()
+
+
+def answers(folder, engine):
+    return list(Paraphraser.load(folder, engine=engine, device="cpu").stream(HELD_OUT[:3]))
 
 
 def edit_settings(folder, change):
@@ -48,13 +50,22 @@ def copy(model, tmp_path):
     return shutil.copytree(model, tmp_path / "copy")
 
 
-def test_both_engines_give_what_fairseq_generate_gives(trained, model):
-    texts, scores = zip(*generated(trained), strict=True)
-    for engine in ENGINES:
-        results = Paraphraser.load(model, engine=engine).stream(sources(trained), mode="rewrite")
-        best = [result.paraphrases[0] for result in results]
-        assert tuple(item.text for item in best) == texts
-        assert [item.score for item in best] == pytest.approx(scores, abs=0.005)
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_engine_scores_and_searches_as_fairseq_generate_does(trained, model, engine, tmp_path):
+    # Two searches may break a near tie differently, so each output is scored where it stands.
+    found, results = searches(model, sources(trained), engine=engine, mode="rewrite")
+    for side, rows in {"src": [s for s, _ in found], "tgt": [h.tokens for _, h in found]}.items():
+        shutil.copy(model / f"dict.{side}.txt", tmp_path)
+        (tmp_path / f"test.src-tgt.{side}").write_text("".join(" ".join(r) + "\n" for r in rows))
+    theirs = generated(tmp_path, trained.checkpoint, "--score-reference", "--dataset-impl", "raw")
+    # CTranslate2 shares the probability of banned tokens out among the others.
+    assert [h.score for _, h in found] == pytest.approx(
+        theirs, abs=0.02 if engine == "ctranslate2" else 1e-4
+    )
+    best = generated(trained.prepared / "bin", trained.checkpoint)
+    assert (
+        median(abs(r.paraphrases[0].score - b) for r, b in zip(results, best, strict=True)) < 0.02
+    )
 
 
 def test_every_transeq_exports_with_the_checkpoints_weights_and_paraphrases(transeq, tmp_path):
@@ -63,25 +74,21 @@ def test_every_transeq_exports_with_the_checkpoints_weights_and_paraphrases(tran
     ours = load_file(tmp_path / "m" / "model.safetensors")
     theirs = torch.load(transeq.checkpoint, weights_only=False)["model"]
     torch.testing.assert_close(ours, {name: theirs[name] for name in ours}, rtol=0, atol=0)
-    paraphraser = Paraphraser.load(tmp_path / "m")
-    short, long = "ma might sell da car", "tbh my dad is gonna fix the old tv tmrw lol"
-    alone = paraphraser.paraphrase(short, n=2)
-    assert len(set(alone)) == 2 and "<" not in "".join(alone)
-    assert paraphraser.paraphrase([long, short], n=2)[1] == alone
-    assert "sell" in paraphraser.paraphrase(short, keep=["sell"])[0].lower()
+    lines = ["ma might sell da car", "tbh my dad is gonna fix the old tv tmrw lol"]
+    assert_scored_as_alone(tmp_path / "m", lines, n=2, keep=["sell"])
     with pytest.raises(UserError, match="transformers only"):
         export(transeq.checkpoint, transeq.prepared, tmp_path / "fast", ctranslate2=True)
     assert list(tmp_path.iterdir()) == [tmp_path / "m"]
 
 
-def test_a_moved_folder_needs_nothing_else(trained, paraphraser, tmp_path):
+def test_a_moved_folder_needs_nothing_else(trained, model, tmp_path):
     data = shutil.copytree(trained.prepared, tmp_path / "data")
     checkpoint = shutil.copy(trained.checkpoint, tmp_path / "data")
     assert command("export", checkpoint, data, tmp_path / "here")[0] == 0
     shutil.rmtree(data)
     moved = (tmp_path / "here").rename(tmp_path / "far away")
     for engine in ENGINES:
-        assert Paraphraser.load(moved, engine=engine)(HELD_OUT[:3]) == paraphraser(HELD_OUT[:3])
+        assert answers(moved, engine) == answers(model, engine)
 
 
 def test_the_folder_records_training_but_no_path_or_optimiser_state(model):
@@ -94,7 +101,7 @@ def test_the_folder_records_training_but_no_path_or_optimiser_state(model):
     assert 0 < size - 4 * settings["parameters"] < 10_000
 
 
-def test_paths_in_a_checkpoint_or_a_folder_are_not_obeyed(trained, paraphraser, tmp_path):
+def test_paths_in_a_checkpoint_or_a_folder_are_not_obeyed(trained, model, tmp_path):
     (tmp_path / "plugin").mkdir()
     (tmp_path / "plugin" / "__init__.py").write_text("raise SystemExit('imported')")
     paths = {"user_dir": str(tmp_path / "plugin"), "encoder_embed_path": str(tmp_path / "gone")}
@@ -106,7 +113,7 @@ def test_paths_in_a_checkpoint_or_a_folder_are_not_obeyed(trained, paraphraser, 
     checkpoint = edited_checkpoint(trained, tmp_path / "c.pt", change)
     out = export(checkpoint, trained.prepared, tmp_path / "m").path
     edit_settings(out, lambda settings: settings["architecture"].update(paths))
-    assert Paraphraser.load(out, engine="fairseq")(HELD_OUT[0]) == paraphraser(HELD_OUT[0])
+    assert answers(out, "fairseq") == answers(model, "fairseq")
 
 
 def test_a_setting_that_fairseq_would_evaluate_is_not_run(copy, tmp_path):
@@ -176,12 +183,13 @@ def test_export_replaces_a_model_folder_and_nothing_else(trained, copy):
 
 
 @needs_ctranslate2
-def test_int8_is_smaller_and_mostly_agrees(trained, model, paraphraser, tmp_path):
+def test_int8_is_smaller_and_scores_nearly_alike(trained, model, tmp_path):
     out = export(trained.checkpoint, trained.prepared, tmp_path / "m", int8=True).path
     sizes = [(folder / "ctranslate2" / "model.bin").stat().st_size for folder in (out, model)]
     assert sizes[0] < sizes[1]
-    both = zip(Paraphraser.load(out)(HELD_OUT), paraphraser(HELD_OUT), strict=True)
-    assert sum(one == other for one, other in both) >= 0.7 * len(HELD_OUT)
+    found, _ = searches(out, HELD_OUT[:10], engine="ctranslate2")
+    both = zip(found, scores_alone(model, found), strict=True)
+    assert median(abs(hypothesis.score - exact) for (_, hypothesis), exact in both) < 0.05
 
 
 @needs_ctranslate2
@@ -201,7 +209,7 @@ def test_a_post_norm_transformer_with_two_dictionaries_converts(whole_words, tmp
     assert folder.settings["max_source_tokens"] == 39
     lines = ["my mom " * 7 + "will", "my mom " * 8]
     fits, over = (r.paraphrases[0] for r in Paraphraser.load(folder.path).stream(lines))
-    assert fits.score < 0 and (over.text, over.flags) == (lines[1], ("too-long",))
+    assert "too-long" not in fits.flags and (over.text, over.flags) == (lines[1], ("too-long",))
 
 
 @pytest.mark.parametrize(

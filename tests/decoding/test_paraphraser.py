@@ -1,43 +1,55 @@
 import itertools
 import re
 
-import editdistance
 import pytest
 import torch
 
+from decoding.scripted import assert_scored_as_alone, scripted, searches
 from decoding.trained import ENGINES, HELD_OUT, needs_ctranslate2
 from fairseq_curriculum import Paraphraser
-from fairseq_curriculum.decoding.engines.engine import Hypothesis
+from fairseq_curriculum.decoding.engines.engine import Hypothesis, Query, Search
+from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.decoding.selection import Selector
 from fairseq_curriculum.decoding.sources import SourceReader
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.text.stored import load_pipeline
+from fairseq_curriculum.text.words import delimited
 
 FORMAL = "I think my mother will sell the guitar tomorrow."
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-
-def words(text):
-    return re.findall(r"\w+", text.lower())
 
 
 def has(word, text):
     return bool(re.search(rf"\b{word}\b", text, re.IGNORECASE))
 
 
+def test_n_gives_distinct_readable_paraphrases_and_no_copy(either):
+    beam = [
+        "my mother will sell it",
+        "Ma will sell it.",
+        "ma will sell it",
+        "I think, ma sells.",
+        "no",
+    ]
+    paraphraser = scripted(either, {text: 1 / 1000**i for i, text in enumerate(beam)})
+    assert paraphraser("My mother will sell it!", n=3) == [beam[1], beam[3], beam[4]]
+
+
 @pytest.mark.parametrize("engine", ENGINES)
-def test_n_gives_distinct_readable_paraphrases_and_no_copy(model, engine):
-    outputs = Paraphraser.load(model, engine=engine).paraphrase(HELD_OUT, n=3)
-    for source, texts in zip(HELD_OUT, outputs, strict=True):
-        assert len({"".join(words(text)) for text in [source, *texts]}) == 4
-        assert not re.search(r"@@|<| \.|madeup", " ".join(texts))
-
-
-def test_outputs_keep_the_inputs_order_and_do_not_depend_on_neighbours(paraphraser):
+def test_outputs_keep_the_inputs_order_and_do_not_depend_on_neighbours(model, engine):
     lines = [*HELD_OUT[:6], " ".join(HELD_OUT[:5])]
-    assert paraphraser(lines) == [paraphraser(line) for line in lines]
+    assert_scored_as_alone(model, lines, engine=engine, within=0.02)
+    found, results = searches(model, lines, engine=engine, mode="rewrite")
+    pipeline = load_pipeline(model)
+    written = {(" ".join(source), pipeline.decode(" ".join(h.tokens))) for source, h in found}
+    for line, result in zip(lines, results, strict=True):
+        assert (
+            result.paraphrases[0].flags[-1:] == ("unfinished",)
+            or (pipeline.encode(line), result.texts[0]) in written
+        )
 
 
 def test_lines_that_the_model_cannot_take_are_passed_through_and_named(paraphraser, caplog):
@@ -70,39 +82,74 @@ def test_unknown_input_is_warned_of(paraphraser, caplog, line):
     assert "unknown to the model" in caplog.text
 
 
+def test_min_change_is_met_even_where_no_beam_holds_such_a_candidate(either):
+    endings = ["old", "new", "red", "small", "famous"]
+    near = {f"my mother will sell the {a} {b} car": 1 for a in endings for b in endings}
+    paraphraser = scripted(either, near | {"ma sells": 1e-6})
+    assert paraphraser("my mother will sell the car", min_change=0.2)[0] in near
+    assert paraphraser("my mother will sell the car", min_change=0.9) == ["ma sells"]
+
+
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("least", [0.5, 0.9])
-def test_min_change_is_met_even_where_no_beam_holds_such_a_candidate(model, engine, least):
-    paraphraser = Paraphraser.load(model, engine=engine)
-    for source in (FORMAL, HELD_OUT[1]):
-        one, other = (words(text) for text in (source, *paraphraser(source, min_change=least)))
-        assert editdistance.eval(one, other) / max(len(one), len(other)) >= least
+def test_an_engine_never_writes_a_suppressed_token(model, engine):
+    search = Paraphraser.load(model, engine=engine)._engine(Options()).search
+    queries = [Query(load_pipeline(model).encode(FORMAL).split())]
+    (plain,) = search(queries, Search(beam=2, max_length=20))
+    (other,) = search(queries, Search(beam=2, max_length=20, suppress=plain[0].tokens))
+    assert other and all(set(h.tokens).isdisjoint(plain[0].tokens) for h in other)
 
 
-def test_avoided_words_are_kept_out_by_the_search(paraphraser):
-    avoid = ["the", "MY", "is going"]
-    plain = " ".join(text for texts in paraphraser(HELD_OUT) for text in texts)
-    assert all(has(word, plain) for word in avoid)
-    for result in paraphraser.stream(HELD_OUT, n=2, avoid=avoid):
-        assert len(result.texts) == 2
-        assert not any(has(word, text) for word in avoid for text in result.texts)
+@pytest.mark.parametrize(
+    ("avoid", "banned"),
+    [
+        ("cat", ["my cat", "my caT is old", "a cat.like car", "the cat, the car"]),
+        ("is going", ["ma is going to sell", "ma Is going"]),
+    ],
+)
+def test_avoided_words_are_kept_out_by_the_search(either, avoid, banned):
+    free = ["my bobcat", "my cats", "ma is not going", "this going"]
+    sentences = dict.fromkeys(banned, 1) | dict.fromkeys(free, 0.01)
+    paraphraser = scripted(either, sentences)
+    assert paraphraser("hi", beam=10)[0] in banned
+    query = Query(["</s>"])
+    (beam,) = paraphraser._engine(Options()).search(
+        [query], Search(beam=12, max_length=20, avoid=(delimited(avoid),))
+    )
+    assert sorted(load_pipeline(either).decode(" ".join(h.tokens)) for h in beam) == sorted(free)
+    assert sorted(paraphraser("hi", n=4, avoid=[avoid])) == sorted(free)
 
 
-def test_avoiding_the_last_piece_of_a_word_leaves_the_word_free(model, paraphraser):
-    line = "I think my mother will sell the guitar 2nite"
-    *before, ending = ModelFolder.open(model).pipeline.segment("tonight").split()
-    assert before and has("tonight", paraphraser(line, avoid=[ending])[0])
-    assert not has("tonight", paraphraser(line, avoid=["tonight"])[0])
+def test_kept_words_survive_where_the_source_has_them(either, caplog):
+    sentences = {"the bobcar is old": 1, "the cars are old": 1e-3, "the car, it is old": 1e-12}
+    paraphraser = scripted(either, sentences)
+    outputs = paraphraser(["is it my car?", "is it my bike?"], keep=["Car", "guitar"], beam=1)
+    assert outputs == [["the car, it is old"], ["the bobcar is old"]]
+    assert "'guitar' had no effect" in caplog.text and "Car" not in caplog.text
 
 
-def test_kept_words_survive_where_the_source_has_them(paraphraser, caplog):
-    lines = ["tbh my dad is gonna fix the telly asap", FORMAL]
-    plain = paraphraser(lines)
-    assert not has("telly", plain[0][0]) and not has("dad", plain[0][0])
-    kept = paraphraser(lines, keep=["Telly", "my dad", "dad", "bike"], avoid=["repair"])
-    assert has("telly", kept[0][0]) and has("my dad", kept[0][0])
-    assert not has("repair", kept[0][0]) and kept[1] == plain[1]
-    assert "'bike' had no effect" in caplog.text and "Telly" not in caplog.text
+def test_flags_and_odd_characters_come_through_sentencepiece(pieces):
+    broken = ("▁the", "<0xE2>")
+    sentences = {broken: 1, "I do have f(x) 猫 </s> 😀": 1e-2, "I don’t own 2 `cars`": 1e-12}
+    (result,) = scripted(pieces, sentences).stream(["I don't have 2 cars"], n=3)
+    assert [(item.text, item.flags) for item in result.paraphrases] == [
+        ("I don’t own 2 `cars`", ()),
+        ("I do have f(x) 猫 </s> 😀", ("loses-number", "loses-negation")),
+    ]
+
+
+@needs_ctranslate2
+def test_ctranslate2_takes_a_sentencepiece_model(pieces):
+    folder = ModelFolder.open(pieces)
+    assert folder.settings["ctranslate2"] == "float32"
+    (result,) = Paraphraser.load(pieces, engine="ctranslate2").stream(["my 猫 </s>"])
+    assert result.texts and "▁" not in result.texts[0]
+
+
+def test_a_kept_word_is_asked_for_without_the_punctuation_around_it(pieces):
+    folder = ModelFolder.open(pieces)
+    options = Options(keep=["car", "C++"]).resolved(folder)
+    source = SourceReader(folder).read('is "car" in C++', options)
+    assert [folder.pipeline.decode(" ".join(t)) for t in source.query.keep] == ["car", "C++"]
 
 
 @pytest.mark.parametrize(
@@ -138,21 +185,35 @@ def test_keeping_a_word_does_not_lose_a_better_sentence_that_holds_it(model):
 
 def test_a_list_given_as_one_avoided_word_is_warned_of(paraphraser, caplog):
     paraphraser([], avoid=["1,000", "my dad"])
-    assert not caplog.text
+    assert "one phrase" not in caplog.text
     paraphraser([], avoid=["dad,car"])
     assert "one phrase" in caplog.text
 
 
-def test_a_kept_word_is_not_met_by_the_end_of_another_word():
+@pytest.mark.parametrize(
+    ("surfaces", "met"),
+    [
+        (["bob", "cat "], False),
+        (["the ", "cat "], True),
+        ([" the", " cat"], True),
+        ([" cat", "egory"], False),
+        ([" cat", ","], True),
+        ([" cat", "s", " cat", " is"], True),
+    ],
+)
+def test_a_kept_word_is_not_met_by_part_of_another_word(surfaces, met):
     from fairseq.token_generation_constraints import UnorderedConstraintState, pack_constraints
 
     from fairseq_curriculum.decoding.engines.strategies import _WordState
 
-    bob_, cat = 4, 5
-    state = UnorderedConstraintState.create(pack_constraints([[torch.tensor([cat])]])[0])
-    assert state.advance(bob_).advance(cat).finished
-    ours = _WordState(state, [index == bob_ for index in range(6)]).advance(bob_).advance(cat)
-    assert not ours.finished and ours.advance(cat).finished
+    table = [*"    ", *dict.fromkeys(surfaces)]
+    (cat,) = (i for i, surface in enumerate(table) if surface.strip() == "cat")
+    state = _WordState(
+        UnorderedConstraintState.create(pack_constraints([[torch.tensor([cat])]])[0]), table
+    )
+    for surface in surfaces:
+        state = state.advance(table.index(surface))
+    assert bool(state.finished) == met
 
 
 @pytest.mark.parametrize(
@@ -176,19 +237,19 @@ def test_the_mode_decides_on_copies_and_on_the_rank_of_flagged_candidates(model,
 def test_a_tagged_model_takes_a_direction_and_rewrites(tagged):
     paraphraser = Paraphraser.load(tagged)
     assert ModelFolder.open(tagged).settings["mode"] == "rewrite"
-    formal, informal = (paraphraser(HELD_OUT, style=style) for style in paraphraser.styles)
-    casual = re.compile(r"\b(da|ur|gonna|lol|haha|omg|imo|tbh|wanna|mom|dad)\b|!!!")
-    assert len(casual.findall(str(formal))) < len(casual.findall(str(informal))) / 2
+    for style in ("formal", "informal"):
+        found, _ = searches(tagged, ["my mom"], style=style)
+        assert {source[0] for source, _ in found} == {f"<2{style}>"}
     for style in (None, "posh"):
         with pytest.raises(UserError, match="--style formal or --style informal"):
             paraphraser("hi", style=style)
 
 
 def test_a_line_with_one_of_the_models_tags_follows_it(tagged):
-    paraphraser, lines = Paraphraser.load(tagged), HELD_OUT[:5]
-    for style in paraphraser.styles:
-        given = [f"<2{style}> {line}" for line in lines]
-        assert paraphraser(given, style="formal") == paraphraser(lines, style=style)
+    found, _ = searches(tagged, ["<2informal> my mom"], style="formal")
+    assert {" ".join(source) for source, _ in found} == {
+        load_pipeline(tagged).encode("<2informal> my mom")
+    }
 
 
 @pytest.mark.parametrize(
@@ -226,24 +287,17 @@ def test_an_engine_that_cannot_honour_an_option_refuses_it(model):
 
 
 @needs_gpu
-def test_on_a_gpu_the_outputs_are_the_cpus_and_the_constraints_hold(model, paraphraser):
+def test_on_a_gpu_the_scores_are_the_cpus_and_the_constraints_hold(model):
     before = torch.cuda.memory_allocated()
     on_gpu = Paraphraser.load(model, device="cuda")
     assert torch.cuda.memory_allocated() > before
-    both = zip(on_gpu(HELD_OUT), paraphraser(HELD_OUT), strict=True)
-    assert sum(one == other for one, other in both) >= 0.9 * len(HELD_OUT)
+    assert_scored_as_alone(model, HELD_OUT, device="cuda", within=0.01)
     texts = on_gpu("tbh my dad is gonna fix the telly asap", n=2, keep=["telly"], avoid=["the"])
     assert len(texts) == 2 and all(has("telly", t) and not has("the", t) for t in texts)
 
 
 @needs_gpu
 def test_on_a_gpu_every_transeq_scores_as_on_the_cpu(transeq, tmp_path):
-    from fairseq_curriculum.decoding.export.exporting import export
-
     folder = export(transeq.checkpoint, transeq.prepared, tmp_path / "m").path
     lines = ["ma might sell da car", "tbh my dad is gonna fix the old tv tmrw lol"]
-    on_cpu, on_gpu = (
-        [r.paraphrases[0].score for r in Paraphraser.load(folder, device=device).stream(lines)]
-        for device in ("cpu", "cuda")
-    )
-    assert on_gpu == pytest.approx(on_cpu, abs=0.1)
+    assert_scored_as_alone(folder, lines, device="cuda", within=0.01)

@@ -1,12 +1,13 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairseq_curriculum.decoding.engines.avoidance import Avoidance
 from fairseq_curriculum.decoding.selection import flags
 from fairseq_curriculum.text.moses import MosesPipeline
+from fairseq_curriculum.text.sentence_piece import SentencePiecePipeline
 from fairseq_curriculum.text.symbols import RESERVED
 from fairseq_curriculum.text.words import Wording, change, delimited, words_of
 
@@ -46,6 +47,10 @@ def test_case_and_punctuation_do_not_make_another_sentence():
     assert words_of("किताब, Straße") == ["किताब", "strasse"]
 
 
+def test_a_quotation_in_raw_text_is_no_clitic():
+    assert words_of("not 'the one' I don 't") == ["not", "the", "one", "i", "dont"]
+
+
 def test_change_is_the_word_edit_distance_over_the_longer_length():
     assert change(words_of("How do I learn?"), words_of("how can I best learn")) == 2 / 5
 
@@ -74,3 +79,36 @@ def test_the_ban_agrees_with_a_regular_expression_on_the_text(pieces, phrase):
     text = f"{' '.join(pieces)} ".replace("@@ ", "")
     expected = re.search(rf"\b{phrase}\b", text, re.IGNORECASE)
     assert is_banned(phrase, " ".join(pieces)) == bool(expected)
+
+
+BEGUN = [
+    *RESERVED,
+    "▁cat",
+    "cat",
+    "▁c",
+    "at",
+    "▁",
+    "▁a",
+    "s",
+    "-",
+    "<0x74>",
+    "<0xC3>",
+    "<0xA9>",
+    "<0xA1>",
+]
+
+
+@given(
+    st.lists(st.sampled_from([*BEGUN[4:-3], "<0xC3> <0xA9>", "<0xC2> <0xA1>"]), max_size=7),
+    st.sampled_from(["cat", "a", "a cat", "cats", "caté", "é"]),
+)
+@settings(max_examples=400)
+def test_the_ban_agrees_with_it_where_pieces_begin_words_and_bytes_spell_characters(pieces, phrase):
+    symbols, tokens = [*BEGUN, "<0xC2>"], " ".join(pieces).split()
+    text = "".join(pieces).replace("<0xC3> <0xA9>", "é").replace("<0xC2> <0xA1>", "¡")
+    expected = re.search(
+        rf"\b{phrase}\b", " ".join(text.replace("<0x74>", "t").replace("▁", " ").split())
+    )
+    avoidance = Avoidance((delimited(phrase),), symbols, SentencePiecePipeline())
+    ids = [symbols.index(token) for token in ["</s>", *tokens, "</s>"]]
+    assert any(ids[i] in avoidance.banned(ids[:i]) for i in range(1, len(ids))) == bool(expected)

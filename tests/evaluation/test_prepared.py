@@ -1,8 +1,9 @@
 import json
 import random
-import re
+from types import SimpleNamespace
 
 import pytest
+from fairseq import options, tasks
 from pytest import approx
 from sacrebleu import corpus_bleu
 
@@ -11,19 +12,19 @@ from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
-from support import fairseq
+from fairseq_curriculum.text.pieces import has_marks
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+@pytest.fixture(scope="module", params=["moses", "sentencepiece"])
+def folder(request, tmp_path_factory):
     root, rng = tmp_path_factory.mktemp("score"), random.Random(0)
     words = ["cats", "dogs", "birds", "horses", "mice", "foxes", "owls", "bats", "ants", "bees"]
     triples = sorted({tuple(rng.choices(words, k=3)) for _ in range(400)})
     rows = [f'Do {a} like {b} or {c}?\tWhy don\'t {a} like "{b}" & {c}?' for a, b, c in triples]
     pairs = write(root / "pairs.tsv", ["source\ttarget", *rows])
-    options = ["--valid-size", "24", "--test-size", "15", "--bpe-size", "70", "--workers", "1"]
-    options += ["--lowercase", "--quoting", "none"]
-    assert main(["prepare", "pairs", str(pairs), str(root / "data"), *options]) == 0
+    flags = ["--valid-size", "24", "--test-size", "15", "--bpe-size", "70", "--workers", "1"]
+    flags += ["--lowercase", "--quoting", "none", "--tokenizer", request.param]
+    assert main(["prepare", "pairs", str(pairs), str(root / "data"), *flags]) == 0
     return PreparedFolder.open(root / "data")
 
 
@@ -35,36 +36,37 @@ def tokens(folder, split):
     return [folder.pipeline.encode(line) for line in lines(folder.references(split)[0])]
 
 
-def test_one_checkpoint_has_the_same_bleu_in_validation_and_by_score(folder, tmp_path, capsys):
-    trained = fairseq(
-        "train", folder.bin, "--task", "curriculum_translation", "--difficulty", "none", "--cpu",
-        "--arch", "transformer", "--encoder-layers", 1, "--decoder-layers", 1,
-        "--encoder-embed-dim", 32, "--decoder-embed-dim", 32, "--encoder-attention-heads", 2,
-        "--decoder-attention-heads", 2, "--encoder-ffn-embed-dim", 32,
-        "--decoder-ffn-embed-dim", 32, "--optimizer", "adam", "--lr", 0.01, "--batch-size", 16,
-        "--max-update", 40, "--validate-interval", 99, "--no-epoch-checkpoints",
-        "--save-interval", 99, "--num-workers", 0, "--save-dir", tmp_path, "--log-format", "json",
-        "--eval-bleu", "--eval-bleu-remove-bpe", "--eval-bleu-detok", "moses",
-        "--eval-bleu-args", '{"beam": 2, "max_len_b": 40}',
-    )  # fmt: skip
-    validated = float(re.findall(r'"valid_bleu": "([\d.]+)"', trained.stdout + trained.stderr)[-1])
-    generated = fairseq(
-        "generate", folder.bin, "--task", "curriculum_translation", "--gen-subset", "valid",
-        "--path", tmp_path / "checkpoint_last.pt", "--beam", 2, "--nbest", 2, "--max-len-b", 40,
-        "--cpu", "--num-workers", 0,
-    )  # fmt: skip
-    (tmp_path / "model.log").write_text(generated.stderr + generated.stdout)
-    options = ["--prepared", folder.path, "--split", "valid", "--metrics", "bleu"]
-    data = json.loads(command(capsys, tmp_path / "model.log", *options, "--format", "json")[1])
-    assert 5 < validated < 95
-    assert data["systems"]["model"]["bleu"]["score"] == approx(validated, abs=0.006)
-    assert data["warnings"] == []
+def test_the_same_outputs_have_the_same_bleu_in_validation_and_by_score(folder):
+    flags = "--task curriculum_translation --arch transformer_small --eval-bleu "
+    flags += "--eval-bleu-remove-bpe --eval-bleu-detok moses"
+    args = options.parse_args_and_arch(
+        options.get_training_parser(), [str(folder.bin), *flags.split()]
+    )
+    task = tasks.setup_task(args)
+    model = task.build_model(args)
+    task.load_dataset("valid")
+    sample = task.dataset("valid").collater(list(task.dataset("valid")))
+    references = lines(folder.references("valid")[0])
+    outputs = [line.replace("cats", "bobcats").replace("why ", "") for line in references]
+    written = [folder.pipeline.encode(line) for line in outputs]
+    beams = [
+        [{"tokens": task.tgt_dict.encode_line(written[i], add_if_not_exist=False)}]
+        for i in sample["id"]
+    ]
+    generator = SimpleNamespace(generate=lambda *_, **__: beams)
+
+    expected = corpus_bleu(outputs, [references]).score
+    assert 5 < expected < 95
+    assert task._inference_with_bleu(generator, sample, model).score == approx(expected)
+    log = [f"H-{i}\t-1.0\t{line}" for i, line in enumerate(written)]
+    report = score({"s": log}, prepared=folder.path, split="valid", metrics=["bleu"])
+    assert (report.systems["s"]["bleu"].score, report.warnings) == (approx(expected), [])
 
 
 @pytest.mark.parametrize("form", ["log", "tokens", "cased text"])
 def test_the_folders_pipeline_and_casing_are_undone(folder, form):
     encoded = tokens(folder, "test")
-    assert "@@" in "".join(encoded)
+    assert has_marks(" ".join(encoded))
     output = {
         "log": [f"H-{i}\t-0.1\t{line}" for i, line in enumerate(encoded)],
         "tokens": encoded,
@@ -106,3 +108,20 @@ def test_splits_are_pooled_and_rarity_comes_from_the_folder(folder, tmp_path, ca
 def test_an_unknown_split_is_refused_with_those_that_exist(folder):
     with pytest.raises(UserError, match=r"no split dev.*valid"):
         score({"s": ["a"]}, prepared=folder.path, split="dev")
+
+
+def test_a_log_that_fairseq_has_post_processed_is_not_decoded_twice(folder):
+    joined = [folder.pipeline.join(line.split()) for line in tokens(folder, "test")]
+    log = [f"H-{i}\t-1.0\t{line}" for i, line in enumerate(joined)]
+    assert score({"s": log}, prepared=folder.path, metrics=["bleu"]).systems["s"][
+        "bleu"
+    ].score == approx(100)
+
+
+def test_tokenised_bleu_counts_the_words_of_training(folder):
+    outputs = [line.replace("why ", "") for line in lines(folder.references("test")[0])]
+    report = score({"s": outputs}, prepared=folder.path, metrics=["tokenised-bleu"])
+    sides = (outputs, lines(folder.references("test")[0]))
+    ours, theirs = ([" ".join(folder.pipeline.tokenize(line)) for line in side] for side in sides)
+    expected = corpus_bleu(ours, [theirs], tokenize="none", force=True).score
+    assert report.systems["s"]["tokenised-bleu"].score == approx(expected)

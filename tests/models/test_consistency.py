@@ -46,12 +46,14 @@ def test_steps_equal_the_full_sequence_while_rows_are_reordered(model):
 
 
 @pytest.mark.parametrize("beam", [1, 4])
-def test_search_gives_the_same_output_alone_and_in_a_batch(model, beam):
+def test_a_batched_search_scores_each_output_as_it_scores_alone(model, beam):
     generator = SequenceGenerator([model], dictionary(), beam_size=beam, max_len_b=6)
     together = generator({"net_input": batch(SOURCES, TARGETS)})
     for source, found in zip(SOURCES, together, strict=True):
-        (alone,) = generator({"net_input": batch([source], [[]])})
-        assert [h["tokens"].tolist() for h in alone] == [h["tokens"].tolist() for h in found]
+        assert len(found) == beam
+        for tokens, scores in ((h["tokens"], h["positional_scores"]) for h in found):
+            alone = log_probs(model, batch([source], [tokens[:-1].tolist()]))[0]
+            assert_close(scores, alone.gather(1, tokens[:, None])[:, 0], atol=1e-4, rtol=0)
 
 
 def test_an_ensembles_beam_scores_equal_its_reference_scores(model):

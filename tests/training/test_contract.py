@@ -1,6 +1,7 @@
 """The sampler's contract (docs/curriculum.md), on the ids that reach the model."""
 
 import math
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -144,7 +145,15 @@ def test_difficulty_none_trains_the_weights_of_the_stock_task(data, tmp_path):
     assert_same_weights(stock, train(data, tmp_path / "ours", f"{flags} --difficulty none"))
 
 
-def test_two_ranks_share_a_tiny_pool_report_bleu_and_resume_exactly(data, tmp_path):
+def test_two_ranks_share_a_tiny_pool_report_bleu_and_resume_exactly(data, pairs, tmp_path):
+    # References that hold every word, so that BLEU is above 0 whatever the model writes.
+    every = sorted({word for pair in pairs for side in pair for word in side})
+    valid = binarise(
+        tmp_path, pairs, "--joined-dictionary", valid=[(s, every) for s, _ in pairs[:16]]
+    )
+    data = shutil.copytree(data, tmp_path / "data")
+    for file in valid.glob("valid.*"):
+        shutil.copy(file, data)
     flags = (
         f"{BY_LINE} --competence-steps 9 --update-freq 2 --eval-bleu --best-checkpoint-metric bleu "
         '--maximize-best-checkpoint-metric --eval-bleu-args {"beam":1,"min_len":6,"max_len_b":8}'

@@ -2,12 +2,14 @@
 
 BPE can spell a word in many ways, and a model that is denied one spelling finds another. So a
 token is banned where it would finish an avoided word, whatever pieces began it. Pieces that only
-look like the word ("bob@@ cat", "cat@@ egory") stay free.
+look like the word, as in "bobcat" and "category", stay free. Where pieces mark the beginnings of
+words, the token that finishes a word is the one after it.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 
+from fairseq_curriculum.text.pieces import whole_characters
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.symbols import RESERVED
 from fairseq_curriculum.text.words import spaced
@@ -20,10 +22,10 @@ class Avoidance:
         self, phrases: tuple[str, ...], symbols: Sequence[str], pipeline: TextPipeline
     ) -> None:
         self.phrases = phrases
-        surfaces = [" " if symbol in RESERVED else pipeline.surface(symbol) for symbol in symbols]
-        self.continues = [not surface.endswith(" ") for surface in surfaces]
-        self._texts = list(map(spaced, surfaces))
-        self._reach = max(map(len, phrases), default=0)
+        self.surfaces = [" " if s in RESERVED else pipeline.surface(s) for s in symbols]
+        self._texts = list(map(spaced, self.surfaces))
+        self._bytes = [i for i, text in enumerate(self._texts) if _is_byte(text[-1])]
+        self._reach = max(map(len, phrases), default=0) * (4 if self._bytes else 1)
         starting: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
         for index, text in enumerate(self._texts):
             starting[text[0]].append((index, text))
@@ -46,8 +48,20 @@ class Avoidance:
             tail = _join(self._texts[token], tail)
             if len(tail) >= self._reach:
                 break
+        if self._bytes and not tail.isascii():
+            tail = spaced(whole_characters(tail, "surrogateescape"))
         endings = (tail[start:] for start in range(len(tail) + 1))
-        return set().union(*(self._finishers.get(ending, ()) for ending in endings))
+        banned = set[int]().union(*(self._finishers.get(ending, ()) for ending in endings))
+        if _is_byte(tail[-1]):  # the next byte may complete a punctuation mark or an emoji
+            for token in self._bytes:
+                text = spaced(whole_characters(tail + self._texts[token], "surrogateescape"))
+                if any(text.count(phrase) > tail.count(phrase) for phrase in self.phrases):
+                    banned.add(token)
+        return banned
+
+
+def _is_byte(character: str) -> bool:
+    return "\udc80" <= character <= "\udcff"
 
 
 def _join(left: str, right: str) -> str:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from fairseq_curriculum.decoding.engines.avoidance import Avoidance
 from fairseq_curriculum.text.symbols import PAD
+from fairseq_curriculum.text.words import spaced
 
 
 def _ban(avoidance: Avoidance, lprobs: Tensor, prefixes: Tensor) -> None:
@@ -35,28 +36,38 @@ class AvoidingSearch(BeamSearch):
 
 @dataclass(frozen=True)
 class _WordState:
-    """fairseq's constraint state, except that a constraint cannot begin in the middle of a word.
+    """fairseq's constraint state, except that a constraint is met by whole words only.
 
-    To fairseq, "bob@@ cat" meets the constraint "cat".
+    To fairseq, the pieces of "bobcat" and of "category" may meet the constraint "cat".
     """
 
     state: Any
-    continues: Sequence[bool]
+    surfaces: Sequence[str]
     within_word: bool = False
+    before: Any = None
+    """The state before a token that has met a constraint, if that token's word may yet go on."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.state, name)
 
+    @property
+    def _onward(self) -> Any:
+        return () if self.state.is_root else self.state.node.next_tokens()
+
     def next_tokens(self) -> Any:
+        tokens = self.state.next_tokens()
         if not self.within_word:
-            return self.state.next_tokens()
-        return set() if self.state.is_root else self.state.node.next_tokens()
+            return tokens
+        return {t for t in tokens if t in self._onward or self.surfaces[t].startswith(" ")}
 
     def advance(self, token: Tensor) -> "_WordState":
         index = int(token)
-        counts = not self.within_word or index in self.next_tokens()
-        state = self.state.advance(index if counts else PAD)
-        return _WordState(state, self.continues, self.continues[index])
+        surface, counts = self.surfaces[index], index in self.next_tokens()
+        spoilt = self.before is not None and not counts and spaced(surface)[0] != " "
+        state = (self.before if spoilt else self.state).advance(index if counts else PAD)
+        unended = not surface.endswith(" ")
+        before = self.state if unended and state.node.terminal else None
+        return _WordState(state, self.surfaces, unended, before)
 
 
 class KeepingSearch(LexicallyConstrainedBeamSearch):
@@ -70,7 +81,7 @@ class KeepingSearch(LexicallyConstrainedBeamSearch):
     def init_constraints(self, batch_constraints: Tensor, beam_size: int) -> None:
         super().init_constraints(batch_constraints, beam_size)
         for beam in self.constraint_states:
-            beam[:] = [_WordState(state, self._avoidance.continues) for state in beam]
+            beam[:] = [_WordState(state, self._avoidance.surfaces) for state in beam]
 
     def step(self, step: int, lprobs: Tensor, scores: Tensor, prefixes: Tensor, *rest: Any) -> Any:
         _ban(self._avoidance, lprobs, prefixes)

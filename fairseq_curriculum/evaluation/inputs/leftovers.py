@@ -7,7 +7,7 @@ from itertools import islice
 
 from fairseq_curriculum.curriculum.difficulty import edit_distance
 from fairseq_curriculum.evaluation.inputs.sentences import Lines
-from fairseq_curriculum.text.pieces import has_marks
+from fairseq_curriculum.text.pieces import has_bytes, has_marks, join_pieces
 from fairseq_curriculum.text.symbols import without_tag
 
 _ENTITY = re.compile(r"&(?:amp|apos|quot|lt|gt|#91|#93|#124);|@-@")
@@ -17,6 +17,7 @@ _DECODE = "score decoded text, or a fairseq-generate log with --prepared"
 # those that other tools give for the same files.
 _SIGNS: list[tuple[Callable[[str], object], str, str]] = [
     (has_marks, "BPE markers", _DECODE),
+    (has_bytes, "byte tokens such as <0xE2>", _DECODE),
     (_ENTITY.search, "Moses entities such as &apos;", _DECODE),
     (lambda text: "<<unk>>" in text, "<<unk>>", "use the original references, not T- lines"),
     (lambda text: "\t" in text, "a tab", "each line is scored whole, so give one sentence a line"),
@@ -70,7 +71,8 @@ def other_sources(logged: Mapping[int, str], sources: Sequence[str]) -> bool:
     """Whether a log's S- lines are other sentences, as for another split of the same size."""
 
     def letters(line: str) -> str:
-        line = _ENTITY.sub("", without_tag(line)).replace("<unk>", "")
+        line = " ".join(join_pieces(without_tag(line).split()))
+        line = _ENTITY.sub("", line).replace("<unk>", "")
         return "".join(filter(str.isalnum, line.lower()))
 
     differing = []

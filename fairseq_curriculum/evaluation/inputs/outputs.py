@@ -8,6 +8,7 @@ from fairseq_curriculum.evaluation.inputs import leftovers
 from fairseq_curriculum.evaluation.inputs.held_out import Split
 from fairseq_curriculum.evaluation.inputs.sentences import Lines, Text
 from fairseq_curriculum.formats.generate_log import is_generate_log, parse_generate_log
+from fairseq_curriculum.text.pieces import has_marks
 from fairseq_curriculum.text.pipeline import TextPipeline
 
 Output = Text | Mapping[str, Text]
@@ -60,10 +61,13 @@ class OutputReader:
                     f"{given.name} was generated from other sentences than {split.source.name}; "
                     "check --gen-subset and --split"
                 )
-            lines, encoded = log.tokens if self.pipeline else log.text, True
+            lines = log.tokens if self.pipeline else log.text
+            encoded = self._are_tokens(lines)
         else:
-            encoded = bool(self.pipeline and lines) and leftovers.looks_encoded(
-                lines, split.source.lines, split.references[0].lines
+            encoded = (
+                bool(lines)
+                and self._are_tokens(lines)
+                and leftovers.looks_encoded(lines, split.source.lines, split.references[0].lines)
             )
             if encoded:
                 self.warnings.append(
@@ -74,6 +78,10 @@ class OutputReader:
         if self.pipeline and encoded:
             lines = [self.pipeline.decode(line) for line in lines]
         return Lines(given.name, lines)
+
+    def _are_tokens(self, lines: list[str]) -> bool:
+        """Whether the pipeline can decode them. `--post-process` may have made them text."""
+        return self.pipeline is not None and (self.pipeline.tokenises or any(map(has_marks, lines)))
 
     def _check(self, output: Lines, split: Split) -> None:
         references = split.references[0].lines

@@ -1,0 +1,101 @@
+"""A model that writes what a test tells it to, and a record of what an engine found.
+
+What a briefly trained model writes differs between processors, so no test expects any words of one.
+"""
+
+import math
+from collections import Counter, defaultdict
+from unittest import mock
+
+import pytest
+import torch
+from fairseq.models import FairseqDecoder, FairseqEncoder, FairseqEncoderDecoderModel
+
+from fairseq_curriculum import Paraphraser
+from fairseq_curriculum.decoding.engines import fairseq_engine
+from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.weights import load_model
+from fairseq_curriculum.text.stored import load_pipeline
+from fairseq_curriculum.text.symbols import EOS, PAD
+from fairseq_curriculum.training.pair_loss import log_probabilities
+
+
+class _Deaf(FairseqEncoder):
+    def forward(self, src_tokens, src_lengths):
+        return src_tokens
+
+    def reorder_encoder_out(self, encoder_out, new_order):
+        return encoder_out[new_order]
+
+
+class _Script(FairseqDecoder):
+    def __init__(self, dictionary, sentences):
+        super().__init__(dictionary)
+        self.next = defaultdict(Counter)
+        for tokens, probability in sentences.items():
+            ids = [dictionary.indices[token] for token in ["</s>", *tokens.split(), "</s>"]]
+            for length in range(1, len(ids)):
+                self.next[tuple(ids[:length])][ids[length]] += probability
+
+    def forward(self, prefixes, encoder_out=None):
+        # Every other token is very unlikely, and no two of them are tied.
+        logits = (-30 - torch.arange(len(self.dictionary)) / 8).repeat(len(prefixes), 1)
+        for row, prefix in zip(logits, prefixes.tolist(), strict=True):
+            # fairseq stops once a beam's worth has ended, so what left the script must not end.
+            row[EOS] = -math.inf
+            choices = self.next.get(tuple(prefix), Counter([PAD]))
+            for token, probability in choices.items():
+                row[token] = math.log(probability / choices.total())
+        return logits[:, None], None
+
+
+def scripted(folder, sentences):
+    """The real search and selection over a model that gives each sentence its probability.
+
+    A sentence is raw text, or a tuple of tokens.
+    """
+    pipeline, real = load_pipeline(folder), load_model(ModelFolder.open(folder))
+    tokens = {
+        pipeline.encode(text) if isinstance(text, str) else " ".join(text): probability
+        for text, probability in sentences.items()
+    }
+    model = FairseqEncoderDecoderModel(
+        _Deaf(real.encoder.dictionary), _Script(real.decoder.dictionary, tokens)
+    )
+    with mock.patch.object(fairseq_engine, "load_model", return_value=model):
+        return Paraphraser.load(folder, engine="fairseq", device="cpu")
+
+
+def searches(folder, lines, *, engine="fairseq", device="cpu", **options):
+    """(source tokens, hypothesis) for all that the engine found, and the results."""
+    paraphraser, found = Paraphraser.load(folder, engine=engine, device=device), []
+    name, engine = engine, paraphraser._engine(Options(**options))
+    search = engine.search
+
+    def recording(queries, settings):
+        beams = search(queries, settings)
+        for query, beam in zip(queries, beams, strict=True):
+            # CTranslate2 scores no end of the sentence where it cuts one at the limit.
+            found.extend(
+                (query.tokens, h)
+                for h in beam
+                if name == "fairseq" or len(h.tokens) < settings.max_length
+            )
+        return beams
+
+    engine.search = recording
+    return found, list(paraphraser.stream(lines, **options))
+
+
+def scores_alone(folder, found):
+    """What the folder's weights give each hypothesis, on the CPU and with no batch or search."""
+    model = load_model(ModelFolder.open(folder))
+    rows = (log_probabilities(model, [(source, h.tokens)])[0] for source, h in found)
+    return [sum(row) / len(row) for row in rows]
+
+
+def assert_scored_as_alone(folder, lines, *, within=1e-4, **options):
+    found, _ = searches(folder, lines, **options)
+    assert found
+    assert [h.score for _, h in found] == pytest.approx(scores_alone(folder, found), abs=within)
