@@ -18,6 +18,8 @@ from pathlib import Path
 from fairseq_curriculum.commands import FairseqCommand
 
 CLI = [sys.executable, "-m", "fairseq_curriculum"]
+# fairseq would start a rank on each GPU, where the benchmarks mean one.
+os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,7 @@ HOMES = {
     "experiments.report": "experiments.report.writing",
     "files": "storage.staging",
     "models.transeq": "models.transeq.model",
+    "training.dictionary": "training.quick_dictionary",
 }
 _RENAMED = {
     "corpora.lines.read_lines": "corpora.readers.files.corpus_lines",

@@ -4,4 +4,5 @@ import fairseq_curriculum.models.presets
 import fairseq_curriculum.models.transeq.model
 import fairseq_curriculum.training.criterion
 import fairseq_curriculum.training.optimizer
-import fairseq_curriculum.training.task  # noqa: F401
+import fairseq_curriculum.training.task
+import fairseq_curriculum.training.tokenizer  # noqa: F401

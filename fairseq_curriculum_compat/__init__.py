@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 OFF_SWITCH = "FAIRSEQ_CURRICULUM_COMPAT"
 
 # Module -> the context managers, in this package, that surround the execution of its code.
+# Where several wrap one function, the first is outermost.
 PATCHES = {
     "antlr4": ["faults.typing_io.provide"],
     "hydra.conf": ["faults.dataclass_defaults.allow"],
@@ -19,7 +20,11 @@ PATCHES = {
     "hydra.grammar.gen.OverrideLexer": ["faults.typing_io.provide"],
     "hydra.grammar.gen.OverrideParser": ["faults.typing_io.provide"],
     "fairseq": ["hooks.registration.register", "faults.dataclass_defaults.allow"],
-    "fairseq.checkpoint_utils": ["faults.weights_only.allow_list"],
+    "fairseq.checkpoint_utils": [
+        "faults.wrong_dictionary.check_decoding",
+        "faults.weights_only.allow_list",
+    ],
+    "fairseq.data.dictionary": ["faults.overwritten_symbols.keep_marks"],
     "fairseq.file_io": ["faults.checkpoint_copy.make_atomic"],
     "fairseq.models.distributed_fairseq_model": ["faults.cpu_ddp.drop_device_ids"],
     "fairseq.models.model_utils": ["faults.jit_script.provide"],
@@ -29,17 +34,25 @@ PATCHES = {
         "faults.fast_path.disable",
         "faults.unused_weights.remove",
     ],
-    "fairseq.options": ["faults.bf16_implies_tpu.separate"],
+    "fairseq.optim.amp_optimizer": ["faults.amp_unscaling.unscale_once"],
+    "fairseq.options": ["faults.bf16_implies_tpu.separate", "faults.cpu_ranks.default_to_one"],
     "fairseq.trainer": [
         "faults.broadcast.load_on_every_rank",
+        "faults.finetune_folder.load_weights",
         "faults.unused_weights.migrate_optimizer",
+        "faults.wrong_dictionary.check_training",
         "hooks.train_iterator.add",
     ],
     "fairseq.utils": ["faults.user_dir.resolve"],
     "fairseq_cli.generate": ["hooks.user_errors.report"],
     "fairseq_cli.interactive": ["hooks.user_errors.report"],
     "fairseq_cli.preprocess": ["hooks.user_errors.report", "hooks.after_preprocess.add"],
-    "fairseq_cli.train": ["hooks.user_errors.report", "hooks.stopping.add"],
+    "fairseq_cli.train": [
+        "hooks.user_errors.report",
+        "hooks.before_training.add",
+        "faults.shared_save_dir.lock",
+        "hooks.stopping.add",
+    ],
     "fairseq_cli.validate": ["hooks.user_errors.report"],
 }
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 from hypothesis import settings
 
@@ -6,6 +7,9 @@ from hypothesis import settings
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Commands are forked from a process that must not have started CUDA.
 os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
+# fairseq would start a rank on each GPU, where the tests mean one.
+if shutil.which("nvidia-smi"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

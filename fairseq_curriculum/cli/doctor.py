@@ -1,4 +1,5 @@
-"""Shows versions, devices, the fixes in force and which optional parts are missing."""
+"""Shows versions, devices, the fixes in force and which optional parts are missing; or checks
+a model folder."""
 
 import os
 import platform
@@ -7,17 +8,29 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from importlib import import_module, metadata
 from importlib.util import find_spec
+from pathlib import Path
 
 import fairseq_curriculum_compat as compat
 from fairseq_curriculum import __version__
+from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum_compat.loader import fixes_in_force
 
-_PACKAGES = ("fairseq", "torch", "numpy", "omegaconf", "hydra-core", "sacrebleu", "sacremoses")
+_PACKAGES = (
+    "fairseq",
+    "torch",
+    "numpy",
+    "omegaconf",
+    "hydra-core",
+    "sacrebleu",
+    "sacremoses",
+    "sentencepiece",
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """There are none."""
+    meaning = "a model folder, whose files are checked against their checksums"
+    parser.add_argument("model", nargs="?", type=Path, metavar="MODEL_DIR", help=meaning)
 
 
 def _section(title: str, rows: Mapping[str, object]) -> None:
@@ -43,7 +56,16 @@ def _optional_parts() -> dict[str, str]:
     }
 
 
+def _check(model: Path) -> str:
+    if count := ModelFolder.open(model).verify():
+        return f"{model}: all {count} files match their checksums"
+    return f"{model} opens, but has no checksums, so its weights were not checked; export it again"
+
+
 def run(args: Namespace) -> None:
+    if getattr(args, "model", None):
+        print(_check(args.model))
+        return
     versions = {"fairseq-curriculum": __version__, "Python": platform.python_version()}
     _section("Versions", versions | {package: _version(package) for package in _PACKAGES})
     _section("Optional parts", _optional_parts())

@@ -36,5 +36,9 @@ def run(args: Namespace) -> None:
         f"{args.out}: {settings['training']['arch']}, {settings['parameters']:,} parameters, "
         f"{settings['training']['updates']:,} updates; mode {settings['mode']}; runs on {engine}"
     )
-    command = ["paraphrase", str(args.out), *(["--style", styles[0]] if styles else [])]
+    command = [
+        "paraphrase",
+        str(args.out),
+        *(["--style", styles[0]] if styles and not folder.pipeline.untagged else []),
+    ]
     print(f"try: fairseq-curriculum {shlex.join(command)}")

@@ -11,7 +11,9 @@ import sys
 from collections.abc import Sequence
 
 from fairseq_curriculum import __version__
+from fairseq_curriculum.cli.repeats import Parser
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.lock import SUPPORTED
 
 SUBCOMMANDS = {
     "demo": "run the whole path on a small synthetic corpus",
@@ -27,7 +29,7 @@ SUBCOMMANDS = {
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="fairseq-curriculum", description="Train, judge and use paraphrase models."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -55,6 +57,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        if error.name != "fcntl":
+            raise
+        print(f"error: fairseq-curriculum {SUPPORTED}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

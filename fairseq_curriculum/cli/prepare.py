@@ -3,18 +3,19 @@
 import codecs
 import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum.corpora.encoding import OVERLONG, TextSettings
 from fairseq_curriculum.corpora.examples import Corpus
+from fairseq_curriculum.corpora.oddities import ODDITIES
 from fairseq_curriculum.corpora.preparation import prepare
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA, CorpusKind, Request
 from fairseq_curriculum.corpora.readers.columns import Layout
 from fairseq_curriculum.corpora.readers.delimited import DELIMITERS, QUOTINGS
 from fairseq_curriculum.corpora.readers.parallel import BLANK_LINES
 from fairseq_curriculum.corpora.readers.tables import FORMATS
+from fairseq_curriculum.corpora.settings import OVERLONG, TextSettings
 from fairseq_curriculum.corpora.splits import METHODS, SplitPlan
 from fairseq_curriculum.corpora.summary import summary
 from fairseq_curriculum.errors import UserError
@@ -61,6 +62,12 @@ def _condition(text: str) -> tuple[str, str]:
     return column, value
 
 
+def _oddities(text: str) -> list[str]:
+    if not (kinds := text.replace(",", " ").split()) or not set(kinds) <= set(ODDITIES):
+        raise ArgumentTypeError(f"give any of {','.join(ODDITIES)}")
+    return kinds
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     corpora = parser.add_subparsers(dest="corpus", required=True)
     for name, kind in CORPORA.items():
@@ -68,7 +75,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         sub = corpora.add_parser(name, help=described, description=described, allow_abbrev=False)
         sub.add_argument("input", type=Path, metavar="INPUT")
         sub.add_argument("out", type=Path, metavar="OUT", help="a new, empty or prepared folder")
-        sub.add_argument("--workers", type=_positive, metavar="N", help="default: all cores")
+        sub.add_argument(
+            "--workers", type=_positive, metavar="N", help="default: OMP_NUM_THREADS, or all cores"
+        )
         _add_input_options(sub.add_argument_group("input").add_argument, kind)
         _add_split_options(sub.add_argument_group("splits").add_argument, kind)
         _add_text_options(sub.add_argument_group("text").add_argument, kind)
@@ -88,14 +97,21 @@ def _add_input_options(add: Any, kind: CorpusKind) -> None:
         return
     add("--format", choices=FORMATS, help="default: by the file's name and beginning")
     add("--header", action=BooleanOptionalAction, help="whether a row names the columns")
-    for side in ("source", "target"):
-        add(f"--{side}-column", metavar="C", help="a name, or a number from 1")
+    add("--source-column", metavar="C", help="a name, or a number from 1")
+    add("--target-column", metavar="C", action="append", help="likewise; repeat it for several")
+    meaning = "whether a target such as ['One.', 'Two.'] is several sentences (default: yes)"
+    add("--cell-lists", action=BooleanOptionalAction, default=True, help=meaning)
     add("--where", type=_condition, metavar="C=VALUE", help="keep only these rows: label=1")
     files = {"type": Path, "metavar": "F", "action": "append", "default": []}
     add("--target", **files, help="the targets of INPUT's lines")
     for split in ("valid", "test"):
         add(f"--{split}", type=Path, metavar="F", help=f"your own {split} file")
         add(f"--{split}-target", **files, help=f"references for --{split}'s lines; repeatable")
+    meaning = (
+        "whether repeated sources in valid and test become one line with several references "
+        "(default: yes, except in parallel --valid and --test files)"
+    )
+    add("--merge-sources", action=BooleanOptionalAction, help=meaning)
 
 
 def _add_split_options(add: Any, kind: CorpusKind) -> None:
@@ -113,15 +129,15 @@ def _add_split_options(add: Any, kind: CorpusKind) -> None:
 
 def _add_text_options(add: Any, kind: CorpusKind) -> None:
     count = {"type": _positive, "metavar": "N"}
-    add(
-        "--language", default=TextSettings.language, help="a code such as de (default: %(default)s)"
-    )
+    meaning = "a prepared folder or a model folder, whose pipeline and dictionaries are to be used"
+    add("--like", metavar="FOLDER", help=meaning)
+    add("--language", help=f"a code such as de or zh (default: {TextSettings.language})")
     add("--lowercase", action="store_true", help="lower-case everything, references too")
     meaning = (
         "moses (default) keeps R&B whole, moses-strict does not; space is for tokenised text; "
-        "sentencepiece gives any text back exactly"
+        "sentencepiece gives any text back exactly, and is the default for zh and ja"
     )
-    add("--tokenizer", choices=TOKENIZERS, default=TOKENIZERS[0], help=meaning)
+    add("--tokenizer", choices=TOKENIZERS, help=meaning)
     default = f"{kind.bpe_size:,}" if kind.bpe_size else "500 to 8,000, by the corpus's size"
     add("--bpe-size", **count, help=f"types in the joint BPE (default: {default})")
     add("--words", action="store_true", help="whole words instead of BPE")
@@ -131,31 +147,40 @@ def _add_text_options(add: Any, kind: CorpusKind) -> None:
     for side in ("source", "target"):
         add(f"--max-{side}-words", **count, help=f"the longest {side}; see --overlong")
     add("--overlong", choices=OVERLONG, help="what becomes of longer sentences")
+    meaning = f"training pairs to leave out: any of {','.join(ODDITIES)}"
+    add("--drop", type=_oddities, action="extend", metavar="KINDS", help=meaning)
 
 
-def _gather(kind: Any, args: Namespace) -> Any:
-    """The dataclass `kind`, from the options that bear its fields' names."""
-    return kind(**{f.name: getattr(args, f.name) for f in fields(kind) if f.name in args})
+def _given(kind: Any, args: Namespace) -> dict[str, Any]:
+    """The options that bear the names of a dataclass's fields, and have a value."""
+    values = {item.name: getattr(args, item.name, None) for item in fields(kind)}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def text_settings(args: Namespace) -> TextSettings:
-    if not args.words:
-        args.bpe_size = args.bpe_size or CORPORA[args.corpus].bpe_size
-    settings: TextSettings = _gather(TextSettings, args)
-    return settings
+    given = {name: value for name, value in _given(TextSettings, args).items() if value}
+    if not args.words and not args.like:
+        given.setdefault("bpe_size", CORPORA[args.corpus].bpe_size)
+    return TextSettings.of(given)
 
 
 def read_corpus(args: Namespace) -> Corpus:
     option = vars(args).get  # each corpus has only some of them
     sizes = {split: option(f"{split}_size") for split in ("train", "valid", "test")}
     plan = SplitPlan(method=option("split", METHODS[0]), seed=args.seed, **sizes)
-    own: dict[str, Any] = {"targets": option("target", ()), "val": option("val")}
+    own: dict[str, Any] = {
+        "targets": option("target", ()),
+        "val": option("val"),
+        "merge_sources": option("merge_sources"),
+    }
     for split in ("valid", "test"):
         file, targets = option(split), option(f"{split}_target", ())
         if targets and not file:
             raise UserError(f"--{split}-target needs --{split}, the file of its sources")
         own[split] = [file, *targets] if file else []
-    request = Request(input=args.input, layout=_gather(Layout, args), plan=plan, **own)
+    first, *more = option("target_column") or [None]
+    layout = replace(Layout(**_given(Layout, args)), target_column=first, more_targets=more)
+    request = Request(input=args.input, layout=layout, plan=plan, **own)
     return CORPORA[args.corpus].read(request)
 
 

@@ -45,6 +45,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="once for each file; an empty line is one reference fewer",
     )
+    meaning = "several files at once, such as test.ref*; name the systems first"
+    add(
+        "--references",
+        type=Path,
+        nargs="+",
+        action="extend",
+        dest="reference",
+        default=[],
+        metavar="FILE",
+        help=meaning,
+    )
     add("--prepared", type=Path, metavar="DIR", help="its text pipeline and casing are undone")
     add(
         "--split",
@@ -56,7 +67,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("metrics").add_argument
     add("--metrics", metavar="A,B", help=f"of {', '.join(BY_NAME)}; default: {', '.join(METRICS)}")
     add("--lowercase", "-lc", action="store_true", default=None, help="as in sacreBLEU")
-    add("--tokenize", "-tok", default=TOKENIZE, metavar="NAME", help=f"as in sacreBLEU; {_DEFAULT}")
+    meaning = f"as in sacreBLEU; default: {TOKENIZE}, or what suits --prepared's language"
+    add("--tokenize", "-tok", metavar="NAME", help=meaning)
     add("--vectors", type=Path, metavar="FILE", help="word vectors as text, for eacs and gms")
     add("--vectors-member", metavar="NAME", help="the file to read within a .zip of several")
     add(

@@ -3,50 +3,23 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cache
 from itertools import chain
+from pathlib import Path
 
 from fairseq_curriculum.corpora.examples import Corpus, Example
+from fairseq_curriculum.corpora.settings import TextSettings, dictionaries_of
 from fairseq_curriculum.corpora.tokenising import tokenise_all
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.formats.dictionary import commonest, dictionary_text
-from fairseq_curriculum.text.stored import PIPELINES, TOKENIZERS
+from fairseq_curriculum.formats.dictionary import commonest, dictionary_text, read_symbols
+from fairseq_curriculum.storage.lines import read_lines
+from fairseq_curriculum.text.pipeline import TextPipeline
+from fairseq_curriculum.text.scripts import mostly_unspaced, unspaced_tokeniser
+from fairseq_curriculum.text.stored import PIPELINES, load_pipeline
 from fairseq_curriculum.text.symbols import style_tag
 
 logger = logging.getLogger(__name__)
-
-OVERLONG = ("cut", "drop")
-
-
-@dataclass(frozen=True, kw_only=True)
-class TextSettings:
-    """`prepare`'s options of the same names."""
-
-    language: str = "en"
-    lowercase: bool = False
-    tokenizer: str = TOKENIZERS[0]
-    bpe_size: int | None = None
-    words: bool = False
-    vocab_size: int | None = None
-    min_count: int | None = None
-    separate_dictionaries: bool = False
-    max_source_words: int | None = None
-    max_target_words: int | None = None
-    overlong: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.tokenizer not in TOKENIZERS:
-            raise UserError(f"--tokenizer is {self.tokenizer!r}; give {', '.join(TOKENIZERS)}")
-        PIPELINES[self.tokenizer].check(language=self.language, whole_words=self.words)
-        if self.words and self.bpe_size:
-            raise UserError("--words keeps words whole; leave out --bpe-size")
-        if not self.words and (self.vocab_size or self.min_count or self.separate_dictionaries):
-            raise UserError("--vocab-size, --min-count and --separate-dictionaries need --words")
-        if bool(self.overlong) != bool(self.max_source_words or self.max_target_words):
-            raise UserError(
-                "--overlong cut or drop goes together with --max-source-words or --max-target-words"
-            )
 
 
 def default_bpe_size(running_words: int) -> int:
@@ -62,13 +35,7 @@ class EncodedCorpus:
         self._limits = {"src": settings.max_source_words, "tgt": settings.max_target_words}
         self._cut = self._limits if settings.overlong == "cut" else dict.fromkeys(self._limits)
         self.splits = dict(corpus.splits)
-        self.pipeline = PIPELINES[settings.tokenizer](
-            language=settings.language,
-            lowercase=settings.lowercase,
-            tokenizer=settings.tokenizer,
-            max_source_words=self._cut["src"],
-            styles=tuple(sorted({example.style for example in self.splits["train"]} - {""})),
-        )
+        self.pipeline = self._starting_pipeline()
         self._check_styles()
         logger.info(f"tokenising {sum(map(len, self.splits.values())):,} pairs")
         examples = chain.from_iterable(self.splits.values())
@@ -85,7 +52,8 @@ class EncodedCorpus:
                     )
                 corpus.drops.add(f"overlong in {name}", count=len(self.splits[name]) - len(kept))
                 self.splits[name] = kept
-        self.dictionaries = self._learn_vocabulary()
+        like = settings.like
+        self.dictionaries = self._take_vocabulary(Path(like)) if like else self._learn_vocabulary()
         self._segment = cache(self.pipeline.segment)
 
     def lines(self, split: str, side: str) -> Iterator[str]:
@@ -98,12 +66,39 @@ class EncodedCorpus:
                 else tokens
             )
 
+    def _starting_pipeline(self) -> TextPipeline:
+        settings, train = self._settings, self.splits["train"]
+        if not unspaced_tokeniser(settings.language) and mostly_unspaced(e.source for e in train):
+            logger.warning(
+                "warning: the sources are written without spaces; name their --language, such as "
+                "zh or ja, which picks a pipeline and a way of scoring that suit them"
+            )
+        if settings.like:
+            return replace(load_pipeline(settings.like), max_source_words=self._cut["src"])
+        styles = {example.style for example in train}
+        return PIPELINES[settings.tokenizer](
+            language=settings.language,
+            lowercase=settings.lowercase,
+            tokenizer=settings.tokenizer,
+            max_source_words=self._cut["src"],
+            styles=tuple(sorted(styles - {""})),
+            untagged="" in styles and len(styles) > 1,
+        )
+
     def _check_styles(self) -> None:
+        train, like = self.splits["train"], self._settings.like
+        if self.pipeline.styles and (tagged := sum(bool(e.style) for e in train)) < len(train):
+            logger.warning(
+                f"warning: {tagged:,} of {len(train):,} training sources begin with a tag such as "
+                f"{style_tag(self.pipeline.styles[0])}; the others are trained without one. Tag "
+                "all sources or none, unless that is meant"
+            )
+        origin = f" of {like}" if like else ""
         for name, examples in self.splits.items():
             if unknown := {example.style for example in examples} - {"", *self.pipeline.styles}:
                 raise UserError(
-                    f"{name} has the tag {style_tag(min(unknown))}, which no training source has; "
-                    "mend the tag, or add training pairs with it"
+                    f"{name} has the tag {style_tag(min(unknown))}, which no training "
+                    f"source{origin} has; mend the tag, or add training pairs with it"
                 )
 
     def _texts(self, examples: Iterable[Example], side: str) -> Iterator[str]:
@@ -123,6 +118,34 @@ class EncodedCorpus:
     def _fits(self, example: Example) -> bool:
         sides = zip((example.source, example.references[0]), self._limits.values(), strict=True)
         return all(not limit or self._words[text].count(" ") < limit for text, limit in sides)
+
+    def _default_size(self, words: Counter[str]) -> int:
+        if not unspaced_tokeniser(self._settings.language):
+            return default_bpe_size(words.total())
+        # A word has about two characters, of thousands that each need a type of their own.
+        characters = sum(len(word) * n for word, n in words.items())
+        return default_bpe_size(characters // 2) + len(set("".join(words)))
+
+    def _take_vocabulary(self, folder: Path) -> dict[str, str]:
+        """Each side's dict.txt from `folder`. Says how much of the new text it lacks."""
+        paths, segment, train = (
+            dictionaries_of(folder),
+            cache(self.pipeline.segment),
+            self.splits["train"],
+        )
+        for side, path in paths.items():
+            known = set(read_symbols(path))
+            words = Counter(chain.from_iterable(self._sentences(train, side)))
+            lost = Counter(
+                {w: n for w, n in words.items() if not known.issuperset(segment(w).split())}
+            )
+            if lost:
+                logger.warning(
+                    f"warning: {lost.total():,} of {words.total():,} words in train.{side} hold a "
+                    f"token that {folder} lacks, which becomes <unk>; the commonest is "
+                    f"{lost.most_common(1)[0][0][:30]!r}"
+                )
+        return {side: "".join(f"{line}\n" for line in read_lines(p)) for side, p in paths.items()}
 
     def _learn_vocabulary(self) -> dict[str, str]:
         """Completes the pipeline, and returns each side's dict.txt."""
@@ -145,7 +168,12 @@ class EncodedCorpus:
         if settings.words:
             symbols = whole_words(words)
         else:
-            size = settings.bpe_size or default_bpe_size(words.total())
+            size = settings.bpe_size or self._default_size(words)
             logger.info(f"learning a joint BPE of up to {size:,} types")
             self.pipeline, symbols = self.pipeline.learn(words, size)
+            if len(symbols) > size and all(len(self.pipeline.join([s])) <= 1 for s in symbols):
+                logger.warning(
+                    f"warning: the characters alone fill the {size:,} types, so no longer piece "
+                    "was learnt; raise --bpe-size"
+                )
         return dict.fromkeys(self._limits, dictionary_text(symbols, tags))

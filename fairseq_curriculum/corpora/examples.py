@@ -48,6 +48,8 @@ class Corpus:
     splits: dict[str, list[Example]]
     drops: Drops
     settings: dict[str, Any] = field(default_factory=dict)
+    first: Example | None = None
+    """The pair at the top of the input, wherever the split put it. It may be a header."""
 
 
 def sentence(text: str, file: object, line: int, unit: str = "line") -> str:
@@ -58,6 +60,25 @@ def sentence(text: str, file: object, line: int, unit: str = "line") -> str:
             f"{MAX_SENTENCE_CHARS:,}; shorten or remove it"
         )
     return clean(text)
+
+
+def as_pairs(examples: Iterable[Example]) -> list[Example]:
+    """One example for each reference."""
+    pairs = []
+    for example in examples:
+        single = len(example.references) == 1
+        pairs += (
+            [example] if single else [example._replace(references=(r,)) for r in example.references]
+        )
+    return pairs
+
+
+def capped(example: Example, drops: Drops) -> Example:
+    drops.add(
+        f"reference after a source's first {MAX_REFERENCES}",
+        count=len(example.references[MAX_REFERENCES:]),
+    )
+    return example._replace(references=example.references[:MAX_REFERENCES])
 
 
 def merge_references(examples: Iterable[Example], drops: Drops) -> list[Example]:

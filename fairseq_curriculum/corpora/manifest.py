@@ -1,6 +1,6 @@
 """manifest.json, which describes a prepared folder and shows that it is finished."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from fairseq_curriculum.storage.versioned import Format
 
@@ -32,6 +32,9 @@ class Manifest(TypedDict):
     splits: dict[str, SplitCounts]
     dropped: dict[str, int]
     files: list[str]
+    first_pair: NotRequired[list[str]]
+    oddities: NotRequired[dict[str, int]]
+    """Among the training pairs, before any were dropped."""
 
 
 MANIFEST = Format(

@@ -11,8 +11,8 @@ from typing import cast
 from tqdm import tqdm
 
 from fairseq_curriculum.commands import FairseqCommand
-from fairseq_curriculum.cores import usable_cores
-from fairseq_curriculum.corpora.encoding import EncodedCorpus, TextSettings
+from fairseq_curriculum.cores import thread_limit, usable_cores
+from fairseq_curriculum.corpora.encoding import EncodedCorpus
 from fairseq_curriculum.corpora.examples import Corpus, Example
 from fairseq_curriculum.corpora.manifest import (
     MANIFEST,
@@ -21,7 +21,9 @@ from fairseq_curriculum.corpora.manifest import (
     Settings,
     SplitCounts,
 )
+from fairseq_curriculum.corpora.oddities import without_oddities
 from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.corpora.settings import TextSettings
 from fairseq_curriculum.corpora.splits import overlaps
 from fairseq_curriculum.curriculum.sidecars import read_sidecar
 from fairseq_curriculum.errors import UserError
@@ -67,7 +69,7 @@ def prepare(
     preprocess: Preprocess = run_preprocess,
 ) -> PreparedFolder:
     """`read` is called once `out` is known to be free, so that a refusal comes at once."""
-    workers = workers or usable_cores()
+    workers = workers or thread_limit() or usable_cores()
     with DESTINATION.replacing(out) as folder:
         manifest = _write_sentences(read(), folder, settings, workers)
         workers = min(workers, 1 + manifest["splits"]["train"]["sources"] // _PAIRS_A_WORKER)
@@ -101,6 +103,10 @@ def _write_sentences(
     corpus: Corpus, folder: Path, settings: TextSettings, workers: int
 ) -> Manifest:
     """Writes text/, tokens/ and the pipeline; returns the manifest."""
+    first = corpus.first or corpus.splits["train"][0]
+    corpus.splits["train"], odd = without_oddities(
+        corpus.splits["train"], settings.drop, corpus.drops
+    )
     encoded = EncodedCorpus(corpus, settings, workers=workers)
     for reason in corpus.drops.describe():
         logger.info(f"dropped: {reason}")
@@ -108,7 +114,7 @@ def _write_sentences(
     overlap = overlaps(encoded.splits)
     splits: dict[str, SplitCounts] = {}
     for name, examples in tqdm(encoded.splits.items(), desc="writing", disable=None, leave=False):
-        references = _write_text(folder / "text", name, examples, settings.lowercase)
+        references = _write_text(folder / "text", name, examples, encoded.pipeline.lowercase)
         if encoded.pipeline.styles:
             _write_lines(folder / "text" / f"{name}.style", (e.style for e in examples))
         for side in ("src", "tgt"):
@@ -133,6 +139,8 @@ def _write_sentences(
         "splits": splits,
         "dropped": corpus.drops.counts(),
         "files": [],
+        "first_pair": [first.source, first.references[0]],
+        "oddities": odd,
     }
 
 

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
+from fairseq_curriculum.corpora.manifest import Manifest
 from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.text.cleaning import printable
 
+_SHOWN = 200
 SPLIT_HEADINGS = ["split", "sources", "pairs", "references", "overlap: sources seen in train"]
 
 
@@ -28,6 +31,19 @@ def overlong_lines(folder: PreparedFolder) -> Iterator[str]:
         )
 
 
+def _pair_lines(manifest: Manifest) -> Iterator[str]:
+    """A header that was taken for a pair, or sides the wrong way round, show here."""
+    for side, text in zip(("source", "target"), manifest.get("first_pair", ()), strict=False):
+        yield f"first {side}: {printable(text[:_SHOWN])}{'...' * (len(text) > _SHOWN)}"
+    if odd := manifest.get("oddities"):
+        dropped = manifest["settings"]["text"].get("drop", [])
+        counts = (f"{n:,} {kind}{' (dropped)' * (kind in dropped)}" for kind, n in odd.items())
+        kept = ",".join(kind for kind, n in odd.items() if n and kind not in dropped)
+        yield f"training pairs: {', '.join(counts)}" + (
+            f"; to drop them: --drop {kept}" if kept else ""
+        )
+
+
 def summary(folder: PreparedFolder) -> str:
     rows = [split_row(folder, name) for name in folder.splits]
     table = tabulate(rows, SPLIT_HEADINGS, disable_numparse=True, colalign=["left", *["right"] * 4])
@@ -36,4 +52,6 @@ def summary(folder: PreparedFolder) -> str:
     if text["separate_dictionaries"]:
         sizes = f"dictionaries: {types['src']:,} source and {types['tgt']:,} target words"
     data = f"data folder for fairseq-train: {shlex.quote(str(folder.bin))}"
-    return "\n".join([table, "", sizes, *overlong_lines(folder), data])
+    return "\n".join(
+        [table, "", *_pair_lines(folder.manifest), sizes, *overlong_lines(folder), data]
+    )

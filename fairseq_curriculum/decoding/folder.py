@@ -1,5 +1,6 @@
 """A folder that `export` wrote; docs/paraphrasing.md describes its format."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
@@ -7,6 +8,7 @@ from typing import Any, NotRequired, Self, TypedDict
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
 from fairseq_curriculum.storage.versioned import Format
+from fairseq_curriculum.text.cleaning import printable
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.stored import PIPELINE_FILE, load_pipeline
 
@@ -26,6 +28,7 @@ class ModelSettings(TypedDict):
     max_target_tokens: int
     ctranslate2: NotRequired[str | None]
     training: NotRequired[dict[str, Any]]
+    checksums: NotRequired[dict[str, str]]
 
 
 SETTINGS = Format(
@@ -35,6 +38,18 @@ SETTINGS = Format(
     "`fairseq-curriculum export CHECKPOINT PREPARED MODEL_DIR` writes a model folder",
 )
 damaged = SETTINGS.damaged
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    """The SHA-256 of every file but model.json, by its path within the folder."""
+    files = sorted(p for p in folder.rglob("*") if p.is_file() and p != folder / SETTINGS_FILE)
+    found = {}
+    for path in files:
+        with path.open("rb") as stream:
+            found[path.relative_to(folder).as_posix()] = hashlib.file_digest(
+                stream, "sha256"
+            ).hexdigest()
+    return found
 
 
 @dataclass(frozen=True)
@@ -58,3 +73,12 @@ class ModelFolder:
         if [len(side) for side in symbols] != settings["dictionary_sizes"]:
             raise damaged(path, "its dictionaries are not of the model's size")
         return cls(path, settings, load_pipeline(path), *symbols)
+
+    def verify(self) -> int:
+        """Reads every file. Returns how many had a checksum, which older folders lack."""
+        stored, found = self.settings.get("checksums", {}), checksums(self.path)
+        if changed := [name for name, checksum in stored.items() if found.get(name) != checksum]:
+            raise damaged(
+                self.path, f"changed or missing since export: {printable(', '.join(changed))}"
+            )
+        return len(stored)

@@ -1,7 +1,9 @@
 """What one call may ask for."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any, Self
 
 from fairseq_curriculum.decoding.folder import MODES, ModelFolder
 from fairseq_curriculum.errors import UserError
@@ -34,6 +36,13 @@ class Options:
     mode: str | None = None
     beam: int | None = None
 
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        names = [item.name for item in fields(cls)]
+        if unknown := [name for name in given if name not in names]:
+            raise UserError(f"there is no option {unknown[0]}; choose from {', '.join(names)}")
+        return cls(**given)
+
     def resolved(self, folder: ModelFolder) -> "Options":
         """Checked, and with the defaults that depend on the model filled in."""
         if not isinstance(self.n, int) or not 1 <= self.n <= MAX_N:
@@ -41,8 +50,8 @@ class Options:
         beam = max(5, 2 * self.n + 2) if self.beam is None else self.beam
         if not isinstance(beam, int) or not self.n <= beam <= MAX_BEAM:
             raise UserError(f"--beam is {beam!r}; give a whole number from {self.n} to {MAX_BEAM}")
-        if not 0 <= self.min_change <= 1:
-            raise UserError(f"--min-change is {self.min_change}; give a share from 0 to 1")
+        if not isinstance(self.min_change, Real) or not 0 <= self.min_change <= 1:
+            raise UserError(f"--min-change is {self.min_change!r}; give a share from 0 to 1")
         if self.mode not in (None, *MODES):
             raise UserError(f"--mode is {self.mode!r}; give {' or '.join(MODES)}")
         avoid, keep = _phrases("--avoid", self.avoid), _phrases("--keep", self.keep)
@@ -61,7 +70,10 @@ class Options:
 
 
 def _phrases(flag: str, given: Sequence[str]) -> tuple[str, ...]:
-    phrases = [clean(phrase) for phrase in ([given] if isinstance(given, str) else given)]
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(phrase, str) for phrase in listed):
+        raise UserError(f"{flag} is {given!r}; give a word, or a list of words")
+    phrases = list(map(clean, listed))
     if not all(phrases):
         raise UserError(f"{flag} was given an empty word; leave it out")
     return tuple({delimited(phrase): phrase for phrase in phrases}.values())
@@ -71,8 +83,10 @@ def _style(style: str | None, folder: ModelFolder) -> str | None:
     styles = folder.pipeline.styles
     if not styles and style is not None:
         raise UserError(f"{folder.path} was trained without styles; leave out --style")
-    if style is None and len(styles) < 2:
-        return styles[0] if styles else None
+    if style is None and (not styles or folder.pipeline.untagged):
+        return None
+    if style is None and len(styles) == 1:
+        return styles[0]
     if style not in styles:
         problem = "needs a direction" if style is None else f"has no style {style!r}"
         raise UserError(f"{folder.path} {problem}; give --style {' or --style '.join(styles)}")

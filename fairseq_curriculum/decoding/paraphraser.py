@@ -1,16 +1,16 @@
 """`Paraphraser`: raw sentences in, readable paraphrases out."""
 
 import logging
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from itertools import chain, islice
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, overload
 
-from fairseq_curriculum.cores import usable_cores
+from fairseq_curriculum.cores import thread_limit, usable_cores
 from fairseq_curriculum.decoding.engines.engine import (
     ENGINES,
     INSTALL_CTRANSLATE2,
@@ -45,8 +45,8 @@ class Paraphraser:
             raise UserError(f"--engine is {engine!r}; give one of {', '.join(ENGINES)}")
         if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", device):
             raise UserError(f"--device is {device!r}; give auto, cpu, cuda or cuda:N")
-        if threads is not None and not 1 <= threads <= 1024:
-            raise UserError(f"--threads is {threads}; give a number from 1 to 1024")
+        if threads is not None and not (isinstance(threads, Integral) and 1 <= threads <= 1024):
+            raise UserError(f"--threads is {threads!r}; give a number from 1 to 1024")
         self._folder, self._reader = folder, SourceReader(folder)
         self._wanted, self._device, self._threads = engine, device, threads
 
@@ -65,6 +65,11 @@ class Paraphraser:
         )
         paraphraser._engine(Options())
         return paraphraser
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy opens the folder again, so it must be at the same path."""
+        load = partial(self.load, engine=self._wanted, device=self._device, threads=self._threads)
+        return load, (self._folder.path,)
 
     @property
     def styles(self) -> list[str]:
@@ -91,6 +96,8 @@ class Paraphraser:
 
     def stream(self, lines: Iterable[str], **options: Any) -> Iterator[Result]:
         """A result with scores and flags for each line, in order, reading 2,000 lines ahead."""
+        if not isinstance(lines, Iterable):
+            raise UserError(f"the text is {lines!r}; give a string, or a list of strings")
         remaining = iter([lines] if isinstance(lines, str) else lines)
         chunks = iter(lambda: list(islice(remaining, _CHUNK_LINES)), [])
         return chain.from_iterable(self.stream_chunks(chunks, **options))
@@ -99,7 +106,7 @@ class Paraphraser:
         self, chunks: Iterable[Sequence[str]], **options: Any
     ) -> Iterator[list[Result]]:
         """`stream` with the caller's own chunks: each is answered before the next is read."""
-        resolved = Options(**options).resolved(self._folder)
+        resolved = Options.of(options).resolved(self._folder)
         for phrase in resolved.keep:
             self._reader.spell(phrase)
         return _run(Job(self._folder, self._reader, self._engine(resolved), resolved), chunks)
@@ -128,9 +135,9 @@ class Paraphraser:
     def _ctranslate2(self) -> Engine:
         from fairseq_curriculum.decoding.engines.ctranslate2_engine import CTranslate2Engine
 
-        limit = os.environ.get("OMP_NUM_THREADS", "")  # torch obeys it too
-        default = int(limit) if limit.isdecimal() and int(limit) else usable_cores()
-        return CTranslate2Engine(self._folder, threads=self._threads or default)
+        return CTranslate2Engine(
+            self._folder, threads=self._threads or thread_limit() or usable_cores()
+        )
 
     @cached_property
     def _fairseq(self) -> Engine:

@@ -85,7 +85,7 @@ class Selector:
         self, source: Source, hypothesis: Hypothesis, pipeline: TextPipeline
     ) -> _Candidate | None:
         text = pipeline.join(hypothesis.tokens)
-        wording = Wording(text, pipeline.language)
+        wording = self._reader.wording(text)
         if not self._allowed(source, wording):
             return None
         found = flags(source.wording, wording)

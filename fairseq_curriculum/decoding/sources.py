@@ -1,13 +1,16 @@
 """From a raw line to what the engine searches with."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from fairseq_curriculum.decoding.engines.engine import Query
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.cleaning import clean
+from fairseq_curriculum.text.scripts import UNSPACED
 from fairseq_curriculum.text.symbols import RESERVED, split_style, style_tag
 from fairseq_curriculum.text.words import Wording, delimited, span_of, without_outer_marks, words_of
 
@@ -57,7 +60,7 @@ class SourceReader:
         words = self.pipeline.tokenize(text)
         if len(words) > (self.pipeline.max_source_words or self._max_source):
             return TOO_LONG
-        wording = Wording(" ".join(words), self.pipeline.language)
+        wording = self.wording(" ".join(words))
         if not wording.words:
             return NO_WORDS
         pieces = self._segment(words)
@@ -69,7 +72,13 @@ class SourceReader:
         query = Query(tokens, self._constraints(kept, words, options.avoid))
         # It depends on this sentence alone, and comes in steps so that batches can share it.
         max_length = -(-(2 * len(tokens) + 10) // _LENGTH_STEP) * _LENGTH_STEP
+        if UNSPACED.search(text):
+            units = list(self._units(words, pieces))
+            words, pieces = [word for word, _ in units], [run for _, run in units]
         return Source(wording, words, pieces, query, kept, min(max_length, self._max_target))
+
+    def wording(self, words: str) -> Wording:
+        return Wording(words, self.pipeline.language, tokenised=self.pipeline.tokenises)
 
     def normalised(self, phrase: str) -> str:
         """A user's word as `delimited` finds it in tokenised text, whose punctuation is plain."""
@@ -114,10 +123,37 @@ class SourceReader:
                 run = bare if all(self.normalised(p) in delimited(bare) for p in phrases) else run
             spellings, text = [self._spelling(word) for word in run.split()], delimited(run)
             if all(spellings) and not any(self.normalised(word) in text for word in avoid):
-                constraints.append([token for spelling in spellings for token in spelling])
+                tokens = [token for spelling in spellings for token in spelling]
+                constraints.append(
+                    self._fewest(tokens, phrases) if UNSPACED.search(run) else tokens
+                )
             else:
                 constraints += [self.spell(phrase, words) for phrase in phrases]
         return constraints
+
+    def _fewest(self, tokens: list[str], phrases: list[str]) -> list[str]:
+        """Those that spell the phrases. Without spaces, the word around them is a whole clause."""
+        forms = list(map(self.normalised, phrases))
+
+        def suffice(part: list[str]) -> bool:
+            text = delimited(self.pipeline.join(part))
+            return all(form in text for form in forms)
+
+        stop = bisect_left(range(len(tokens)), True, key=lambda n: suffice(tokens[:n]))
+        return tokens[
+            bisect_left(range(stop), True, key=lambda n: not suffice(tokens[n + 1 : stop])) : stop
+        ]
+
+    def _units(self, words: list[str], pieces: list[list[str]]) -> Iterator[tuple[str, list[str]]]:
+        """Words with their tokens. In a script without spaces, each known piece is a word."""
+        for word, tokens in zip(words, pieces, strict=True):
+            if not UNSPACED.search(word):
+                yield word, tokens
+                continue
+            for whole, group in groupby(tokens, lambda t: bool(UNSPACED.search(t))):
+                run = list(group)
+                runs = [[token] for token in run] if whole else [run]
+                yield from ((self.pipeline.join(part), part) for part in runs)
 
     def _kept(self, phrases: Sequence[str], text: str) -> list[str]:
         if not phrases:

@@ -26,7 +26,7 @@ def save_weights(model: Any, folder: Path) -> None:
 
 
 def load_model(folder: ModelFolder) -> Any:
-    name, path = folder.settings["model"], folder.path / WEIGHTS_FILE
+    name = folder.settings["model"]
     if name not in FAMILIES:
         raise damaged(folder.path / SETTINGS_FILE, f"this release knows no model {name!r}")
     try:
@@ -34,6 +34,12 @@ def load_model(folder: ModelFolder) -> Any:
         model = build(name, architecture, folder.source_symbols, folder.target_symbols)
     except (AssertionError, RuntimeError, TypeError, ValueError) as error:
         raise damaged(folder.path / SETTINGS_FILE, error) from error
+    fill_weights(model, folder)
+    return model
+
+
+def fill_weights(model: Any, folder: ModelFolder) -> None:
+    path = folder.path / WEIGHTS_FILE
     try:
         weights = safetensors.torch.load_file(path)
     except (FileNotFoundError, safetensors.SafetensorError) as error:
@@ -43,4 +49,3 @@ def load_model(folder: ModelFolder) -> Any:
         raise damaged(path, f"its tensors are not those that {SETTINGS_FILE} describes")
     # Not fairseq's override, which would take the absent tied weights for an old checkpoint's.
     torch.nn.Module.load_state_dict(model, weights, strict=False)
-    return model

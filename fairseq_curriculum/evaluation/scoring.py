@@ -21,9 +21,15 @@ from fairseq_curriculum.evaluation.metrics.word_vectors import UNKNOWN_WORDS
 from fairseq_curriculum.evaluation.report import Report
 from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED, Bootstrap
 from fairseq_curriculum.evaluation.thirds import LEVELS, difficulties, split_in_thirds
+from fairseq_curriculum.text.scripts import mostly_unspaced, unspaced_tokeniser
 from fairseq_curriculum.text.symbols import without_tag
 
 logger = logging.getLogger(__name__)
+
+_UNSPACED = (
+    "the references are written without spaces, so a whole clause counts as one word; pass "
+    "--tokenize zh for Chinese, ja-mecab for Japanese, or char for any language"
+)
 
 
 def score(
@@ -35,7 +41,7 @@ def score(
     split: str | Sequence[str] | None = None,
     metrics: Iterable[str] | None = None,
     lowercase: bool | None = None,
-    tokenize: str = TOKENIZE,
+    tokenize: str | None = None,
     vectors: FilePath | None = None,
     vectors_member: str | None = None,
     unknown_words: Literal["skip", "mean"] = "skip",
@@ -51,7 +57,8 @@ def score(
     `source`, give a `prepared` folder and a `split` (default: test), or several to pool them.
 
     `metrics` defaults to `METRICS`; any that cannot be computed is named in `Report.unavailable`.
-    `lowercase` defaults to the prepared folder's casing. `thirds` adds BLEU by difficulty, with
+    `lowercase` defaults to the prepared folder's casing, and `tokenize` to what suits its language,
+    or else 13a. `thirds` adds BLEU by difficulty, with
     rarity from `train_source` or the prepared folder. Raises `UserError` for bad input.
     """
     names, bootstrap = choose(metrics), Bootstrap(resamples, seed)
@@ -62,7 +69,8 @@ def score(
     folder, splits = _read_splits(source, references, prepared, split)
     if lowercase is None:
         lowercase = bool(folder and folder.pipeline.lowercase)
-    tokenizer = Tokenizer(tokenize, lowercase=lowercase)
+    tokenize = tokenize or (unspaced_tokeniser(folder.pipeline.language) if folder else None)
+    tokenizer = Tokenizer(tokenize or TOKENIZE, lowercase=lowercase)
 
     sources = [line for part in splits for line in part.source.lines]
     groups = [group for part in splits for group in part.groups]
@@ -74,6 +82,8 @@ def score(
     rows = {name: slice(*span) for name, span in zip(runs, bounds, strict=True)}
     given = [text for part in splits for text in [part.source, *part.references]]
     warnings = _logged([warning for text in given for warning in leftovers(text)] + reader.warnings)
+    if not tokenize and mostly_unspaced(group[0] for group in groups):
+        warnings += _logged([_UNSPACED])
 
     unavailable: dict[str, str] = {}
     training = None

@@ -1,13 +1,15 @@
 """A whole study: run what is left, score, report."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any, TypedDict
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.machine import Machine
 from fairseq_curriculum.experiments.run.processes import locked_study
 from fairseq_curriculum.experiments.run.runner import Runner
-from fairseq_curriculum.experiments.run.steps import STAGES
+from fairseq_curriculum.experiments.run.steps import STAGES, Train
 from fairseq_curriculum.experiments.run.study import Study, steps_of
 from fairseq_curriculum.storage.versioned import Format
 
@@ -40,6 +42,7 @@ def run_experiment(
         _FORMAT.write(marker, {"command": command, "recipe": study.recipe.settings})
         runner = Runner(study, machine, stages, lock)
         parts = runner.run()
+        _require_dev_scores(steps_of(parts), out)
         if "report" in stages:
             if any(step.done for step in steps_of(parts) if step.stage == "decode"):
                 from fairseq_curriculum.experiments.report.writing import (
@@ -53,5 +56,17 @@ def run_experiment(
     lost = {t.folder for part in parts if part.lr for t in part.diverged}
     if failed := [step for folder, step in runner.failed.items() if folder not in lost]:
         hopeless = any(part.trials and len(part.diverged) == len(part.trials) for part in parts)
-        fix = "give lower rates in tune.lr" if hopeless else "the same command tries them again"
+        fix = "give lower rates in tune.lr" if hopeless else "once that is mended, run this again"
         raise UserError(f"{len(failed)} of the steps failed, first {failed[0].failure}; {fix}")
+
+
+def _require_dev_scores(steps: list[Step], out: Path) -> None:
+    """Runs whose logs were lost before their records held a curve cannot give the rate or T."""
+    trains = [step for step in steps if isinstance(step, Train)]
+    unscored = [step for step in trains if step.done and not step.curve.points]
+    if unscored and any(step.folder.name.endswith("PENDING") for step in trains):
+        raise UserError(
+            f"the learning rate and T cannot be chosen without {unscored[0].log}; put it back, or "
+            "give --train-flags='--lr RATE' and --competence-steps T. The commands in "
+            f"{out}/runs/*/step.json show the values that finished runs had"
+        )

@@ -3,6 +3,7 @@
 The file is streamed, so memory grows with the words asked for and not with the file.
 """
 
+import logging
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.archives import Member, find_members
 from fairseq_curriculum.storage.lines import LineReader
 
+logger = logging.getLogger(__name__)
+
+_BAD_BYTE = re.compile(r"[\udc80-\udcff]")
 _REMEDY = "give UTF-8 text with a word and its numbers on each line, not word2vec's binary format"
 # Not str.split: GloVe has words that hold, or are, a no-break space.
 _BLANKS = re.compile(r"[ \t]+")
@@ -47,6 +51,7 @@ def read_vectors(
     name = f"{path} ({member})" if member else str(path)
     vectors: dict[str, NDArray[np.float32]] = {}
     total, rows, found = np.zeros(()), 0, None
+    unreadable = first = 0
     for number, line in _lines(path, member):
         try:
             if found is None:
@@ -62,17 +67,28 @@ def read_vectors(
             if with_mean:
                 total = total + (vectors[word] if wanted else _parse(numbers))
         except ValueError as error:
-            raise UserError(f"{name}, line {number}: {error}") from error
+            cause = f"this is not UTF-8 text; {_REMEDY}" if _BAD_BYTE.search(line) else error
+            raise UserError(f"{name}, line {number}: {cause}") from error
+        # word2vec cuts long words at a number of bytes, be that inside a character.
+        if not word.isascii() and _BAD_BYTE.search(word):
+            unreadable, first = unreadable + 1, first or number
         rows += 1
     if not rows or found is None:
         raise UserError(f"{name} holds no word vectors; {_REMEDY}")
+    if unreadable:
+        logger.warning(
+            f"warning: {name}: {unreadable:,} of {rows:,} words are not UTF-8 and were passed "
+            f"over, first on line {first}"
+        )
     return WordVectors(vectors, found, (total / rows).astype(np.float32) if with_mean else None)
 
 
 def _lines(path: Path, member: str | None) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, numbered, with one space between their fields."""
     try:
-        for number, line in enumerate(LineReader(remedy=_REMEDY).lines(_file(path, member)), 1):
+        for number, line in enumerate(
+            LineReader(errors="surrogateescape").lines(_file(path, member)), 1
+        ):
             if line := line.strip(" \t\r"):
                 yield number, _BLANKS.sub(" ", line) if "\t" in line or "  " in line else line
     except OSError as error:

@@ -1,16 +1,32 @@
-"""The bytes of a file, whether it is plain, gzipped or a member of a zip."""
+"""The bytes of a file, whether it is plain, compressed or a member of a zip."""
 
+import bz2
 import gzip
+import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from fairseq_curriculum.errors import UserError
+
+_PACKINGS: dict[str, tuple[str, Callable[[Path], Any]]] = {
+    ".gz": ("gzip", gzip.open),
+    ".bz2": ("bzip2", bz2.open),
+    ".xz": ("xz", lzma.open),
+}
+_CONVERSIONS = {
+    ".xlsx .xlsm .xls .ods .numbers": "is a workbook; save its sheet as CSV in UTF-8",
+    ".parquet": "is a Parquet table; convert it with pandas: "
+    "read_parquet(FILE).to_json('pairs.jsonl', orient='records', lines=True)",
+    ".arrow .feather": "is an Arrow table; save it as CSV or JSON Lines",
+    ".docx .doc .odt .pdf": "is a document; save it as plain text in UTF-8",
+    ".zip .tar .tgz .7z .rar .zst": "is an archive; unpack it, and name the file inside",
+}
 
 
 @dataclass(frozen=True)
@@ -24,19 +40,34 @@ class Member:
         return str(self.path / self.name)
 
 
+def inner_suffix(path: Path) -> str:
+    """.csv for both pairs.csv and pairs.CSV.gz."""
+    return (Path(path.stem) if path.suffix.lower() in _PACKINGS else path).suffix.lower()
+
+
 @contextmanager
 def open_bytes(file: Path | Member) -> Iterator[BufferedIOBase]:
-    """A file named `.gz` is unpacked as it is read."""
+    """A file named `.gz`, `.bz2` or `.xz` is unpacked as it is read."""
     path, name = (file, "") if isinstance(file, Path) else (file.path, file.name)
     if name:
         with _unzipping(path) as archive, archive.open(name) as member:
             yield cast(BufferedIOBase, member)
         return
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+    for suffixes, conversion in _CONVERSIONS.items():
+        if inner_suffix(path) in suffixes.split() and path.is_file():
+            raise UserError(f"{path} {conversion}")
+    if path.suffix.lower() not in _PACKINGS:
+        with path.open("rb") as stream:
             yield stream
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path} is not a whole gzip file ({error}); fetch it again") from error
+        return
+    packing, unpack = _PACKINGS[path.suffix.lower()]
+    with unpack(path) as unpacked:
+        try:
+            yield unpacked
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise UserError(
+                f"{path} is not a whole {packing} file ({error}); fetch it again"
+            ) from error
 
 
 def find_members(path: Path, pattern: str = "*") -> list[Member]:

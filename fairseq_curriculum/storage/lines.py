@@ -1,8 +1,7 @@
 """The one reader of text: for corpora, outputs, vectors, recipes and standard input.
 
 LF and CRLF end lines. A lone CR stays within its line, so that a stray one cannot shift one file
-against another. The exception is a file as old Macs and Excel for Mac save it, in which CR ends
-lines too: it has no LF at all, or it does not end with one and has more CRs than LF makes lines.
+against another. Only in a file with no LF, as old Macs save it, does CR end lines.
 """
 
 import codecs
@@ -23,12 +22,17 @@ _BLOCK = 1 << 17
 
 @dataclass(frozen=True, kw_only=True)
 class LineReader:
-    """`remedy` ends the message for text in another encoding. `errors` is as for `open`."""
+    """`remedy` ends the message for text in another encoding. `errors` is as for `open`.
+
+    Excel for Mac ends rows with CR and breaks a cell's lines with LF. With `mostly_cr`, both end
+    lines in a file that has more lone CRs than LFs and does not end with an LF.
+    """
 
     encoding: str = UTF8
     errors: str = "strict"
     remedy: str = "save it as UTF-8"
     longest: int = LONGEST_LINE
+    mostly_cr: bool = False
 
     def text(self, file: Path | Member) -> str:
         with open_bytes(file) as stream:
@@ -42,7 +46,7 @@ class LineReader:
     def batches(self, stream: BufferedIOBase, name: object) -> Iterator[list[str]]:
         """Lines as they arrive: many from a file, one from a program that awaits each answer."""
         blocks = self._decode(stream, name)
-        head, cr_ends_lines = self._beginning(blocks, waiting=not stream.seekable())
+        head, cr_ends_lines = self._beginning(blocks)
         done, rest = 0, ""
         for block in chain(head, blocks):
             text = rest + block
@@ -80,7 +84,7 @@ class LineReader:
             if text:
                 yield text
 
-    def _beginning(self, blocks: Iterator[str], *, waiting: bool) -> tuple[list[str], bool]:
+    def _beginning(self, blocks: Iterator[str]) -> tuple[list[str], bool]:
         """Reads until it is known whether CR ends lines, which the first block usually shows."""
         head, lfs, crs, unended = [], 0, 0, 0
         for block in blocks:
@@ -88,7 +92,7 @@ class LineReader:
             lfs += block.count("\n")
             crs += block.count("\r") - block.count("\r\n")
             unended = len(block.rpartition("\n")[2]) + (0 if "\n" in block else unended)
-            if lfs and (crs <= lfs + 1 or (waiting and not unended)):
+            if lfs and not (self.mostly_cr and crs > lfs):
                 return head, False
             if unended > self.longest:
                 break

@@ -1,6 +1,5 @@
 """One writer at a time for a folder."""
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -9,10 +8,14 @@ from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
 
+SUPPORTED = "runs on Linux and macOS; on Windows, use WSL"
+
 
 @contextmanager
 def locked(folder: Path, writer: str, *, wait: float = 0.0) -> Iterator[int]:
     """Yields a descriptor. A child that inherits it keeps the folder locked until it is gone."""
+    if not can_lock():
+        raise UserError(f"{writer} {SUPPORTED}")
     descriptor, deadline = os.open(folder, os.O_RDONLY), time.monotonic() + wait
     try:
         while not _lock(descriptor):
@@ -24,7 +27,17 @@ def locked(folder: Path, writer: str, *, wait: float = 0.0) -> Iterator[int]:
         os.close(descriptor)
 
 
+def can_lock() -> bool:
+    try:
+        import fcntl  # noqa: F401
+    except ImportError:
+        return False
+    return True
+
+
 def _lock(descriptor: int) -> bool:
+    import fcntl
+
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:  # some network file systems have no locks

@@ -13,6 +13,10 @@ from fairseq_curriculum.storage.staging import write_text
 Content = TypeVar("Content", bound=Mapping[str, Any])
 
 
+class DamagedError(UserError):
+    """A stored file is not as it was written."""
+
+
 @dataclass(frozen=True)
 class Format(Generic[Content]):
     """Reads every version up to `version`, and writes that one.
@@ -50,8 +54,8 @@ class Format(Generic[Content]):
             raise self.damaged(path, error) from error
         return cast(Content, stored)
 
-    def damaged(self, path: Path, cause: object) -> UserError:
-        return UserError(f"{path} is damaged ({cause}); {self.remedy}")
+    def damaged(self, path: Path, cause: object) -> DamagedError:
+        return DamagedError(f"{path} is damaged ({cause}); {self.remedy}")
 
 
 def _check(value: Any, kind: Any, place: str) -> None:
@@ -60,7 +64,8 @@ def _check(value: Any, kind: Any, place: str) -> None:
         return
     if origin is UnionType:  # X | None
         return _check(value, within[0], place)
-    if not isinstance(value, dict if is_typeddict(kind) else origin or kind):
+    plain: Any = dict if is_typeddict(kind) else (int, float) if kind is float else origin or kind
+    if not isinstance(value, plain):
         raise ValueError(f"{place} is of the wrong type")
     if is_typeddict(kind):
         for key, hint in get_type_hints(kind).items():

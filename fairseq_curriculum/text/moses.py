@@ -26,8 +26,6 @@ class MosesPipeline(TextPipeline):
     A piece that is not among `pieces`, the model's dictionary, is split further.
     """
 
-    files = (CODES_FILE,)
-
     tokenizer: str = "moses"
     merges: Sequence[str] | None = field(default=None, repr=False)
     pieces: Sequence[str] = field(default=(), repr=False)
@@ -45,6 +43,10 @@ class MosesPipeline(TextPipeline):
     @property
     def uses_bpe(self) -> bool:
         return self.merges is not None
+
+    @property
+    def makes_pieces(self) -> bool:
+        return self.uses_bpe
 
     def tokenize(self, text: str) -> list[str]:
         text = text.lower() if self.lowercase else text

@@ -26,8 +26,6 @@ class TextPipeline(ABC):
     bytes. `encode` keeps the first `max_source_words` words.
     """
 
-    files: ClassVar[tuple[str, ...]]
-    """What it may store beside pipeline.json."""
     tokenises: ClassVar[bool] = True
     """Whether punctuation is set apart from words. If not, `join` gives readable text."""
 
@@ -36,6 +34,8 @@ class TextPipeline(ABC):
     lowercase: bool = False
     max_source_words: int | None = None
     styles: Sequence[str] = ()
+    untagged: bool = False
+    """Whether, beside those with `styles`, some training sources had no tag."""
 
     @staticmethod
     def load(folder: Path | str) -> "TextPipeline":
@@ -67,6 +67,15 @@ class TextPipeline(ABC):
     def split_tag(self, text: str) -> tuple[str, str]:
         """The style that a cleaned source asks for, if any, and the sentence."""
         return split_style(text)
+
+    @property
+    def makes_pieces(self) -> bool:
+        """As against leaving each word whole."""
+        return True
+
+    def can_decode(self, lines: Sequence[str]) -> bool:
+        """False for a model's lines that `decode` would harm, since they are text already."""
+        return True
 
     def never_generated(self, symbols: Iterable[str]) -> list[str]:
         """Those of a dictionary's symbols that no output may hold, besides <unk>."""

@@ -10,7 +10,7 @@ from typing import Any, Self
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.pieces import BEGINS, begun_surface, join_begun
 from fairseq_curriculum.text.pipeline import TextPipeline
-from fairseq_curriculum.text.symbols import split_style
+from fairseq_curriculum.text.symbols import split_style, without_tag
 
 MODEL_FILE = "sentencepiece.model"
 
@@ -27,7 +27,6 @@ _TRAINERS_OWN = re.compile("[▁▅]")
 class SentencePiecePipeline(TextPipeline):
     """Any cleaned text comes back exactly."""
 
-    files = (MODEL_FILE,)
     tokenises = False
 
     tokenizer: str = "sentencepiece"
@@ -41,6 +40,10 @@ class SentencePiecePipeline(TextPipeline):
     def split_tag(self, text: str) -> tuple[str, str]:
         style, rest = split_style(text)
         return (style, rest) if style in self.styles else ("", text)
+
+    def can_decode(self, lines: Sequence[str]) -> bool:
+        begun = [without_tag(line).startswith(BEGINS) for line in lines if line]
+        return 2 * sum(begun) > len(begun)
 
     def segment(self, word: str) -> str:
         pieces = self._processor.encode(word.replace(BEGINS, _STAND_IN), out_type=str)

@@ -20,7 +20,6 @@ PIPELINES: dict[str, type[TextPipeline]] = {
 }
 TOKENIZERS = tuple(PIPELINES)
 PIPELINE_FILE = "pipeline.json"
-PIPELINE_FILES = {PIPELINE_FILE, *(name for kind in PIPELINES.values() for name in kind.files)}
 
 
 class _Settings(TypedDict):
@@ -29,6 +28,7 @@ class _Settings(TypedDict):
     lowercase: bool
     max_source_words: int | None
     styles: list[str]
+    untagged: NotRequired[bool]
     merges: NotRequired[list[str] | None]
     pieces: NotRequired[list[str]]
     model: NotRequired[str]

@@ -9,6 +9,8 @@ from itertools import accumulate
 
 import editdistance
 
+from fairseq_curriculum.text.scripts import UNSPACED
+
 _NEGATING = (
     "no not never none nothing nobody noone nowhere neither nor without cannot aint arent cant "
     "couldnt didnt doesnt dont hadnt hasnt havent isnt mightnt mustnt neednt shant shouldnt wasnt "
@@ -24,21 +26,29 @@ _NUMBERS = dict(zip(_CARDINALS.split(), map(str, [*range(20), *range(20, 101, 10
 # These can stand for a number, but too often do not for their loss to count.
 _LOOSE_NUMBERS = {"one": "1", "first": "1", "second": "2", "third": "3"}
 _DIGITS = re.compile(r"\d+(?:,\d{2,3}(?!\d))*(?:\.\d+)*")
-_QUOTED = re.compile(r" '(\w(?:[^']|\b'\b){0,200}?(?<=\S))'(?!\w)")
 _SPACES = re.compile(" +")
 _APOSTROPHES = "'’"
 
 
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character)[0] in "PS"
+
+
 class _Table(dict[int, str]):
-    """For `str.translate`: folds case, and rewrites each punctuation mark or symbol."""
+    """For `str.translate`: folds case, and rewrites each punctuation mark or symbol.
+
+    Where a script has no spaces, each character is set apart as a word.
+    """
 
     def __init__(self, rewrite: Callable[[str], str]) -> None:
         self._rewrite = rewrite
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
-        mark = unicodedata.category(character)[0] in "PS"
-        self[code] = self._rewrite(character) if mark else character.casefold()
+        if _is_mark(character):
+            self[code] = self._rewrite(character)
+        else:
+            self[code] = f" {character} " if UNSPACED.match(character) else character.casefold()
         return self[code]
 
 
@@ -57,7 +67,7 @@ def delimited(text: str) -> str:
 
 
 def without_outer_marks(text: str) -> str:
-    return text.strip("".join(c for c in text if _MARKS_APART[ord(c)].startswith(" ")))
+    return text.strip("".join(filter(_is_mark, text)))
 
 
 def span_of(phrase: str, words: Sequence[str]) -> tuple[int, int]:
@@ -71,19 +81,19 @@ def span_of(phrase: str, words: Sequence[str]) -> tuple[int, int]:
     return min(spans, key=lambda span: starts[span[1]] - starts[span[0]])
 
 
-def words_of(text: str) -> list[str]:
+def words_of(text: str, *, tokenised: bool = True) -> list[str]:
     """Case-folded and without punctuation: ["i", "dont"] for "I don't." and for "I don 't ."."""
-    if " '" in text:  # Moses sets a clitic apart like this, but in raw text it opens a quotation
-        text = _QUOTED.sub(r" \1", text).replace(" '", "'")
+    if tokenised:  # in raw text, such an apostrophe begins a word
+        text = text.replace(" '", "'")
     return text.translate(_NO_MARKS).split()
 
 
 class Wording:
-    """What a paraphrase should change, and what it should not lose. Takes tokenised text."""
+    """What a paraphrase should change, and what it should not lose."""
 
-    def __init__(self, text: str, language: str = "en") -> None:
+    def __init__(self, text: str, language: str = "en", *, tokenised: bool = True) -> None:
         self.text, self._english = text, language == "en"
-        self.words = words_of(text)
+        self.words = words_of(text, tokenised=tokenised)
         self.letters = "".join(self.words)
 
     @cached_property

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+from fairseq_curriculum.evaluation.metrics.texts import Tokenizer
 from fairseq_curriculum.text.pipeline import TextPipeline
+from fairseq_curriculum.text.scripts import unspaced_tokeniser
 
 
 @dataclass(frozen=True)
@@ -16,15 +19,25 @@ class _PieceJoiner:
     after: Any
 
     def decode(self, tokens: str) -> str:
-        words = self.pipeline.join(tokens.split())
-        return str(self.after.decode(words)) if self.after and self.pipeline.tokenises else words
+        text = self.pipeline.join(tokens.split())
+        if self.after and self.pipeline.tokenises:
+            text = self.after.decode(text)
+        # fairseq splits every language by the rules for English, which find one word in a clause.
+        name = unspaced_tokeniser(self.pipeline.language)
+        return " ".join(_tokenizer(name)(text)) if name else text
+
+
+@cache
+def _tokenizer(name: str) -> Tokenizer:
+    return Tokenizer(name, lowercase=False)
 
 
 @contextmanager
 def joining_pieces(task: Any, pipeline: TextPipeline | None) -> Iterator[None]:
     """Lets the pipeline do what `--eval-bleu-remove-bpe` asks. One of raw text does so unasked."""
     stock = task.tokenizer, task.cfg.eval_bleu_remove_bpe
-    if pipeline and (task.cfg.eval_bleu_remove_bpe or not pipeline.tokenises):
+    asked = task.cfg.eval_bleu_remove_bpe
+    if pipeline and pipeline.makes_pieces and (asked or not pipeline.tokenises):
         task.tokenizer, task.cfg.eval_bleu_remove_bpe = _PieceJoiner(pipeline, task.tokenizer), None
     try:
         yield

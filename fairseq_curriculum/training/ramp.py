@@ -1,5 +1,6 @@
 """The batches of an epoch that starts while competence is below 1."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -46,23 +47,26 @@ class RampEpoch(Dataset[Any]):
     def batches(
         self, positions: range, *, update_freq: int, updates_done: Callable[[], int], workers: int
     ) -> Iterator[Any]:
-        """Prefetches on the guess that no update is skipped, and starts over when one is.
+        """Prefetches on the guess that no further update is skipped, and redraws where one was.
 
         fairseq skips an update on an fp16 overflow or when memory runs out.
         """
-        while positions:
-            first = updates_done()
-            plan = [(position, first + i // update_freq) for i, position in enumerate(positions)]
-            loader = DataLoader(
-                self,
-                batch_size=None,
-                sampler=plan,
-                num_workers=workers,
-                pin_memory=torch.cuda.is_available(),
-                generator=torch.Generator(),  # or the loader draws from the model's
-            )
-            for (_, update), batch in zip(plan, loader, strict=True):
-                if update != updates_done():
-                    break
-                positions = positions[1:]
-                yield batch
+        start, guessed = updates_done(), deque[int]()
+
+        def plan() -> Iterator[tuple[int, int]]:
+            for i, position in enumerate(positions):
+                guessed.append(start + i // update_freq)
+                yield position, guessed[-1]
+
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=plan(),
+            num_workers=workers,
+            pin_memory=torch.cuda.is_available(),
+            generator=torch.Generator(),  # or the loader draws from the model's
+        )
+        for i, (position, batch) in enumerate(zip(positions, loader, strict=True)):
+            update = updates_done()
+            start = update - i // update_freq
+            yield batch if guessed.popleft() == update else self[position, update]

@@ -24,9 +24,9 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.training.dev_bleu import joining_pieces
-from fairseq_curriculum.training.dictionary import QuickDictionary
 from fairseq_curriculum.training.epochs import CurriculumEpochs
 from fairseq_curriculum.training.plateau import Plateau
+from fairseq_curriculum.training.quick_dictionary import QuickDictionary
 from fairseq_curriculum.training.ramp import Ramp
 
 logger = logging.getLogger(__name__)
@@ -104,6 +104,12 @@ class CurriculumTranslationTask(TranslationTask):
     def _inference_with_bleu(self, *args: Any) -> Any:
         with joining_pieces(self, self._pipeline):
             return super()._inference_with_bleu(*args)
+
+    def reduce_metrics(self, logging_outputs: Any, criterion: Any) -> None:
+        super().reduce_metrics(logging_outputs, criterion)
+        words = [log["_bleu_sys_len"] for log in logging_outputs if "_bleu_sys_len" in log]
+        if words and not any(words):  # fairseq then logs no BLEU, and cannot choose a checkpoint
+            metrics.log_derived("bleu", lambda meters: 0.0)
 
     def _folder(self, epoch: int) -> Path:
         folders = utils.split_paths(self.cfg.data)

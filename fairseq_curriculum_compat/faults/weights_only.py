@@ -1,11 +1,12 @@
-"""torch 2.6 refuses the Namespace and numpy values in fairseq's checkpoints.
+"""torch 2.6 refuses the Namespace, numpy values and meters in fairseq's checkpoints.
 
-They are allow-listed while a checkpoint loads. `weights_only` stays on, so a checkpoint that
-carries code is still refused.
+They are allow-listed once fairseq is imported, since its scripts call `torch.load` themselves.
+`weights_only` stays on, so a checkpoint that carries code is still refused.
 """
 
 import argparse
 import pickle
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
@@ -16,10 +17,13 @@ import torch
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum_compat.loader import record
-from fairseq_curriculum_compat.patching import wrap
+from fairseq_curriculum_compat.patching import swapped, wrap
 
 
 def _plain_data() -> list[Any]:
+    from fairseq.logging import meters
+
+    kinds = [meters.AverageMeter, meters.StopwatchMeter, meters.SumMeter, meters.TimeMeter]
     builders: list[Any] = [np.zeros(0).__reduce__()[0], np.float64(0).__reduce__()[0]]
     return [
         argparse.Namespace,
@@ -27,6 +31,8 @@ def _plain_data() -> list[Any]:
         np.dtype,
         *{type(np.dtype(code)) for code in "?" + np.typecodes["AllInteger"] + "efd"},
         *builders,
+        *kinds,
+        *[(kind, f"fairseq.meters.{kind.__name__}") for kind in kinds],  # their earlier home
         # Their names in checkpoints written under numpy 1.
         *[(builder, f"numpy.core.multiarray.{builder.__name__}") for builder in builders],
     ]
@@ -36,17 +42,29 @@ def _plain_data() -> list[Any]:
 def allow_list(checkpoint_utils: ModuleType) -> Iterator[None]:
     yield
     record(__name__)
+    torch.serialization.add_safe_globals(_plain_data())
+    for name in ("load_checkpoint_to_cpu", "load_ema_from_checkpoint"):
+        wrap(checkpoint_utils, name)(_explaining)
 
-    @wrap(checkpoint_utils, "load_checkpoint_to_cpu")
-    def _(load: Callable[..., Any], path: str, *args: Any, **kwargs: Any) -> Any:
-        # Leaving the block removes its entries, even those that the caller had allowed before.
-        allowed = torch.serialization.get_safe_globals()
+
+def _explaining(load: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    path, read = args[0] if args else kwargs.get("path", kwargs.get("fpath")), torch.load
+
+    def read_or_explain(*args: Any, **kwargs: Any) -> Any:
         try:
-            with torch.serialization.safe_globals([x for x in _plain_data() if x not in allowed]):
-                return load(path, *args, **kwargs)
-        except pickle.UnpicklingError as error:
+            return read(*args, **kwargs)
+        except (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError) as error:
+            if code := re.search(r"GLOBAL ([\w.]+)", str(error)):
+                raise UserError(
+                    f"{path} was not loaded: it holds {code[1]}, which is neither weights nor "
+                    "settings, and could run code"
+                ) from error
             raise UserError(
-                f"{path} was not loaded: it is no checkpoint, or holds objects other than weights "
-                "and settings, which could run code. To list them, call "
-                "torch.serialization.get_unsafe_globals_in_checkpoint on it"
+                f"{path} is cut short, or is no checkpoint; put back a whole copy, name another, "
+                "or delete it to train again"
             ) from error
+
+    # Again, since leaving a `torch.serialization.safe_globals` block removes its entries.
+    torch.serialization.add_safe_globals(_plain_data())
+    with swapped(torch, "load", read_or_explain):
+        return load(*args, **kwargs)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from fairseq import checkpoint_utils
+from fairseq import checkpoint_utils, meters
 from fairseq.file_io import PathManager
 
 from fairseq_curriculum.errors import UserError
@@ -76,9 +76,35 @@ def test_a_checkpoint_that_carries_code_is_refused(tmp_path):
             return os.mkdir, (str(tmp_path / "ran"),)
 
     torch.save({"model": MakesFolder()}, tmp_path / "model.pt")
-    with pytest.raises(UserError, match="could run code"):
+    with pytest.raises(UserError, match=r"holds posix\.mkdir.*could run code"):
         checkpoint_utils.load_checkpoint_to_cpu(str(tmp_path / "model.pt"))
     assert not (tmp_path / "ran").exists()
+
+
+def test_scripts_that_call_torch_load_and_old_checkpoints_with_meters_work(data, tmp_path):
+    train(data, tmp_path, f"{FLAGS} --max-update 1 --store-ema")
+    path = str(tmp_path / "checkpoint_last.pt")
+    assert checkpoint_utils.load_ema_from_checkpoint(path)["model"]
+    state = torch.load(path)
+    state["extra_state"]["train_meters"] = {
+        "loss": meters.AverageMeter(),
+        "ups": meters.TimeMeter(),
+    }
+    torch.save(state, path, _use_new_zipfile_serialization=False)
+    # As fairseq 0.9 named them. fairseq's average_checkpoints.py reads in this way.
+    old = Path(path).read_bytes().replace(b"fairseq.logging.meters", b"fairseq.meters")
+    Path(path).write_bytes(old)
+    script = "import sys, torch; from fairseq.file_io import PathManager as P; "
+    script += "print(*torch.load(P.open(sys.argv[1], 'rb'))['extra_state']['train_meters'])"
+    assert run("python", "-c", script, path).stdout == "loss ups\n"
+
+
+@pytest.mark.parametrize("size", [0, 50, 20_000])
+def test_a_cut_checkpoint_ends_training_with_its_name_and_a_remedy(data, tmp_path, size):
+    torch.save({"model": torch.zeros(10_000)}, tmp_path / "checkpoint_last.pt")
+    os.truncate(tmp_path / "checkpoint_last.pt", size)
+    stderr = train(data, tmp_path, f"{FLAGS} --max-update 1", check=False).result.stderr
+    assert "checkpoint_last.pt is cut short" in stderr and "Traceback" not in stderr
 
 
 def test_an_interrupted_copy_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):

@@ -176,3 +176,47 @@ def test_a_newer_manifest_is_refused(pairs, tmp_path):
     save(folder.path / "manifest.json", json.dumps(folder.manifest | {"version": 2}))
     with pytest.raises(UserError, match="upgrade"):
         PreparedFolder.open(folder.path)
+
+
+@pytest.mark.parametrize(
+    "change", [{"splits": None}, {"splits": {"train": {"sources": 1}}}, {"types": 3}]
+)
+def test_a_manifest_that_lacks_a_part_is_named(pairs, tmp_path, change):
+    folder = prepare_text("pairs", pairs, tmp_path / "out")
+    manifest = {
+        key: value for key, value in (folder.manifest | change).items() if value is not None
+    }
+    save(folder.path / "manifest.json", json.dumps(manifest))
+    with pytest.raises(UserError, match=f"manifest.json is damaged .*{next(iter(change))}"):
+        PreparedFolder.open(folder.path)
+
+
+def test_the_summary_shows_the_first_pair_and_the_odd_ones_which_can_be_dropped(tmp_path):
+    rows = [
+        ("0", "1"),
+        ("a b", "a b"),
+        ("c d", "e f"),
+        ("c d", "e f"),
+        ("g", "h " * 15),
+        ("a b", "a b"),
+    ]
+    path = save(tmp_path / "a.csv", table(rows))
+    options = ("--valid", path, "--test", path, "--no-header")
+    shown = summary(prepare_text("pairs", path, tmp_path / "out", *options))
+    assert "first source: 0\nfirst target: 1\n" in shown
+    assert "training pairs: 2 identical, 2 repeated, 1 lopsided; to drop" in shown
+    folder = prepare_text(
+        "pairs",
+        path,
+        tmp_path / "out",
+        *options,
+        "--drop",
+        "identical,lopsided",
+        "--drop",
+        "repeated",
+    )
+    assert (lines(folder.source("train")), lines(folder.source("test"))) == (
+        ["0", "c d"],
+        ["0", "a b", "c d", "g"],
+    )
+    assert "2 identical (dropped)" in summary(folder)

@@ -1,11 +1,14 @@
+import bz2
 import csv
 import gzip
 import json
+import lzma
 import unicodedata
 
 import pytest
 
 from corpora.helpers import NO_HOLD_OUT, pairs_of, read, save, table
+from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.errors import UserError
 
 PAIRS = [
@@ -53,6 +56,8 @@ SAME = {
     "spaces.tsv": RAW_TSV.replace(" ", " \u00a0").replace("\t", " \t "),
     "decomposed.csv": unicodedata.normalize("NFD", CSV),
     "pairs.csv.gz": gzip.compress(CSV.encode()),
+    "pairs.csv.bz2": bz2.compress(CSV.encode()),
+    "array.json.xz": lzma.compress(json.dumps(RECORDS).encode()),
     "pairs.jsonl": JSONL,
     "pairs.jsonl.gz": gzip.compress(f"\ufeff{JSONL}\r\n".encode()),
     "lines-named.json": JSONL,
@@ -227,3 +232,106 @@ def test_parallel_files_of_different_lengths_are_refused(tmp_path):
     source, target = save(tmp_path / "s", "a\nb\nc\n"), save(tmp_path / "t", "A\nB\n")
     with pytest.raises(UserError, match=r"s has 3, .*t has 2"):
         train_pairs(source, "--target", target)
+
+
+SEVERAL = [("a b", ["c, d", "it's e", 'f "g"']), ("h i", ["j k"]), ("l m", ["n o", "p q"])] * 3
+EVERY_PAIR = [(source, target) for source, targets in SEVERAL for target in targets]
+THREE = ["--source-column", 1, *(w for n in (2, 3, 4) for w in ("--target-column", n))]
+NAMED = ["--source-column", "src", *(w for n in "123" for w in ("--target-column", f"ref{n}"))]
+PADDED = [(source, *targets, *[""] * (3 - len(targets))) for source, targets in SEVERAL]
+RAGGED = [(source, *targets) for source, targets in SEVERAL]
+HEAD = ("src", "ref1", "ref2", "ref3")
+
+
+def in_cells(spell):
+    return table([("text", "paraphrases", "source"), *((s, spell(t), "web") for s, t in SEVERAL)])
+
+
+REFERENCES = {
+    "padded.tsv": (table(PADDED, delimiter="\t"), [*THREE, "--no-header"]),
+    "ragged.tsv": (table(RAGGED, delimiter="\t"), [*THREE, "--no-header"]),
+    "ragged.csv": (table(RAGGED), [*THREE, "--no-header", "--delimiter", ","]),
+    "named.csv": (table([HEAD, *RAGGED]), NAMED),
+    "keys.jsonl": ("\n".join(json.dumps(dict(zip(HEAD, r, strict=False))) for r in RAGGED), NAMED),
+    "python.csv": (in_cells(repr), []),
+    "json.csv": (in_cells(json.dumps), []),
+    "numpy.csv": (in_cells(lambda items: "[" + "\n ".join(map(repr, items)) + "]"), []),
+}
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_every_reference_of_a_row_is_read(tmp_path, name):
+    content, options = REFERENCES[name]
+    assert train_pairs(save(tmp_path / name, content), *options) == EVERY_PAIR
+
+
+def test_rows_of_varying_width_are_read_where_the_chosen_columns_exist(tmp_path):
+    path = save(tmp_path / "a.tsv", "".join("\t".join(row) + "\n" for row in RAGGED))
+    options = ("--source-column", 1, "--target-column", 2, "--no-header")
+    assert train_pairs(path, *options) == [row[:2] for row in RAGGED]
+    with pytest.raises(UserError, match="quote the sentences"):
+        train_pairs(save(tmp_path / "a.csv", "one,two\n" * 9 + "well, one,two\n" * 8), *options)
+
+
+def test_only_a_list_of_quoted_sentences_is_a_list(tmp_path):
+    rows = [("a", "[laughs]"), ("b", "['x'] said"), ("c", "['y']")]
+    path = save(tmp_path / "a.csv", table([("source", "target"), *rows]))
+    assert train_pairs(path) == [*rows[:2], ("c", "y")]
+    assert train_pairs(path, "--no-cell-lists") == rows
+
+
+@pytest.mark.parametrize("names", [("source", "target"), ("rough", "neat")])
+@pytest.mark.parametrize("orient", ["columns", "labelled", "list", "split", "index"])
+def test_json_as_data_frames_write_it_gives_the_pairs(tmp_path, names, orient):
+    columns = dict(zip(names, zip(*PAIRS, strict=True), strict=True))
+    document = {
+        "columns": {name: dict(enumerate(side)) for name, side in columns.items()},
+        "labelled": {
+            name: dict(zip("uvwxyz", side, strict=True)) for name, side in columns.items()
+        },
+        "list": columns,
+        "split": {"columns": names, "index": list(range(6)), "data": PAIRS},
+        "index": {i: dict(zip(names, pair, strict=True)) for i, pair in enumerate(PAIRS)},
+    }[orient]
+    assert train_pairs(save(tmp_path / "a.json", json.dumps(document))) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.tsv", "é\té\n".encode() * 2 + b"caf\xe9\tx\n", "line 3 of .* mend that line"),
+        ("a.xlsx", b"PK\3\4\xff", "workbook; save its sheet as CSV"),
+        ("a.parquet", b"PAR1\xff", "read_parquet"),
+        ("a.csv.bz2", b"BZh9\xff" * 9, "not a whole bzip2 file"),
+    ],
+)
+def test_a_file_that_is_not_all_text_is_told_what_to_do(tmp_path, name, content, message):
+    with pytest.raises(UserError, match=message):
+        train_pairs(save(tmp_path / name, content))
+
+
+def test_parallel_test_files_keep_their_lines_and_a_table_merges_unless_told(tmp_path):
+    train = save(tmp_path / "a.csv", CSV)
+    parallel = [
+        "--test",
+        save(tmp_path / "s", "a\nb\na\n"),
+        "--test-target",
+        save(tmp_path / "t", "A\nB\nA2\n"),
+    ]
+    rows = ["--test", save(tmp_path / "b.csv", "src,tgt\na,A\nb,B\na,A2\n")]
+    kept, merged = (
+        [("a", ("A",)), ("b", ("B",)), ("a", ("A2",))],
+        [("a", ("A", "A2")), ("b", ("B",))],
+    )
+    for options, expected in [
+        (parallel, kept),
+        ([*parallel, "--merge-sources"], merged),
+        (rows, merged),
+        ([*rows, "--no-merge-sources"], kept),
+    ]:
+        assert [e[:2] for e in read("pairs", train, *options).splits["test"]] == expected
+
+
+def test_an_option_that_takes_one_value_warns_of_a_second(tmp_path, caplog):
+    main(["prepare", "pairs", "absent.csv", str(tmp_path), "--valid", "a.csv", "--valid", "b.csv"])
+    assert "--valid takes one value, so b.csv is used and a.csv is not" in caplog.text

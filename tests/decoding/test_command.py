@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from decoding.trained import HELD_OUT, command, needs_ctranslate2
+from decoding.trained import ENGINES, HELD_OUT, command, needs_ctranslate2
 from fairseq_curriculum.decoding.console import read_chunks
 from support import run
 
@@ -112,3 +112,36 @@ def test_ctranslate2_paraphrases_without_torch(model, paraphraser):
     )
     text, imported = run("python", "-c", script, model).stdout.splitlines()
     assert [text] == paraphraser("ma will sell da car") and imported == "False"
+
+
+FORKING = """
+import multiprocessing, os, pickle, sys
+from fairseq_curriculum import Paraphraser
+
+paraphraser = Paraphraser.load(sys.argv[1], engine=sys.argv[2], device="cpu", threads=2)
+lines = ["ma will sell da car", "my bro wanna fix the tv"] * 20
+
+def inherited(line):
+    return paraphraser(line)
+
+paraphraser(lines)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(len(pool.map_async(inherited, [lines] * 2).get(300)))
+    print(len(pool.map_async(paraphraser, [lines] * 2).get(300)))
+sys.stdout.flush()
+if not os.fork():  # a child that frees what it inherited as it exits
+    sys.exit()
+os.wait()
+print(pickle.loads(pickle.dumps(paraphraser))(lines) == paraphraser(lines))
+"""
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_loaded_paraphraser_answers_when_forked_or_pickled(model, engine):
+    result = run("python", "-c", FORKING, model, engine, env={"OMP_NUM_THREADS": "2"})
+    assert result.stdout.split() == ["2", "2", "True"]
+
+
+def test_an_endless_line_is_refused(model, capsys):
+    assert command("paraphrase", model, stdin=b"x" * 10_000_001)[0] == 1
+    assert "line 1 is past the limit of 10,000,000" in capsys.readouterr().err

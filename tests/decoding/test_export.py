@@ -2,6 +2,7 @@ import json
 import math
 import shutil
 from argparse import Namespace
+from dataclasses import replace
 from statistics import median
 
 import pytest
@@ -134,17 +135,20 @@ def test_an_adaptive_softmax_keeps_its_cutoffs(model, cutoff):
     assert built.decoder.adaptive_softmax.cutoff == [4, 6, 10]
 
 
-def test_another_prepared_folder_is_noticed(trained, whole_words, tmp_path, caplog):
+def test_another_prepared_folder_is_noticed_without_a_fingerprint(trained, tmp_path, caplog):
     shuffled = shutil.copytree(trained.prepared, tmp_path / "shuffled")
     for path in shuffled.glob("bin/dict.*"):
         path.write_text("".join(reversed(path.read_text().splitlines(keepends=True))))
-    with pytest.raises(UserError, match=r"dict\.src\.txt differs"):
-        export(trained.checkpoint, shuffled, tmp_path / "m")
-    moved = edited_checkpoint(
-        trained, tmp_path / "c.pt", lambda state: state["cfg"]["task"].update(data="gone")
+    older = edited_checkpoint(
+        trained, tmp_path / "older.pt", lambda s: s["extra_state"].pop("dictionaries")
     )
-    with pytest.raises(UserError, match="tokens in its encoder"):
-        export(moved, whole_words, tmp_path / "m")
+    with pytest.raises(UserError, match="has since changed"):
+        export(older, shuffled, tmp_path / "m")
+    moved = edited_checkpoint(
+        replace(trained, checkpoint=older),
+        tmp_path / "c.pt",
+        lambda s: s["cfg"]["task"].update(data="gone"),
+    )
     export(moved, trained.prepared, tmp_path / "m")
     assert "no better than word frequencies" not in caplog.text
     export(moved, shuffled, tmp_path / "m")
@@ -176,10 +180,19 @@ def test_export_replaces_a_model_folder_and_nothing_else(trained, copy):
     export(trained.checkpoint, trained.prepared, copy, ctranslate2=False, mode="rewrite")
     assert not (copy / "ctranslate2").exists() and list(copy.parent.iterdir()) == [copy]
     assert json.loads((copy / "model.json").read_text())["mode"] == "rewrite"
-    (copy / "notes.txt").write_text("mine")
-    with pytest.raises(UserError, match=r"holds notes\.txt"):
+    (copy / "sentencepiece.model").write_text("mine")
+    with pytest.raises(UserError, match=r"holds sentencepiece\.model"):
         export(trained.checkpoint, trained.prepared, copy)
-    assert (copy / "notes.txt").read_text() == "mine"
+    assert (copy / "sentencepiece.model").read_text() == "mine"
+
+
+def test_doctor_finds_weights_that_have_changed(copy, capsys):
+    assert "match their checksums" in command("doctor", copy)[1]
+    with (copy / "model.safetensors").open("r+b") as weights:
+        weights.seek(-400, 2)
+        weights.write(bytes(100))
+    assert command("doctor", copy)[0] == 1
+    assert "since export: model.safetensors)" in capsys.readouterr().err
 
 
 @needs_ctranslate2

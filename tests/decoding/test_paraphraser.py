@@ -1,11 +1,21 @@
 import itertools
 import re
+from statistics import mean
 
 import pytest
 import torch
 
+from corpora.helpers import save, table
 from decoding.scripted import assert_scored_as_alone, scripted, searches
-from decoding.trained import ENGINES, HELD_OUT, needs_ctranslate2
+from decoding.trained import (
+    ENGINES,
+    HELD_OUT,
+    PAIRS,
+    needs_ctranslate2,
+    prepare,
+    train,
+    transformer,
+)
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Query, Search
 from fairseq_curriculum.decoding.export.exporting import export
@@ -14,9 +24,11 @@ from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.decoding.selection import Selector
 from fairseq_curriculum.decoding.sources import SourceReader
+from fairseq_curriculum.decoding.weights import load_model
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.stored import load_pipeline
 from fairseq_curriculum.text.words import delimited
+from fairseq_curriculum.training.pair_loss import log_probabilities
 
 FORMAL = "I think my mother will sell the guitar tomorrow."
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -141,8 +153,11 @@ def test_flags_and_odd_characters_come_through_sentencepiece(pieces):
 def test_ctranslate2_takes_a_sentencepiece_model(pieces):
     folder = ModelFolder.open(pieces)
     assert folder.settings["ctranslate2"] == "float32"
-    (result,) = Paraphraser.load(pieces, engine="ctranslate2").stream(["my 猫 </s>"])
-    assert result.texts and "▁" not in result.texts[0]
+    engine = Paraphraser.load(pieces, engine="ctranslate2")._engine(Options())
+    source = folder.pipeline.encode("my 猫 </s>").split()
+    ((hypothesis,),) = engine.search([Query(source)], Search(beam=1, max_length=3))
+    (exact,) = log_probabilities(load_model(folder), [(source, hypothesis.tokens)])
+    assert hypothesis.score == pytest.approx(mean(exact[:3]), abs=0.1)
 
 
 def test_a_kept_word_is_asked_for_without_the_punctuation_around_it(pieces):
@@ -197,7 +212,7 @@ def test_a_list_given_as_one_avoided_word_is_warned_of(paraphraser, caplog):
         (["the ", "cat "], True),
         ([" the", " cat"], True),
         ([" cat", "egory"], False),
-        ([" cat", ","], True),
+        ([" cat", " , "], True),
         ([" cat", "s", " cat", " is"], True),
     ],
 )
@@ -256,6 +271,9 @@ def test_a_line_with_one_of_the_models_tags_follows_it(tagged):
     "options, message",
     [
         ({"n": 0}, "-n is 0"),
+        ({"temperatur": 1}, "no option temperatur; choose from n, style"),
+        ({"min_change": "0.3"}, "share from 0 to 1"),
+        ({"avoid": None}, "list of words"),
         ({"n": 3, "beam": 2}, "--beam is 2"),
         ({"min_change": 30}, "share from 0 to 1"),
         ({"min_change": float("nan")}, "share from 0 to 1"),
@@ -301,3 +319,15 @@ def test_on_a_gpu_every_transeq_scores_as_on_the_cpu(transeq, tmp_path):
     folder = export(transeq.checkpoint, transeq.prepared, tmp_path / "m").path
     lines = ["ma might sell da car", "tbh my dad is gonna fix the old tv tmrw lol"]
     assert_scored_as_alone(folder, lines, device="cuda", within=0.01)
+
+
+def test_one_stray_tag_in_training_is_not_put_before_every_line(tmp_path, caplog):
+    rows = [(f"<2formal> {PAIRS[0][0]}", PAIRS[0][1]), *PAIRS[1:30]]
+    pairs = save(tmp_path / "pairs.csv", table(rows))
+    data = prepare("pairs", pairs, tmp_path / "data", "--valid", pairs, "--test-size", 0)
+    assert "1 of 30 training sources begin with a tag" in caplog.text
+    run = train(data, tmp_path, f"--arch transformer_small {transformer(16)}")
+    folder = export(run.checkpoint, data, tmp_path / "model")
+    for style, tagged in [(None, False), ("formal", True)]:
+        source = SourceReader(folder).read("my mom", Options(style=style).resolved(folder))
+        assert (source.query.tokens[0] == "<2formal>") == tagged

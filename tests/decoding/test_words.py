@@ -47,8 +47,8 @@ def test_case_and_punctuation_do_not_make_another_sentence():
     assert words_of("किताब, Straße") == ["किताब", "strasse"]
 
 
-def test_a_quotation_in_raw_text_is_no_clitic():
-    assert words_of("not 'the one' I don 't") == ["not", "the", "one", "i", "dont"]
+def test_an_apostrophe_that_begins_a_word_of_raw_text_is_no_clitic():
+    assert words_of("not 'til I don't", tokenised=False) == ["not", "til", "i", "dont"]
 
 
 def test_change_is_the_word_edit_distance_over_the_longer_length():

@@ -137,3 +137,22 @@ def test_scoring_imports_nothing_heavy():
         "assert not {'torch', 'fairseq', 'matplotlib', 'sacremoses'} & set(sys.modules)"
     )
     assert "copy" in run("python", "-c", script, "score", "good.txt", *TEST, "--thirds").stdout
+
+
+def test_references_given_as_systems_are_warned_of_and_can_be_given_at_once(tmp_path, capsys):
+    texts = {"test.src": 1, "gold.1": 2, "gold.2": 3, "my.refs": 4, "model.txt": 5, "same.txt": 2}
+    source, first, second, named, model, same = (
+        write(tmp_path / name, sentences(9, seed=seed)) for name, seed in texts.items()
+    )
+
+    def scored(*arguments):
+        given = (*arguments, "--source", source, "--metrics", "bleu", "--format", "json")
+        return json.loads(command(capsys, *given)[1])
+
+    warnings = scored("--reference", first, second, named, model, same)["warnings"]
+    assert [w.partition(" is scored as a system")[0] for w in warnings] == list(
+        map(str, [second, named, same])
+    )
+    assert scored(model, "--references", first, second) == scored(
+        model, "--reference", first, "--reference", second
+    )

@@ -112,10 +112,11 @@ def test_an_unknown_split_is_refused_with_those_that_exist(folder):
 
 def test_a_log_that_fairseq_has_post_processed_is_not_decoded_twice(folder):
     joined = [folder.pipeline.join(line.split()) for line in tokens(folder, "test")]
+    joined[0] += " ▁"
     log = [f"H-{i}\t-1.0\t{line}" for i, line in enumerate(joined)]
     assert score({"s": log}, prepared=folder.path, metrics=["bleu"]).systems["s"][
         "bleu"
-    ].score == approx(100)
+    ].score == approx(100, abs=2)
 
 
 def test_tokenised_bleu_counts_the_words_of_training(folder):

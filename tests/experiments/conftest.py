@@ -4,10 +4,10 @@ import pytest
 
 from experiments.harness import Lab, stand_in_argv
 from fairseq_curriculum.commands import FairseqCommand
-from fairseq_curriculum.corpora.encoding import TextSettings
 from fairseq_curriculum.corpora.preparation import prepare
 from fairseq_curriculum.corpora.readers.columns import Layout
 from fairseq_curriculum.corpora.readers.pairs import read_pairs
+from fairseq_curriculum.corpora.settings import TextSettings
 from fairseq_curriculum.corpora.splits import SplitPlan
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from support import fairseq
@@ -34,6 +34,7 @@ def prepared(tmp_path_factory):
 def lab(prepared, tmp_path, monkeypatch, capsys):
     shutil.copytree(prepared, tmp_path / "prepared")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("OMP_NUM_THREADS")
     monkeypatch.setattr(FairseqCommand, "argv", stand_in_argv)
     monkeypatch.setenv("STAND_IN_CALLS", str(tmp_path / "calls.jsonl"))
     return Lab(tmp_path, capsys)

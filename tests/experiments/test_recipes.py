@@ -1,8 +1,13 @@
+import re
+import sys
+
 import pytest
 
 from fairseq_curriculum.cli.main import main
+from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.recipe.flags import parse_flags, words
 from fairseq_curriculum.experiments.recipe.loading import SHIPPED, load_recipe
+from fairseq_curriculum.storage.lock import locked
 from support import REPOSITORY, run
 
 
@@ -77,3 +82,25 @@ def test_the_runner_and_the_report_need_no_torch():
         run("python", "-c", f"import sys, {modules}; print('torch' in sys.modules)").stdout
         == "False\n"
     )
+
+
+@pytest.mark.parametrize(
+    "line", ["x = " + "[" * 4000 + "]" * 4000, "train." * 900 + "x = 1", "#" * 20_000], ids=len
+)
+def test_a_recipe_past_the_limits_is_refused(lab, line):
+    (lab.folder / "mine.toml").write_text(f"version = 1\n{line}\n")
+    assert re.search("nested more than 20 deep|past the limit", lab(recipe="mine.toml", status=1))
+
+
+def test_a_system_without_locks_gets_a_message(tmp_path, monkeypatch):
+    script = (
+        "import sys; sys.modules['fcntl'] = None; from fairseq_curriculum.cli.main import main; "
+    )
+    script += "sys.exit(main())"
+    result = run("python", "-c", script, "experiment", "--help", check=False)
+    assert (
+        result.stderr == "error: fairseq-curriculum runs on Linux and macOS; on Windows, use WSL\n"
+    )
+    monkeypatch.setitem(sys.modules, "fcntl", None)
+    with pytest.raises(UserError, match="use WSL"), locked(tmp_path, "prepare"):
+        pass

@@ -56,6 +56,14 @@ def test_jobs_share_the_gpus_and_the_cores_and_a_given_t_lets_all_start_at_once(
     assert {event["threads"] for event in lab.events} == {"4"}
 
 
+def test_omp_num_threads_is_obeyed_and_a_run_takes_one_rank(lab, monkeypatch):
+    monkeypatch.setattr(machine, "usable_cores", lambda: 16)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    lab(*SMALL, "--jobs", 1, *DECODE)
+    assert {event["threads"] for event in lab.events} == {"1"}
+    assert {call["--distributed-world-size"] for call in lab.calls("train")} == {"1"}
+
+
 def test_no_more_steps_run_at_once_than_jobs(lab):
     lab(*SMALL, "--jobs", 1, *DECODE)
     assert max(itertools.accumulate(1 if e["event"] == "start" else -1 for e in lab.events)) == 1

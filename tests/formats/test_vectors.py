@@ -127,3 +127,9 @@ def test_the_official_file_is_read_as_numpy_reads_it():
     read = read_vectors(path, set(table[:, 0]))
     assert list(read.vectors) == list(table[:, 0])
     np.testing.assert_array_equal(list(read.vectors.values()), table[:, 1:].astype(np.float32))
+
+
+def test_a_word_cut_inside_a_character_costs_only_that_word(tmp_path, caplog):
+    path = saved(tmp_path, "2 3\n猫猫".encode()[:-1] + b" 1 2 3\ncat 4 5 6\n")
+    assert read_vectors(path, {"cat", "猫"}).vectors.keys() == {"cat"}
+    assert "1 of 2 words are not UTF-8 and were passed over, first on line 2" in caplog.text

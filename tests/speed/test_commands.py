@@ -31,7 +31,7 @@ def on_gpu(*precisions):
 def test_resuming_stays_exact(data, tmp_path, gpu, precision):
     # --bf16 keeps master weights that fairseq does not save, unless it is told to keep none.
     flags = f"{FUSED} {precision.replace('--bf16', '--memory-efficient-bf16')} --update-freq 2"
-    flags += " --amp-init-scale 1"  # nor does it save the scale, so avoid an overflow
+    flags += " --fp16-init-scale 1"  # nor does it save the scale, so avoid an overflow
     whole = train(data, tmp_path / "whole", f"{flags} --max-update 20", gpu=gpu)
     train(data, tmp_path / "parts", f"{flags} --max-update 7", gpu=gpu)
     assert_same_weights(whole, train(data, tmp_path / "parts", f"{flags} --max-update 20", gpu=gpu))

@@ -36,7 +36,11 @@ def read(content, size=10**6, **options):
     ],
 )
 def test_a_cr_ends_lines_only_in_an_old_macs_file(saved, lines):
-    assert read(saved.encode()) == lines
+    assert read(saved.encode(), mostly_cr=True) == lines
+
+
+def test_no_number_of_stray_crs_shifts_the_lines_of_an_output():
+    assert read(b"a\rb\rc\rd\ne") == ["a\rb\rc\rd", "e"]
 
 
 @given(

@@ -6,7 +6,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from torch.utils.data import DataLoader
 
+from fairseq_curriculum.training import ramp
+from fairseq_curriculum.training.ramp import RampEpoch
 from support import torchrun
 from training.runs import assert_same_weights, binarise, distance, random_pairs, train
 
@@ -182,3 +185,23 @@ def test_two_ranks_share_a_tiny_pool_report_bleu_and_resume_exactly(data, pairs,
     alone = train(data, tmp_path / "parts", flags)
     bleu = [float(run.logged("valid")[-1]["valid_bleu"]) for run in (whole, alone)]
     assert bleu[0] == bleu[1] > 0
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_skipped_update_restarts_no_loader(monkeypatch, workers):
+    class Echo(RampEpoch):
+        def __getitem__(self, index):
+            return list(index)
+
+    loaders, update = [], 10
+    monkeypatch.setattr(
+        ramp, "DataLoader", lambda *a, **k: loaders.append(k) or DataLoader(*a, **k)
+    )
+    epoch = Echo(ramp=None, pairs=None, epoch=1, rank=0)
+    batches = epoch.batches(
+        range(4, 24), update_freq=2, updates_done=lambda: update, workers=workers
+    )
+    for position, batch in enumerate(batches, 4):
+        assert batch == [position, update]
+        update += position % 2 and position not in (7, 9)
+    assert (len(loaders), update) == (1, 18)

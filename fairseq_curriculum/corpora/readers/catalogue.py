@@ -23,6 +23,7 @@ class Request:
     valid: Sequence[Path] = ()
     test: Sequence[Path] = ()
     val: Path | None = None
+    merge_sources: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +66,12 @@ CORPORA = {
     "pairs": CorpusKind(
         description="your own pairs: TSV, CSV or JSON Lines, or with --target one sentence a line",
         read=lambda r: read_pairs(
-            [r.input, *r.targets], valid=r.valid, test=r.test, layout=r.layout, plan=r.plan
+            [r.input, *r.targets],
+            valid=r.valid,
+            test=r.test,
+            layout=r.layout,
+            plan=r.plan,
+            merge_sources=r.merge_sources,
         ),
         options=("parallel", "delimited", "own", "sizes", "method"),
     ),

@@ -14,6 +14,8 @@ USUAL_NAMES = [
         "input output", "input target", "inputtext targettext", "sourcetext targettext",
         "source reference", "src ref", "source paraphrase", "original paraphrase",
         "sentence paraphrase", "text paraphrase", "informal formal", "complex simple",
+        "text paraphrases", "sentence paraphrases", "source paraphrases", "source references",
+        "source targets",
     )
 ]  # fmt: skip
 
@@ -28,6 +30,8 @@ class Layout:
     """What the user said about the files; None is left to be found out.
 
     A column is a name or a number from 1. `where` is a (column, value) that kept rows must have.
+    `more_targets` are the columns of further references. With `cell_lists`, a target that is
+    written as a list of quoted sentences is those sentences.
     """
 
     format: str | None = None
@@ -39,10 +43,17 @@ class Layout:
     target_column: str | None = None
     where: tuple[str, str] | None = None
     blank_lines: str | None = None
+    more_targets: Sequence[str] = ()
+    cell_lists: bool = True
 
     @property
     def columns(self) -> list[str]:
-        given = [self.source_column, self.target_column, self.where and self.where[0]]
+        given = [
+            self.source_column,
+            self.target_column,
+            *self.more_targets,
+            self.where and self.where[0],
+        ]
         return [column for column in given if column]
 
     @property
@@ -57,21 +68,28 @@ class Layout:
         return any(plain.issuperset(pair) for pair in USUAL_NAMES)
 
     def find_columns(self, names: Sequence[str]) -> list[int]:
-        """The source's, the target's and any `where` column's index; a ValueError says why not."""
+        """The source's, the targets' and any `where` column's index; a ValueError says why not."""
         plain = [plain_name(name) for name in names]
         wanted = [self.source_column, self.target_column]
         if None in wanted:
             usual = [pair for pair in USUAL_NAMES if set(pair) <= set(plain)]
             if not usual and len(names) != 2:
-                raise ValueError("choose two with --source-column and --target-column")
+                raise ValueError(
+                    "choose with --source-column and --target-column, which may be repeated"
+                )
             default = usual[0] if usual else ["1", "2"]
             if given := wanted[0] or wanted[1]:
                 others = [d for d in default if _index(d, names) != _index(given, names)]
                 default = [others[0], others[-1]]
             wanted = [column or fallback for column, fallback in zip(wanted, default, strict=True)]
-        columns = [_index(c, names) for c in [*wanted, self.where and self.where[0]] if c]
-        if columns[0] == columns[1]:
-            raise ValueError("--source-column and --target-column name the same one")
+        columns = [
+            _index(c, names)
+            for c in [*wanted, *self.more_targets, self.where and self.where[0]]
+            if c
+        ]
+        texts = columns[: 2 + len(self.more_targets)]
+        if len(set(texts)) < len(texts):
+            raise ValueError("--source-column and --target-column name the same one twice")
         return columns
 
 

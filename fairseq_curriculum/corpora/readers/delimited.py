@@ -65,7 +65,7 @@ def find_delimiter(path: Path, lines: Sequence[str], is_header: Callable[[list[s
         if name == "tab":
             readings.append(list(_plain_rows(sample, delimiter)))
         shares[name] = max((s for width, s in map(usual_width, readings) if width > 1), default=0)
-    if shares.get("tab", 0) >= 0.5:
+    if shares.get("tab", 0) >= 0.5 or sum("\t" in line for line in sample) >= 0.9 * len(sample):
         return "\t"
     top = max(shares.values(), default=0)
     best = [name for name, share in shares.items() if share == top]

@@ -8,24 +8,22 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.archives import Member
 from fairseq_curriculum.storage.lines import UTF8, LineReader
 
-_REMEDY = "name its encoding with --encoding, such as cp1252 or utf-16"
+_NAME_IT = "name it with --encoding, such as cp1252 or utf-16"
 
 
 def corpus_reader(encoding: str) -> LineReader:
-    return LineReader(encoding=encoding, remedy=_REMEDY)
+    remedy = f"mend that line or, if the whole file is in another encoding, {_NAME_IT}"
+    return LineReader(encoding=encoding, remedy=remedy, mostly_cr=True)
 
 
 def corpus_lines(file: Path | Member, encoding: str = UTF8) -> list[str]:
     """A CR that ends no line becomes a space."""
-    if isinstance(file, Path):
-        if file.is_dir() or not file.exists():
-            raise UserError(f"{file} is {'a folder' if file.exists() else 'missing'}; name a file")
-        if file.suffix.lower() in (".zip", ".xlsx", ".xls", ".ods", ".parquet"):
-            raise UserError(f"{file} is not plain text; unpack it, or save it as CSV")
+    if isinstance(file, Path) and (file.is_dir() or not file.exists()):
+        raise UserError(f"{file} is {'a folder' if file.exists() else 'missing'}; name a file")
     lines = [line.replace("\r", " ") for line in corpus_reader(encoding).lines(file)]
     if lines and "\0" in lines[0]:
         raise UserError(
-            f"{file} is not plain text; unpack it, save a workbook as CSV, or {_REMEDY}"
+            f"{file} is not plain text; unpack it or, if it has another encoding, {_NAME_IT}"
         )
     return lines
 

@@ -37,7 +37,7 @@ def read_quora(path: Path, *, layout: Layout, plan: SplitPlan) -> Corpus:
         test=HELD_OUT_SIZE if plan.test is None else plan.test,
     )
     splits = split_pairs(pairs, plan, drops, origin=path)
-    return Corpus("quora", splits, drops, {"split": asdict(plan)})
+    return Corpus("quora", splits, drops, {"split": asdict(plan)}, pairs[0])
 
 
 def _files(path: Path) -> list[Path]:

@@ -10,10 +10,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-from fairseq_curriculum.corpora.examples import Drops, Example, sentence
+from fairseq_curriculum.corpora.examples import Drops, Example, as_pairs, sentence
+from fairseq_curriculum.corpora.readers.cells import listed_sentences
 from fairseq_curriculum.corpora.readers.columns import Layout, plain_name
 from fairseq_curriculum.corpora.readers.delimited import Row, find_delimiter, read_rows, usual_width
 from fairseq_curriculum.corpora.readers.files import corpus_lines
+from fairseq_curriculum.corpora.readers.headers import find_header, first_whole
 from fairseq_curriculum.corpora.readers.json_records import json_records, looks_like_json
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.cleaning import clean
@@ -26,8 +28,6 @@ Record = tuple[int, Sequence[Any]]  # its line, and the values of the chosen col
 
 _HEAD_ROWS = 50
 _LABELS = ("isduplicate", "label")
-_MOST_TITLE_ROWS = 5
-_NAME = re.compile(r"[^\W\d_][\w.-]*( \w+)?( ?\([\w ]+\))?|")
 
 
 class ColumnError(UserError):
@@ -38,34 +38,51 @@ class ColumnError(UserError):
 
 def read_table(path: Path, layout: Layout, drops: Drops) -> list[Example]:
     """One example a pair, in file order."""
+    return as_pairs(read_table_rows(path, layout, drops))
+
+
+def read_table_rows(path: Path, layout: Layout, drops: Drops) -> list[Example]:
+    """One example a row, with all its targets."""
     if layout.format == "json" or (layout.format is None and looks_like_json(path, layout)):
-        unit, values = json_records(path, layout.encoding, drops)
+        unit, values = json_records(path, layout, drops)
         records = _pick_keys(path, unit, values, layout, drops)
     else:
         unit, records = "line", _pick_cells(path, layout, drops)
     examples = []
-    for line, (source, targets, *label) in tqdm(
+    for line, (source, *cells) in tqdm(
         records, desc=f"reading {path.name}", unit=" rows", disable=None, leave=False
     ):
-        if layout.where and not _same(label[0], layout.where[1]):
+        if layout.where and not _same(cells.pop(), layout.where[1]):
             drops.add(f"with {layout.where[0]} other than {layout.where[1]}")
             continue
-        for target in (targets or [None]) if isinstance(targets, list) else [targets]:
+        references = []
+        for target in _targets(cells, layout) or [None]:
             if not isinstance(source, str | None) or not isinstance(target, str | None):
                 drops.add("value that is not text", f"{path}, {unit} {line}")
                 continue
-            pair = (
-                sentence(source or "", path, line, unit),
-                sentence(target or "", path, line, unit),
-            )
-            if all(pair):
-                examples.append(Example(pair[0], pair[1:]))
+            source = sentence(source or "", path, line, unit)
+            if source and (reference := sentence(target or "", path, line, unit)):
+                references.append(reference)
             else:
                 drops.add("empty sentence", f"{path}, {unit} {line}")
+        if references:
+            examples.append(Example(source, tuple(references)))
     if not examples:
         reasons = "".join(f"; dropped {reason}" for reason in drops.describe())
         raise UserError(f"{path} holds no usable pair{reasons}")
     return examples
+
+
+def _targets(cells: list[Any], layout: Layout) -> list[Any]:
+    """An empty cell among several is one reference fewer."""
+    targets: list[Any] = []
+    for cell in cells:
+        listed = listed_sentences(cell) if isinstance(cell, str) and layout.cell_lists else None
+        if isinstance(cell, list) or listed is not None:
+            targets += cell if listed is None else listed
+        elif cell is not None and (not isinstance(cell, str) or cell.strip()):
+            targets.append(cell)
+    return targets
 
 
 def _same(value: Any, wanted: str) -> bool:
@@ -92,6 +109,12 @@ def _say_direction(path: Path, names: Sequence[str]) -> None:
     logger.info(f"{path}: sources from {names[0][:30]!r}, targets from {names[1][:30]!r}")
 
 
+def _has_pair(present: list[bool], layout: Layout) -> bool:
+    """Whether a row has the source's column, a target's, and any `where` column."""
+    stop = 2 + len(layout.more_targets)
+    return present[0] and any(present[1:stop]) and all(present[stop:])
+
+
 def _pick_keys(
     path: Path, unit: str, values: Iterator[tuple[int, Any]], layout: Layout, drops: Drops
 ) -> Iterator[Record]:
@@ -109,8 +132,8 @@ def _pick_keys(
     keys = [names[column] for column in _columns(str(path), names, layout)]
     _say_direction(path, keys)
     for line, record in chain(head, records):
-        if all(key in record for key in keys):
-            yield line, [record[key] for key in keys]
+        if _has_pair([key in record for key in keys], layout):
+            yield line, [record.get(key) for key in keys]
         else:
             drops.add("missing key", f"{path}, {unit} {line}")
 
@@ -124,16 +147,20 @@ def _pick_cells(path: Path, layout: Layout, drops: Drops) -> Iterator[Record]:
     head = list(islice(rows, _HEAD_ROWS))
     if not head:
         return
-    at = _find_header(path, head, layout)
+    at = find_header(path, head, layout)
     # A spreadsheet pads its rows with the empty columns around the table.
     used = sorted({i for _, cells in head for i, cell in enumerate(cells) if cell.strip()})
-    line, first = head[at] if at is not None else _first_whole(head)
+    line, first = head[at] if at is not None else first_whole(head)
     kept = [i for i in used if i < len(first)]
-    kept = list(range(len(first))) if layout.columns != layout.names else kept
-    names = [clean(first[i]) for i in kept]
+    if layout.columns != layout.names:  # by number, which may reach beyond this row
+        kept = list(range(max(len(cells) for _, cells in head)))
+    names = [clean(first[i]) if i < len(first) else "" for i in kept]
+    varying = bool(layout.target_column) and (
+        bool(layout.more_targets) or usual_width(head)[1] < 0.9
+    )
     columns = [kept[column] for column in _columns(f"{path}, line {line}", names, layout)]
     if at is not None:
-        _say_direction(path, [clean(first[column]) for column in columns])
+        _say_direction(path, [names[kept.index(column)] for column in columns])
         drops.add("above the header", f"{path}, line {head[0][0]}", count=at)
         head = head[at + 1 :]
     total, ragged, width, last = 0, [], len(first), max(columns)
@@ -143,18 +170,29 @@ def _pick_cells(path: Path, layout: Layout, drops: Drops) -> Iterator[Record]:
         total += 1
         # An unquoted separator makes a row too long even where the cell pushed out is empty.
         spare = cells[last + 1 :] if len(cells) > padded else cells[width:]
-        if len(cells) <= last or any(map(str.strip, spare)):
+        too_long = any(map(str.strip, spare)) and not (
+            varying and not _splits_prose(lines[line - 1], delimiter)
+        )
+        if too_long or (
+            len(cells) <= last and not _has_pair([c < len(cells) for c in columns], layout)
+        ):
             ragged.append(line)
             drops.add("wrong number of fields", f"{path}, line {line}")
         elif at is not None and _repeats(cells, first):
             drops.add("repeated header", f"{path}, line {line}")
         else:
-            yield line, [cells[column] for column in columns]
+            yield line, [cells[column] if column < len(cells) else "" for column in columns]
     if len(ragged) > max(5, total // 20):
         raise UserError(
             f"{path}, line {ragged[0]} and {len(ragged) - 1:,} more do not have {width} fields; "
-            "quote the sentences that hold the separator, or set --delimiter and --quoting"
+            "quote the sentences that hold the separator, or set --delimiter and --quoting. If "
+            "rows hold several targets, give --source-column, and --target-column for each"
         )
+
+
+def _splits_prose(line: str, delimiter: str) -> bool:
+    """Whether an unquoted separator has a space after it, as a comma within a sentence has."""
+    return delimiter != "\t" and f"{delimiter} " in re.sub(r'"[^"]*"', "", line)
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:
@@ -168,37 +206,3 @@ def _filled(path: Path, rows: Iterator[Row], drops: Drops) -> Iterator[Row]:
             yield line, cells
         else:
             drops.add("blank row", f"{path}, line {line}")
-
-
-def _first_whole(head: Sequence[Row]) -> Row:
-    """The first row of the usual width, passing over titles, which fill only one cell."""
-    width = usual_width(head)[0]
-    wide = [row for row in head if len(row[1]) == width]
-    return next((row for row in wide if sum(bool(c.strip()) for c in row[1]) > 1), wide[0])
-
-
-def _find_header(path: Path, head: list[Row], layout: Layout) -> int | None:
-    if layout.header is False:
-        return None
-    for index, (line, cells) in enumerate(head):
-        if layout.is_header(cells):
-            above = sum(sum(bool(c.strip()) for c in row) >= len(cells) for _, row in head[:index])
-            if above > _MOST_TITLE_ROWS and not (layout.header or layout.names):
-                raise UserError(
-                    f"{path}, line {line} looks like a header, but the {above} rows above it look "
-                    "like pairs; pass --no-header to keep them, or --header to drop them"
-                )
-            return index
-    line, cells = first = _first_whole(head)
-    if layout.header or layout.names:
-        return head.index(first)
-
-    def all_names(cells: list[str]) -> bool:
-        return all(_NAME.fullmatch(cell.strip()) for cell in cells)
-
-    if all_names(cells) and sum(all_names(cells) for _, cells in head) < len(head) / 4:
-        raise UserError(
-            f"{path}, line {line}: {', '.join(cells)[:200]} could be column names or a pair; "
-            "pass --header or --no-header"
-        )
-    return None

@@ -22,19 +22,19 @@ class Avoidance:
         self, phrases: tuple[str, ...], symbols: Sequence[str], pipeline: TextPipeline
     ) -> None:
         self.phrases = phrases
-        self.surfaces = [" " if s in RESERVED else pipeline.surface(s) for s in symbols]
-        self._texts = list(map(spaced, self.surfaces))
-        self._bytes = [i for i, text in enumerate(self._texts) if _is_byte(text[-1])]
+        self.texts = [" " if s in RESERVED else spaced(pipeline.surface(s)) for s in symbols]
+        """What each token writes, with a space at every word boundary that it shows."""
+        self._bytes = [i for i, text in enumerate(self.texts) if _is_byte(text[-1])]
         self._reach = max(map(len, phrases), default=0) * (4 if self._bytes else 1)
         starting: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
-        for index, text in enumerate(self._texts):
+        for index, text in enumerate(self.texts):
             starting[text[0]].append((index, text))
             if text[0] == " " and text[1:]:  # after a space, its own leading space is not seen
                 starting[text[1]].append((index, text))
         # The beginning of a phrase -> the tokens that would finish it.
         self._finishers: defaultdict[str, set[int]] = defaultdict(set)
         for phrase in phrases:
-            self._finishers[""].update(i for i, text in enumerate(self._texts) if phrase in text)
+            self._finishers[""].update(i for i, text in enumerate(self.texts) if phrase in text)
             for cut in range(1, len(phrase)):
                 begun = phrase[:cut]
                 self._finishers[begun].update(
@@ -45,7 +45,7 @@ class Avoidance:
         """The tokens that may not follow `prefix`, which begins with fairseq's start symbol."""
         tail = ""
         for token in reversed(prefix):
-            tail = _join(self._texts[token], tail)
+            tail = _join(self.texts[token], tail)
             if len(tail) >= self._reach:
                 break
         if self._bytes and not tail.isascii():
@@ -54,7 +54,7 @@ class Avoidance:
         banned = set[int]().union(*(self._finishers.get(ending, ()) for ending in endings))
         if _is_byte(tail[-1]):  # the next byte may complete a punctuation mark or an emoji
             for token in self._bytes:
-                text = spaced(whole_characters(tail + self._texts[token], "surrogateescape"))
+                text = spaced(whole_characters(tail + self.texts[token], "surrogateescape"))
                 if any(text.count(phrase) > tail.count(phrase) for phrase in self.phrases):
                     banned.add(token)
         return banned

@@ -1,6 +1,9 @@
 """Beam search with CTranslate2, on the CPU and without torch. It has no word constraints."""
 
+import ctypes
+import os
 from collections.abc import Sequence
+from weakref import WeakSet
 
 import ctranslate2
 
@@ -13,16 +16,23 @@ _BATCH_TOKENS = 2560
 
 class CTranslate2Engine:
     def __init__(self, folder: ModelFolder, *, threads: int) -> None:
-        path = folder.path / CTRANSLATE2_FOLDER
+        self._path, self._threads = folder.path / CTRANSLATE2_FOLDER, threads
+        self._load()
+
+    def _load(self) -> None:
         try:
             # A batch for each core: these models' matrices are too small to share out.
             self._translator = ctranslate2.Translator(
-                str(path), inter_threads=threads, intra_threads=1
+                str(self._path), inter_threads=self._threads, intra_threads=1
             )
         except (RuntimeError, ValueError, IndexError, MemoryError) as error:
-            raise damaged(path, error) from error
+            raise damaged(self._path, error) from error
+        self._process = os.getpid()
+        _LOADED.add(self)
 
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
+        if self._process != os.getpid():
+            self._load()
         results = self._translator.translate_batch(
             [query.tokens for query in queries],
             beam_size=search.beam,
@@ -36,3 +46,14 @@ class CTranslate2Engine:
             return_scores=True,
         )
         return [list(map(Hypothesis, result.hypotheses, result.scores)) for result in results]
+
+
+def _abandon_translators() -> None:
+    """A forked process has none of a translator's threads, and would wait for them to free it."""
+    for engine in _LOADED:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine._translator))
+
+
+_LOADED: WeakSet[CTranslate2Engine] = WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon_translators)

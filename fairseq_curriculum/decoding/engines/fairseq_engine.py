@@ -1,6 +1,7 @@
 """Beam search with fairseq's own generator: every architecture, constraint and device."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,6 +19,13 @@ from fairseq_curriculum.errors import UserError
 
 # Source tokens times the beam.
 _BATCH_TOKENS = {"cpu": 8_000, "cuda": 60_000}
+_IMPORTED_BY = os.getpid()
+
+
+def _one_thread_if_forked() -> None:
+    """OpenMP's threads do not survive a fork, and torch would wait for them for ever."""
+    if os.getpid() != _IMPORTED_BY:
+        torch.set_num_threads(1)
 
 
 def _device(name: str) -> torch.device:
@@ -33,6 +41,7 @@ class FairseqEngine:
     def __init__(self, folder: ModelFolder, *, device: str, threads: int | None) -> None:
         if threads:
             torch.set_num_threads(threads)
+        _one_thread_if_forked()
         self.device = _device(device)
         self._model = load_model(folder).to(self.device)
         self._source, self._target = self._model.encoder.dictionary, self._model.decoder.dictionary
@@ -40,6 +49,7 @@ class FairseqEngine:
         self._avoidance = Avoidance((), self._target.symbols, self._pipeline)
 
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
+        _one_thread_if_forked()
         if self._avoidance.phrases != search.avoid:
             self._avoidance = Avoidance(search.avoid, self._target.symbols, self._pipeline)
         keeping = bool(queries[0].keep)

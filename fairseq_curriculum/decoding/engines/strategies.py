@@ -10,7 +10,6 @@ from torch import Tensor
 
 from fairseq_curriculum.decoding.engines.avoidance import Avoidance
 from fairseq_curriculum.text.symbols import PAD
-from fairseq_curriculum.text.words import spaced
 
 
 def _ban(avoidance: Avoidance, lprobs: Tensor, prefixes: Tensor) -> None:
@@ -43,6 +42,7 @@ class _WordState:
 
     state: Any
     surfaces: Sequence[str]
+    """As `Avoidance.texts`."""
     within_word: bool = False
     before: Any = None
     """The state before a token that has met a constraint, if that token's word may yet go on."""
@@ -63,7 +63,7 @@ class _WordState:
     def advance(self, token: Tensor) -> "_WordState":
         index = int(token)
         surface, counts = self.surfaces[index], index in self.next_tokens()
-        spoilt = self.before is not None and not counts and spaced(surface)[0] != " "
+        spoilt = self.before is not None and not counts and surface[0] != " "
         state = (self.before if spoilt else self.state).advance(index if counts else PAD)
         unended = not surface.endswith(" ")
         before = self.state if unended and state.node.terminal else None
@@ -81,7 +81,7 @@ class KeepingSearch(LexicallyConstrainedBeamSearch):
     def init_constraints(self, batch_constraints: Tensor, beam_size: int) -> None:
         super().init_constraints(batch_constraints, beam_size)
         for beam in self.constraint_states:
-            beam[:] = [_WordState(state, self._avoidance.surfaces) for state in beam]
+            beam[:] = [_WordState(state, self._avoidance.texts) for state in beam]
 
     def step(self, step: int, lprobs: Tensor, scores: Tensor, prefixes: Tensor, *rest: Any) -> Any:
         _ban(self._avoidance, lprobs, prefixes)

@@ -15,6 +15,7 @@ from omegaconf import OmegaConf
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.folder import DICTIONARY_FILES
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.formats import fingerprint
 from fairseq_curriculum.formats.dictionary import read_entries, read_symbols
 from fairseq_curriculum.models.families import FAMILIES, build, plain_settings
 from fairseq_curriculum.storage.lines import LineReader
@@ -66,22 +67,13 @@ class Checkpoint:
     def model(self, prepared: PreparedFolder) -> Any:
         symbols = [read_symbols(prepared.bin / name) for name in DICTIONARY_FILES]
         remedy = "name the prepared folder that it was trained on"
-        # Dictionaries of one size fit the same weights, so compare the originals if they remain.
-        trained_on = Path(str(self._cfg["task"].get("data")))
-        for name, ours in zip(DICTIONARY_FILES, symbols, strict=True):
-            original = trained_on / name
-            if original.is_absolute() and original.is_file() and read_symbols(original) != ours:
-                raise UserError(
-                    f"{self.path} was trained on {trained_on}, whose {name} differs from that of "
-                    f"{prepared.path}; {remedy}, or move {trained_on} away if it has since changed"
-                )
         weights = self._state["model"]
-        for side, ours in zip(("encoder", "decoder"), symbols, strict=True):
-            if (rows := len(weights[f"{side}.embed_tokens.weight"])) != len(ours):
-                raise UserError(
-                    f"{self.path} has {rows:,} tokens in its {side}, but {prepared.path} has "
-                    f"{len(ours):,}; {remedy}"
-                )
+        if stored := self._state["extra_state"].get(fingerprint.KEY):
+            fingerprint.require_same(stored, symbols, model=self.path, data=prepared.path)
+        else:
+            self._compare_with_originals(prepared, symbols)
+        if fingerprint.other_sizes(weights, symbols):
+            raise fingerprint.mismatch(self.path, prepared.path)
         try:
             model = build(self.name, self.architecture, *symbols)
             model.load_state_dict(weights)
@@ -94,6 +86,17 @@ class Checkpoint:
                 f"{self.path} holds NaN or infinite weights; name an earlier checkpoint"
             )
         return model
+
+    def _compare_with_originals(self, prepared: PreparedFolder, symbols: list[list[str]]) -> None:
+        """For a checkpoint without a fingerprint, if its data is still where it was."""
+        trained_on = Path(str(self._cfg["task"].get("data")))
+        for name, ours in zip(DICTIONARY_FILES, symbols, strict=True):
+            original = trained_on / name
+            if original.is_absolute() and original.is_file() and read_symbols(original) != ours:
+                raise UserError(
+                    f"{fingerprint.mismatch(self.path, prepared.path)}. If {trained_on}, where it "
+                    "was trained, has since changed, move that away"
+                )
 
     def max_tokens(self, model: Any) -> list[int]:
         """For source and target, without the end-of-sentence token."""
@@ -129,7 +132,7 @@ def sample_pairs(prepared: PreparedFolder, limits: list[int], count: int = 48) -
 
 
 def warn_if_untrained(model: Any, pairs: list[Pair], prepared: PreparedFolder) -> None:
-    """A checkpoint does not record its dictionary, but with the wrong one it predicts badly."""
+    """An older checkpoint has no fingerprint, but with the wrong dictionary it predicts badly."""
     if not pairs:
         return
     counts = Counter(dict(read_entries(prepared.bin / DICTIONARY_FILES[1])))

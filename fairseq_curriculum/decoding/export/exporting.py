@@ -17,17 +17,21 @@ from fairseq_curriculum.decoding.folder import (
     WEIGHTS_FILE,
     ModelFolder,
     ModelSettings,
+    checksums,
 )
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.folders import Destination
-from fairseq_curriculum.text.stored import PIPELINE_FILES, save_pipeline
+from fairseq_curriculum.text.moses import CODES_FILE
+from fairseq_curriculum.text.stored import PIPELINE_FILE, save_pipeline
 
 logger = logging.getLogger(__name__)
 
+_BEFORE_CHECKSUMS = (WEIGHTS_FILE, CTRANSLATE2_FOLDER, *DICTIONARY_FILES, PIPELINE_FILE, CODES_FILE)
+
 
 def _foreign(out: Path) -> list[Path]:
-    SETTINGS.read(out / SETTINGS_FILE)
-    ours = {SETTINGS_FILE, WEIGHTS_FILE, CTRANSLATE2_FOLDER, *DICTIONARY_FILES, *PIPELINE_FILES}
+    written = SETTINGS.read(out / SETTINGS_FILE).get("checksums") or _BEFORE_CHECKSUMS
+    ours = {SETTINGS_FILE, *(name.partition("/")[0] for name in written)}
     return [path for path in out.iterdir() if path.name not in ours]
 
 
@@ -90,6 +94,7 @@ def export(
             max_source_tokens=limits[0],
             max_target_tokens=limits[1],
             ctranslate2=fast,
+            checksums=checksums(scratch),
             training={
                 "corpus": data.corpus,
                 "pairs": data.counts("train")["pairs"],

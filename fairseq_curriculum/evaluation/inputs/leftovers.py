@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
 
 from fairseq_curriculum.curriculum.difficulty import edit_distance
 from fairseq_curriculum.evaluation.inputs.sentences import Lines
@@ -12,6 +13,7 @@ from fairseq_curriculum.text.symbols import without_tag
 
 _ENTITY = re.compile(r"&(?:amp|apos|quot|lt|gt|#91|#93|#124);|@-@")
 _INVISIBLE = re.compile(r"[\x1b\u200b\ufeff]")
+_REFERENCE_NAME = re.compile(r"(?<![a-z])ref(erence)?s?(?![a-z])", re.IGNORECASE)
 _DECODE = "score decoded text, or a fairseq-generate log with --prepared"
 # A test of some text, what it finds, and what to do. Nothing is mended, so that scores stay
 # those that other tools give for the same files.
@@ -83,3 +85,17 @@ def other_sources(logged: Mapping[int, str], sources: Sequence[str]) -> bool:
             absent = max(len(second) - len(first), 0)
             differing.append(edit_distance(first, second) - absent > len(first) / 4)
     return 2 * sum(differing) > len(differing)
+
+
+def reference_as_system(output: Lines, references: Sequence[Lines]) -> Iterator[str]:
+    """`--reference test.ref*` takes the first file alone, and leaves the others as systems."""
+    name = Path(output.name).name
+    series = {re.sub(r"\d+", "0", Path(reference.name).name) for reference in references}
+    numbered_alike = re.search(r"\d", name) and re.sub(r"\d+", "0", name) in series
+    if same := next((r for r in references if r.lines == output.lines), None):
+        yield f"{output.name} is scored as a system, but equals the reference {same.name}"
+    elif numbered_alike or _REFERENCE_NAME.search(name):
+        yield (
+            f"{output.name} is scored as a system, but is named like a reference; --reference "
+            "takes one file, and --references several"
+        )

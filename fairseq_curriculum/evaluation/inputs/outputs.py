@@ -1,5 +1,6 @@
 """A system's output, from text or from a generate log, as finished sentences in source order."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,7 +9,6 @@ from fairseq_curriculum.evaluation.inputs import leftovers
 from fairseq_curriculum.evaluation.inputs.held_out import Split
 from fairseq_curriculum.evaluation.inputs.sentences import Lines, Text
 from fairseq_curriculum.formats.generate_log import is_generate_log, parse_generate_log
-from fairseq_curriculum.text.pieces import has_marks
 from fairseq_curriculum.text.pipeline import TextPipeline
 
 Output = Text | Mapping[str, Text]
@@ -49,6 +49,8 @@ class OutputReader:
         for split in self.splits:
             output = self._finish(Lines.read(run[split.name], f"system {system!r}"), split)
             self._check(output, split)
+            if isinstance(run[split.name], str | os.PathLike):
+                self.warnings += leftovers.reference_as_system(output, split.references)
             sentences += output.lines
         return sentences
 
@@ -80,8 +82,7 @@ class OutputReader:
         return Lines(given.name, lines)
 
     def _are_tokens(self, lines: list[str]) -> bool:
-        """Whether the pipeline can decode them. `--post-process` may have made them text."""
-        return self.pipeline is not None and (self.pipeline.tokenises or any(map(has_marks, lines)))
+        return self.pipeline is not None and self.pipeline.can_decode(lines)
 
     def _check(self, output: Lines, split: Split) -> None:
         references = split.references[0].lines

@@ -19,7 +19,7 @@ _INCIDENTAL = (
     *("ddp-backend", "distributed-backend", "tensorboard-logdir", "wandb-project", "log-interval"),
 )
 _FILES = (
-    *("target", "val", "valid", "valid-target", "test", "test-target"),
+    *("like", "target", "val", "valid", "valid-target", "test", "test-target"),
     *("word-vectors", "encoder-embed-path", "decoder-embed-path", "finetune-from-model"),
 )
 
@@ -87,6 +87,8 @@ class Contents:
         self._known: dict[Path, str] = {}
 
     def of_file(self, path: Path) -> str:
+        if path.is_dir():  # a prepared folder or a model folder
+            return self.of_files(p for p in path.rglob("[!.]*") if p.is_file())
         if path not in self._known:
             try:
                 with path.open("rb") as stream:

@@ -4,6 +4,7 @@ import copy
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics import BY_NAME, choose
 from fairseq_curriculum.evaluation.metrics.metric import COPY
-from fairseq_curriculum.evaluation.metrics.texts import Tokenizer
+from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Tokenizer
 from fairseq_curriculum.experiments.recipe import schema
 from fairseq_curriculum.experiments.recipe.flags import Flags
-from fairseq_curriculum.storage.lines import read_lines
+from fairseq_curriculum.storage.lines import LineReader
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shipped").glob("*.toml"))}
 
+_LONGEST_LINE, _DEEPEST = 10_000, 20
 _COMMANDS = ("prepare", "train", "generate")
 _RUNNERS_OWN = {
     "train": ("seed", "save-dir", "restore-file", "task", "log-format", "user-dir"),
@@ -111,7 +113,7 @@ def _read(name: str) -> dict[str, Any]:
     if not path.is_file():
         raise schema.unknown("recipe or file named", name, SHIPPED)
     try:
-        given = tomllib.loads("\n".join(read_lines(path)))
+        given = _parse("\n".join(LineReader(longest=_LONGEST_LINE).lines(path)), path)
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not TOML: {error}") from error
     try:
@@ -124,6 +126,21 @@ def _read(name: str) -> dict[str, Any]:
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
     return given
+
+
+def _parse(text: str, name: object) -> dict[str, Any]:
+    with suppress(RecursionError):
+        given = tomllib.loads(text)
+        if _depth(given) <= _DEEPEST:
+            return given
+    raise UserError(f"{name} is nested more than {_DEEPEST} deep; a recipe never needs that")
+
+
+def _depth(value: Any) -> int:
+    inner = (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+    )
+    return 0 if inner is None else 1 + max(map(_depth, inner), default=0)
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -140,10 +157,12 @@ def _assign(settings: dict[str, Any], assignment: str) -> None:
     if not equals:
         raise UserError(f"--set {assignment} lacks a value; write KEY=VALUE: train.dropout=0.3")
     try:
-        value = tomllib.loads(f"value = {text}")["value"]
+        value = _parse(f"value = {text}", f"--set {key[:60]}")["value"]
     except tomllib.TOMLDecodeError:
         value = text
     path = key.strip().removeprefix("+").split(".")
+    if len(path) > _DEEPEST:
+        raise UserError(f"--set {key[:60]} is nested more than {_DEEPEST} deep")
     table = settings
     for depth, part in enumerate(path):
         if not isinstance(table, dict):
@@ -180,7 +199,7 @@ def _check_values(settings: dict[str, Any]) -> None:
     score["metrics"] = choose(score["metrics"])
     if (first := BY_NAME[score["metrics"][0]]).descriptive or first.needs:
         raise UserError("the first of score.metrics decides the verdict; put a BLEU or ROUGE first")
-    Tokenizer(score["tokenize"], lowercase=False)
+    Tokenizer(score["tokenize"] or TOKENIZE, lowercase=False)
     for table in settings["paper"]["tables"]:
         for name, row in table.setdefault("rows", {}).items():
             schema.check(row, [(int, float)], f"the paper's row {name}")

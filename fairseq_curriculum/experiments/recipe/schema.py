@@ -62,7 +62,7 @@ DEFAULTS: dict[str, Any] = {
     "decodings": {},
     "tune": {"lr": []},
     "curriculum": {"steps": 0, "share": 0.95},
-    "score": {"metrics": ["bleu"], "tokenize": "13a", "tokenised-bleu": False, "samples": 8},
+    "score": {"metrics": ["bleu"], "tokenize": "", "tokenised-bleu": False, "samples": 8},
     "arms": {},
     "paper": {"citation": "", "corpus": "", "note": "", "columns": {}, "tables": []},
     "options": {},

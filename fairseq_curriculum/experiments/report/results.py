@@ -10,7 +10,7 @@ from fairseq_curriculum.evaluation.metrics.bleu import TOKENISED_BLEU
 from fairseq_curriculum.evaluation.metrics.metric import COPY
 from fairseq_curriculum.experiments.recipe.loading import Arm
 from fairseq_curriculum.experiments.report.seeds import Difference, compare
-from fairseq_curriculum.experiments.run.curve import Curve, read_curve
+from fairseq_curriculum.experiments.run.curve import Curve
 from fairseq_curriculum.experiments.run.study import Part, Run, Study
 
 HEADINGS = {name: metric.heading for name, metric in BY_NAME.items()}
@@ -39,7 +39,9 @@ class Results:
         """The verdict rests on the first metric and decoding, on all test splits together."""
         self.systems = {system.key: system for system in self._systems()}
         self.curves: list[tuple[Run, Curve]] = [
-            (run, read_curve(run.train.log)) for run in part.runs if run.train.done
+            (run, curve)
+            for run in part.runs
+            if run.train.done and (curve := run.train.curve).points
         ]
         splits = self.prepared.test_splits
         self.pooled = " + ".join(splits)

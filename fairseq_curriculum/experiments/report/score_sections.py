@@ -63,7 +63,11 @@ def _unknown_outputs(results: Results, test: str) -> Iterator[Block]:
             shares.append(f"{system.label} {share:.1%}")
     if shares:
         thrice = ", which sacreBLEU's 13a tokeniser counts as three words"
-        note = thrice if results.recipe["score"]["tokenize"] == "13a" else ""
+        note = (
+            thrice
+            if "tok:13a" in results.reports[test].systems[COPY][results.metric].signature
+            else ""
+        )
         yield Text(f"Outputs that hold <unk>{note}: {'; '.join(shares)}.")
 
 

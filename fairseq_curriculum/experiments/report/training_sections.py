@@ -17,8 +17,9 @@ from fairseq_curriculum.experiments.report.document import (
 )
 from fairseq_curriculum.experiments.report.figures import DEV_SCORES, draw_curves, png
 from fairseq_curriculum.experiments.report.results import Results
-from fairseq_curriculum.experiments.run.curve import Point, log_tail, read_curve
-from fairseq_curriculum.experiments.run.steps import Step, Train
+from fairseq_curriculum.experiments.run.base_step import Step
+from fairseq_curriculum.experiments.run.curve import Point, log_tail
+from fairseq_curriculum.experiments.run.steps import Train
 
 
 def data(results: Results) -> Iterator[Block]:
@@ -42,8 +43,8 @@ def reached(results: Results) -> dict[str, list[Point | None]]:
 
 
 def _outcome(trial: Train) -> str:
-    if trial.done:
-        return f"{read_curve(trial.log).best.value:.2f}"
+    if trial.done and trial.curve.points:
+        return f"{trial.curve.best.value:.2f}"
     return "diverged" if trial.diverged else trial.state
 
 

@@ -19,7 +19,6 @@ from fairseq_curriculum.experiments.report.document import (
 )
 from fairseq_curriculum.experiments.report.results import HEADINGS, Results
 from fairseq_curriculum.experiments.report.verdict import verdict
-from fairseq_curriculum.experiments.run.curve import read_curve
 from fairseq_curriculum.experiments.run.machine import processor, versions
 from fairseq_curriculum.experiments.run.study import Part, Study, steps_of
 from fairseq_curriculum.storage.staging import staged, write_text
@@ -96,7 +95,7 @@ def _describe(results: Results, out: Path) -> dict[str, Any]:
         "verdict": verdict(results),
         "lr": part.lr,
         "lr_trials": {
-            str(lr): read_curve(trial.log).best.value if trial.done else None
+            str(lr): trial.curve.best.value if trial.done and trial.curve.points else None
             for lr, trial in part.trials.items()
         },
         "competence_steps": (str(shared).isdecimal() and int(shared)) or part.rule_steps,

@@ -2,8 +2,8 @@
 
 import re
 
+from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.curve import log_tail
-from fairseq_curriculum.experiments.run.steps import Step
 from fairseq_curriculum.text.cleaning import printable
 
 _REFUSED = re.compile(r"error: (?:unrecognized arguments:|argument) --([^\s/:]+)")

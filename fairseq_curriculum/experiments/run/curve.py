@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def read_curve(log: Path) -> Curve:
     batch_tokens: dict[int, float] = {}
     epoch_tokens = 0.0
     valid: dict[int, dict[str, str]] = {}
-    for line in log.read_text(encoding="utf-8", errors="replace").splitlines():
+    for line in log_tail(log, sys.maxsize).splitlines():
         if not (match := _RECORD.search(line)):
             continue
         try:

@@ -105,7 +105,7 @@ def _again(folder: PreparedFolder) -> Flags:
     if folder.styles or folder.test_splits != ["test"]:
         raise UserError(f"an arm cannot prepare {folder.path} anew; give the corpus as INPUT")
     text = folder.manifest["settings"]["text"]
-    flags: Flags = {name.replace("_", "-"): value for name, value in text.items() if value}
+    flags: Flags = {name.replace("_", "-"): v for name, v in text.items() if v and name != "like"}
     flags["target"] = str(folder.references("train")[0])
     for split in ("valid", "test"):
         flags[split] = str(folder.source(split))

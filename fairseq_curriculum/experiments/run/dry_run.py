@@ -24,7 +24,7 @@ def dry_run(study: Study, stages: Collection[str]) -> Iterator[str]:
             continue
         notes = [f"after {', '.join(step.waits_for)}"] if step.waits_for else []
         if step.state == "stale":
-            notes.append("its data changed, so delete its folder first")
+            notes.append("what it wrote is gone, so move its folder away first")
         folder, log = shlex.quote(str(step.folder)), shlex.quote(str(step.log))
         command = f"mkdir -p {folder} && {step.command} >> {log} 2>&1"
         yield f"# {': '.join([step.name, *notes])}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from fairseq_curriculum import __version__
-from fairseq_curriculum.cores import usable_cores
+from fairseq_curriculum.cores import thread_limit, usable_cores
 from fairseq_curriculum.errors import UserError
 
 _CORES_A_JOB = 4
@@ -60,7 +60,7 @@ class Machine:
         return cls(gpus, cores, jobs or max(1, (len(gpus) or on_cores) // ranks))
 
     def threads(self, processes: int) -> int:
-        return max(1, self.cores // processes)
+        return thread_limit() or max(1, self.cores // processes)
 
     def least_busy(self, count: int, busy: list[str]) -> list[str]:
         return sorted(self.gpus, key=busy.count)[:count]

@@ -7,8 +7,9 @@ from datetime import timedelta
 from statistics import mean
 
 from fairseq_curriculum.experiments.recipe.flags import update_budget
+from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.curve import epoch_updates, updates_done
-from fairseq_curriculum.experiments.run.steps import Step, Train
+from fairseq_curriculum.experiments.run.steps import Train
 
 
 class Progress:

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.run import processes
+from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.causes import cause, explain, refused_key
 from fairseq_curriculum.experiments.run.machine import Machine, versions
 from fairseq_curriculum.experiments.run.progress import Progress, clock
-from fairseq_curriculum.experiments.run.steps import Decode, Step, Train
+from fairseq_curriculum.experiments.run.steps import Decode, Train
 from fairseq_curriculum.experiments.run.study import Part, Study, steps_of
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ class Runner:
         self._jobs: dict[Path, _Job] = {}
         self._versions = versions()
         self.failed: dict[Path, Step] = {}
+        self._mended: set[Path] = set()
 
     def run(self) -> list[Part]:
         """A step that fails holds up only those that need it. The next call tries it again."""
@@ -77,10 +79,12 @@ class Runner:
 
     def _reconcile(self, steps: list[Step]) -> bool:
         """Brings records in line with the disk. Returns whether the plan has changed."""
+        for step in (s for s in steps if s.folder not in self._mended and not s.waits_for):
+            self._mended.add(step.folder)
+            step.mend_record()
         for step in self._ready(steps):
             if step.state == "stale":
-                logger.info(f"{step.name}: its data or its output changed, so it runs again")
-                step.forget()
+                self._start_afresh(step, f"{step.product} is gone")
             elif step.finished:
                 self._collect(step)
             elif isinstance(step, Decode) and not step.train.checkpoint.is_file():
@@ -100,8 +104,10 @@ class Runner:
                 f"{step.train.folder}",
             )
         else:
-            logger.info(f"{step.name} needs a checkpoint that is gone, so it is trained again")
-            step.train.forget()
+            self._start_afresh(step.train, f"{step.train.checkpoint} is gone")
+
+    def _start_afresh(self, step: Step, reason: str) -> None:
+        logger.info(f"{step.name} runs again, as {reason}; its files are now in {step.set_aside()}")
 
     def _start_ready(self, steps: list[Step]) -> None:
         machine, ready = self._machine, self._ready(steps)
@@ -114,7 +120,7 @@ class Runner:
             if ranks > 1 and not gpus:  # fairseq would ask for NCCL all the same
                 step.flags = step.flags | {"cpu": True, "distributed-backend": "gloo"}
             # Not by `at_once`: the steps that start later need their share too.
-            threads = machine.threads(machine.jobs * ranks)
+            threads = machine.threads(1 if step.stage == "prepare" else machine.jobs * ranks)
             environment = {"OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads)}
             if gpus and len(gpus) < len(machine.gpus):
                 environment["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
@@ -126,7 +132,8 @@ class Runner:
                 "steps_at_once": at_once,
                 "versions": self._versions,
             }
-            step.note(state="started", error="", attempts=[*step.record["attempts"], attempt])
+            attempts = [*step.record["attempts"], attempt]
+            step.note(state="started", error="", diverged=False, attempts=attempts)
             for leftover in step.folder.glob(".partial-*.pt"):
                 leftover.unlink()
             logger.info(f"started: {step.name}")
@@ -164,6 +171,6 @@ class Runner:
             logger.info(f"done{took}: {step.name}")
 
     def _fail(self, step: Step, reason: str) -> None:
-        step.note(state="failed", error=reason)
+        step.note(state="failed", error=reason, diverged=isinstance(step, Train) and step.diverged)
         self.failed[step.folder] = step
         logger.warning(f"failed: {step.failure}")

@@ -1,121 +1,30 @@
-"""One command of a study, in a folder of its own, with a record of how it ran.
+"""The three kinds of step: preparing, training and decoding."""
 
-A folder's name ends in a fingerprint of the step's settings, so other settings get another folder.
-The record holds a second fingerprint, of the data that the step read.
-"""
-
+import logging
 import shlex
-import shutil
 import sys
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, TypedDict, cast
 
 from fairseq_curriculum.commands import FairseqCommand
 from fairseq_curriculum.corpora.manifest import MANIFEST_FILE
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.recipe.flags import Flags, words
-from fairseq_curriculum.experiments.run.curve import log_tail, read_curve
+from fairseq_curriculum.experiments.recipe.flags import words
+from fairseq_curriculum.experiments.run.base_step import Step
+from fairseq_curriculum.experiments.run.curve import Curve, Point, log_tail, read_curve
+from fairseq_curriculum.experiments.run.record import (
+    RECORD_FILE,
+    reported_curve,
+)
 from fairseq_curriculum.formats.generate_log import parse_generate_log
 from fairseq_curriculum.storage.lines import read_lines
 from fairseq_curriculum.storage.staging import write_text
-from fairseq_curriculum.storage.versioned import Format
+
+logger = logging.getLogger(__name__)
 
 STAGES = ("prepare", "train", "decode", "report")
 _TASK = ("--task", "curriculum_translation")
-
-
-class Record(TypedDict):
-    data: str
-    state: str
-    error: str
-    attempts: list[dict[str, Any]]
-
-
-_FORMAT = Format(
-    "fairseq-curriculum experiment step", 1, Record, "delete it, and run the study again"
-)
-
-
-@dataclass(kw_only=True)
-class Step:
-    stage: ClassVar[str]
-    name: str
-    folder: Path
-    flags: Flags
-    data: str = ""
-    """The fingerprint of what it reads."""
-    waits_for: list[str] = field(default_factory=list)
-    """What must be done or known before it can start."""
-
-    @property
-    def argv(self) -> list[str]:
-        raise NotImplementedError
-
-    @property
-    def command(self) -> str:
-        """As a user would type it."""
-        raise NotImplementedError
-
-    @property
-    def product(self) -> Path:
-        """The small file that later steps and the report read."""
-        raise NotImplementedError
-
-    def ran_to_its_end(self) -> bool:
-        """Whether the command has finished unseen: on a cluster, or as the runner was killed."""
-        return self.product.is_file()
-
-    def collect(self) -> None:
-        """Checks and tidies what the command left. Raises `UserError` if it is of no use."""
-
-    @property
-    def log(self) -> Path:
-        return self.folder / f"{self.stage}.log"
-
-    @property
-    def record(self) -> Record:
-        path = self.folder / "step.json"
-        blank = Record(data=self.data, state="new", error="", attempts=[])
-        return _FORMAT.read(path) if path.is_file() else blank
-
-    def note(self, **changes: Any) -> None:
-        _FORMAT.write(self.folder / "step.json", cast(Record, self.record | changes))
-
-    @property
-    def state(self) -> str:
-        """waiting, new, started, failed, done, or stale if its data changed."""
-        if self.waits_for:
-            return "waiting"
-        record = self.record
-        if record["data"] != self.data or (record["state"] == "done" and not self.product.exists()):
-            return "stale"
-        return record["state"]
-
-    @property
-    def done(self) -> bool:
-        return self.state == "done"
-
-    @property
-    def finished(self) -> bool:
-        """Done, or needing only to be collected."""
-        return self.done or (self.state in ("new", "started") and self.ran_to_its_end())
-
-    @property
-    def failure(self) -> str:
-        where = f" (see {self.log})" if self.log.is_file() else ""
-        return f"{self.name}: {self.record['error']}{where}"
-
-    def forget(self) -> None:
-        # The record goes last: without it, what a kill left here would pass for current work.
-        self.note(data="forgotten")
-        for path in self.folder.iterdir():
-            if path.is_dir():
-                shutil.rmtree(path)
-            elif path.name != "step.json":
-                path.unlink()
-        (self.folder / "step.json").unlink()
 
 
 @dataclass(kw_only=True)
@@ -150,6 +59,8 @@ class Train(Step):
     stage = "train"
     prepared: Path
     ranks: int
+    keeps_intervals: bool = False
+    """Whether the user, and not the study, asked for checkpoints within epochs."""
 
     @property
     def checkpoint(self) -> Path:
@@ -158,6 +69,8 @@ class Train(Step):
     @property
     def _fairseq(self) -> FairseqCommand:
         own = ["--save-dir", self.folder, "--log-format", "json", "--no-epoch-checkpoints"]
+        if self.ranks == 1 and "distributed-world-size" not in self.flags:
+            own += ["--distributed-world-size", 1]  # or fairseq takes every GPU
         return FairseqCommand("train", [self.prepared / "bin", *_TASK, *words(self.flags), *own])
 
     @property
@@ -177,10 +90,32 @@ class Train(Step):
 
     @property
     def product(self) -> Path:
-        return self.log
+        return self.folder / RECORD_FILE
 
     def ran_to_its_end(self) -> bool:
         return self.checkpoint.is_file() and "| done training in " in log_tail(self.log)
+
+    @property
+    def curve(self) -> Curve:
+        """Of a finished run. It has no points where neither record, log nor report holds them."""
+        if not (stored := self.record.get("curve")):
+            logged = read_curve(self.log)
+            if logged.points or not (stored := reported_curve(self.folder, self.flags.get("lr"))):
+                return logged
+        return Curve(stored["metric"], [Point(**point) for point in stored["points"]])
+
+    def mend_record(self) -> None:
+        super().mend_record()
+        if self.done and "curve" not in self.record and not self._keep_curve():
+            logger.warning(
+                f"warning: {self.log} is missing or empty, and held the only copy of that run's "
+                "dev scores. The run still counts; put the log back to have its curve"
+            )
+
+    def _keep_curve(self) -> bool:
+        if (curve := self.curve).points:
+            self.note(curve=asdict(curve))
+        return bool(curve.points)
 
     @property
     def diverged(self) -> bool:
@@ -189,15 +124,19 @@ class Train(Step):
             return False
         tail = log_tail(self.log, 20_000)
         if "| done training in " in tail:
-            return not read_curve(self.log).points
-        return "FloatingPointError: " in tail
+            return not read_curve(self.log).points and self._validated
+        return "FloatingPointError: " in tail or self.record.get("diverged", False)
+
+    @property
+    def _validated(self) -> bool:
+        """Not so if the log was deleted and the run, resumed, had nothing left to do."""
+        return '"valid_num_updates"' in log_tail(self.log, 1_000_000)
 
     def collect(self) -> None:
-        if not self.checkpoint.is_file() or not read_curve(self.log).points:
+        if not self.checkpoint.is_file() or (not self._keep_curve() and self._validated):
             raise UserError("training ended without a finite validation score and a checkpoint")
-        for path in self.folder.glob("*.pt"):
-            if path.name not in (self.checkpoint.name, "checkpoint_last.pt"):
-                path.unlink()
+        for path in () if self.keeps_intervals else self.folder.glob("checkpoint_[0-9]*_*.pt"):
+            path.unlink()
 
 
 @dataclass(kw_only=True)
@@ -229,10 +168,13 @@ class Decode(Step):
         return self.folder / f"generate-{self.split}.txt"
 
     def ran_to_its_end(self) -> bool:
-        return f"\nGenerate {self.split} with beam=" in log_tail(self._results)
+        ending = f"\nGenerate {self.split} with beam="
+        return self.product.is_file() or ending in log_tail(self._results)
 
     def collect(self) -> None:
         """Keeps the finished sentences alone, which are a tenth the size of fairseq's file."""
+        if self.product.is_file():
+            return
         prepared = PreparedFolder.open(self.train.prepared)
         log = parse_generate_log(
             read_lines(self._results),

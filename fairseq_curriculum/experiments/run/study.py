@@ -11,9 +11,10 @@ from pathlib import Path
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.recipe.flags import Contents, Flags, fingerprint, with_shares
 from fairseq_curriculum.experiments.recipe.loading import Arm, Recipe
-from fairseq_curriculum.experiments.run.curve import read_curve
+from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.data import KEY_LENGTH, Data, Preparations
-from fairseq_curriculum.experiments.run.steps import Decode, Step, Train
+from fairseq_curriculum.experiments.run.record import folder_for
+from fairseq_curriculum.experiments.run.steps import Decode, Train
 
 _UNKNOWN = {"lr": ("LR", "the learning rate"), "competence-steps": ("T", "T")}
 
@@ -101,8 +102,8 @@ class Study:
             part.lr = _best_rate(part.trials, settled)
             rate = {"lr": part.lr}
         first = train(recipe.baseline, recipe["seeds"][0], rate)
-        if settled(first) and first.finished and not first.diverged:
-            part.rule_steps = read_curve(first.log).competence_steps(recipe["curriculum"]["share"])
+        if settled(first) and first.finished and not first.diverged and first.curve.points:
+            part.rule_steps = first.curve.competence_steps(recipe["curriculum"]["share"])
         ramp = {"competence-steps": recipe["curriculum"]["steps"] or part.rule_steps}
 
         # Seed by seed, so that a study that is cut short can still compare all its arms.
@@ -127,27 +128,34 @@ class Study:
         unknown = {flag: names for flag, names in _UNKNOWN.items() if flags.get(flag, 0) is None}
         flags |= {flag: placeholder for flag, (placeholder, _) in unknown.items()}
         key = fingerprint(data.key, self._contents.of_flags(flags), self.ranks)[:KEY_LENGTH]
+        if kept := arm.train.get("keep-interval-updates"):  # it changes nothing that is computed
+            flags["keep-interval-updates"] = kept
+        contents = self.preparations.contents(
+            data, "train", "valid", difficulty=arm.train["difficulty"]
+        )
         name = "-".join(filter(None, [size, arm.name, f"seed{seed}"]))
         return Train(
             name=f"train {name}",
-            folder=self.out / "runs" / f"{name}-{'PENDING' if unknown else key}",
-            flags=flags,
-            data=self.preparations.contents(
-                data, "train", "valid", difficulty=arm.train["difficulty"]
+            folder=folder_for(
+                self.out / "runs" / f"{name}-{'PENDING' if unknown else key}", contents
             ),
+            flags=flags,
+            data=contents,
             waits_for=data.waits_for + [meaning for _, meaning in unknown.values()],
             prepared=data.path,
             ranks=self.ranks,
+            keeps_intervals=bool(kept or (not interval and flags.get("save-interval-updates"))),
         )
 
     def _decode(self, train: Train, data: Data, decoding: str, split: str) -> Decode:
         flags = self.recipe.decodings[decoding]
         key = self._contents.of_flags(flags)[:KEY_LENGTH]
+        contents = self.preparations.contents(data, split)
         return Decode(
             name=f"decode {train.name.removeprefix('train ')} {split} {decoding}",
-            folder=train.folder / f"{split}-{decoding}-{key}",
+            folder=folder_for(train.folder / f"{split}-{decoding}-{key}", contents),
             flags=flags,
-            data=self.preparations.contents(data, split),
+            data=contents,
             waits_for=[] if train.done else [train.name],
             train=train,
             split=split,
@@ -161,6 +169,8 @@ def _best_rate(trials: dict[float, Train], settled: Callable[[Step], bool]) -> f
     trials = {lr: trial for lr, trial in trials.items() if not trial.diverged}
     if not all(map(settled, trials.values())):
         return None
-    curves = {lr: read_curve(trial.log) for lr, trial in trials.items() if trial.finished}
+    curves = {lr: trial.curve for lr, trial in trials.items() if trial.finished}
+    if not all(curve.points for curve in curves.values()):
+        return None
     merits = {lr: curve.merit(curve.best.value) for lr, curve in curves.items()}
     return max(merits, key=merits.__getitem__, default=None)

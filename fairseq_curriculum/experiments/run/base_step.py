@@ -1,0 +1,96 @@
+"""One command of a study, in a folder of its own, with a record of how it ran.
+
+A folder's name ends in a fingerprint of the step's settings, so other settings get another folder.
+The record holds a second fingerprint, of the data that the step read. Nothing that took training
+is deleted.
+"""
+
+import logging
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any, ClassVar, cast
+
+from fairseq_curriculum.experiments.recipe.flags import Flags
+from fairseq_curriculum.experiments.run.record import RECORD, RECORD_FILE, Record, read_record
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(kw_only=True)
+class Step:
+    stage: ClassVar[str]
+    name: str
+    folder: Path
+    flags: Flags
+    data: str = ""
+    """The fingerprint of what it reads."""
+    waits_for: list[str] = field(default_factory=list)
+    """What must be done or known before it can start."""
+
+    @property
+    def argv(self) -> list[str]:
+        raise NotImplementedError
+
+    @property
+    def command(self) -> str:
+        """As a user would type it."""
+        raise NotImplementedError
+
+    @property
+    def product(self) -> Path:
+        """The small file that later steps and the report read. Without it the step runs again."""
+        raise NotImplementedError
+
+    def ran_to_its_end(self) -> bool:
+        """Whether the command has finished unseen: on a cluster, or as the runner was killed."""
+        return self.product.is_file()
+
+    def collect(self) -> None:
+        """Checks and tidies what the command left. Raises `UserError` if it is of no use."""
+
+    @property
+    def log(self) -> Path:
+        return self.folder / f"{self.stage}.log"
+
+    @property
+    def record(self) -> Record:
+        return read_record(self.folder) or Record(
+            data=self.data, state="new", error="", attempts=[]
+        )
+
+    def note(self, **changes: Any) -> None:
+        RECORD.write(self.folder / RECORD_FILE, cast(Record, self.record | changes))
+
+    def mend_record(self) -> None:
+        """Brings a damaged or older record up to date, and says what could not be."""
+        if (self.folder / RECORD_FILE).is_file() and not read_record(self.folder):
+            logger.warning(f"warning: {RECORD.damaged(self.folder / RECORD_FILE, 'unreadable')}")
+            self.note()
+
+    @property
+    def state(self) -> str:
+        """waiting, new, started, failed, done, or stale if its product has been deleted."""
+        if self.waits_for:
+            return "waiting"
+        state = self.record["state"]
+        return "stale" if state == "done" and not self.product.exists() else state
+
+    @property
+    def done(self) -> bool:
+        return self.state == "done"
+
+    @property
+    def finished(self) -> bool:
+        """Done, or needing only to be collected."""
+        return self.done or (self.state in ("new", "started") and self.ran_to_its_end())
+
+    @property
+    def failure(self) -> str:
+        where = f" (see {self.log})" if self.log.is_file() else ""
+        return f"{self.name}: {self.record['error']}{where}"
+
+    def set_aside(self) -> Path:
+        """Renames the folder, so that the step can start afresh."""
+        names = (self.folder.with_name(f"{self.folder.name}.old{n}") for n in count(1))
+        return self.folder.rename(next(name for name in names if not name.exists()))

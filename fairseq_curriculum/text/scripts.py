@@ -1,0 +1,26 @@
+"""Languages that are written without spaces between their words."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+# Han, kana, Thai, Lao, Tibetan, Myanmar and Khmer. Each such character counts as a word.
+UNSPACED = re.compile(
+    r"[\u0e01-\u0fff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30ff\u3400-\u9fff"
+    r"\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
+)
+# sacreBLEU's tokeniser for each. Its ja-mecab would need packages that we do not install.
+_TOKENISERS = {"zh": "zh", "yue": "zh"} | dict.fromkeys(
+    ["ja", "th", "lo", "bo", "my", "km"], "char"
+)
+
+
+def unspaced_tokeniser(language: str) -> str | None:
+    """None for a language with spaces. zh-TW counts as zh."""
+    return _TOKENISERS.get(re.split("[-_]", language.lower())[0])
+
+
+def mostly_unspaced(sentences: Iterable[str]) -> bool:
+    """Judged by the first thousand."""
+    text = "".join(islice(sentences, 1000))
+    return not text.isascii() and 2 * len(UNSPACED.findall(text)) > sum(map(str.isalpha, text))

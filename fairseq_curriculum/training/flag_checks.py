@@ -1,0 +1,50 @@
+"""Flags of fairseq-train that would cost a run, or be ignored, without a word."""
+
+import logging
+from typing import Any
+
+import torch
+
+from fairseq_curriculum.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+_KNOWN_CRITERIA = ("cross_entropy", "label_smoothed_cross_entropy", "fused_cross_entropy")
+
+
+def check_flags(cfg: Any) -> None:
+    """`cfg` is fairseq's whole configuration."""
+    if hasattr(cfg.task, "eval_bleu") and not cfg.dataset.disable_validation:
+        _check_best_metric(cfg)
+    if getattr(cfg.criterion, "cuda_graphs", False) and (reason := _why_no_graphs(cfg)):
+        logger.warning(f"--cuda-graphs has no effect {reason}")
+
+
+def _check_best_metric(cfg: Any) -> None:
+    """fairseq finds out at the first validation, before it has saved anything."""
+    metric = cfg.checkpoint.best_checkpoint_metric
+    if metric == "bleu" and not cfg.task.eval_bleu:
+        raise UserError("--best-checkpoint-metric bleu needs --eval-bleu, which computes it")
+    if metric == "bleu" and not cfg.checkpoint.maximize_best_checkpoint_metric:
+        logger.warning(
+            "checkpoint_best.pt will be the one with the lowest BLEU; add "
+            "--maximize-best-checkpoint-metric"
+        )
+    known = ["loss", "ppl", "bleu", "wps", "wpb", "bsz", "num_updates"]
+    if cfg.criterion._name != "cross_entropy" or cfg.optimization.sentence_avg:
+        known.append("nll_loss")
+    if getattr(cfg.criterion, "report_accuracy", False):
+        known += ["accuracy", "n_correct", "total"]
+    ordinary = cfg.task._name in ("translation", "curriculum_translation")
+    if ordinary and cfg.criterion._name in _KNOWN_CRITERIA and metric not in known:
+        raise UserError(
+            f"validation with these flags reports no {metric}; give --best-checkpoint-metric one "
+            f"of {', '.join(known)}"
+        )
+
+
+def _why_no_graphs(cfg: Any) -> str | None:
+    ranks = cfg.distributed_training
+    if ranks.distributed_world_size > 1 and str(ranks.ddp_backend) not in ("legacy_ddp", "no_c10d"):
+        return f"under --ddp-backend {ranks.ddp_backend}; pass --ddp-backend legacy_ddp"
+    return "without a GPU" if cfg.common.cpu or not torch.cuda.is_available() else None
