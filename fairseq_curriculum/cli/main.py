@@ -5,6 +5,7 @@ A subcommand's module has `add_arguments(parser)` and `run(args)`; its docstring
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
@@ -47,6 +48,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("fairseq_curriculum").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results quote the user's text, in any locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
         args.run(args)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from sacrebleu.metrics.bleu import BLEU
+
 from fairseq_curriculum.evaluation.metrics.texts import Tokenizer
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.scripts import unspaced_tokeniser
@@ -43,3 +45,14 @@ def joining_pieces(task: Any, pipeline: TextPipeline | None) -> Iterator[None]:
         yield
     finally:
         task.tokenizer, task.cfg.eval_bleu_remove_bpe = stock
+
+
+def bleu_so_far(meters: Any) -> float:
+    """fairseq's figure, and 0 for as long as no output holds a word."""
+    if "_bleu_counts" not in meters:
+        return 0.0
+    counts, totals, *lengths = (
+        meters[f"_bleu_{n}"].sum for n in ("counts", "totals", "sys_len", "ref_len")
+    )
+    words, reference_words = map(int, lengths)
+    return round(BLEU.compute_bleu(counts, totals, words, reference_words, "exp").score, 2)

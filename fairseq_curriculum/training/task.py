@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, Optional
 
 import numpy as np
+import torch
 from fairseq import metrics, utils
 from fairseq.data.iterators import EpochBatchIterator
 from fairseq.dataclass import ChoiceEnum
+from fairseq.optim import AMPOptimizer
 from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from numpy.typing import NDArray
@@ -23,7 +25,8 @@ from fairseq_curriculum.curriculum.sampler import BatchLimits, PoolSampler
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
 from fairseq_curriculum.text.pipeline import TextPipeline
-from fairseq_curriculum.training.dev_bleu import joining_pieces
+from fairseq_curriculum.training import precision
+from fairseq_curriculum.training.dev_bleu import bleu_so_far, joining_pieces
 from fairseq_curriculum.training.epochs import CurriculumEpochs
 from fairseq_curriculum.training.plateau import Plateau
 from fairseq_curriculum.training.quick_dictionary import QuickDictionary
@@ -33,6 +36,7 @@ logger = logging.getLogger(__name__)
 
 Order: Any = ChoiceEnum(ORDERS)
 Ties: Any = ChoiceEnum(TIES)
+Precision: Any = ChoiceEnum(precision.CHOICES)
 
 
 @dataclass
@@ -61,6 +65,10 @@ class CurriculumTranslationConfig(TranslationConfig):
         default=TIES[0],
         metadata={"help": "admit equally difficult pairs one by one (rank) or together (cdf)"},
     )
+    mixed_precision: Precision = field(
+        default=precision.CHOICES[0],
+        metadata={"help": "bfloat16 products over float32 weights; auto: where that is quicker"},
+    )
 
 
 @register_task("curriculum_translation", dataclass=CurriculumTranslationConfig)
@@ -73,6 +81,7 @@ class CurriculumTranslationTask(TranslationTask):
     plateau: Plateau | None = None
     _epochs: CurriculumEpochs | None = None
     _pipeline: TextPipeline | None = None
+    _bfloat16_on: str | None = None
 
     @classmethod
     def load_dictionary(cls, filename: str) -> QuickDictionary:
@@ -109,7 +118,7 @@ class CurriculumTranslationTask(TranslationTask):
         super().reduce_metrics(logging_outputs, criterion)
         words = [log["_bleu_sys_len"] for log in logging_outputs if "_bleu_sys_len" in log]
         if words and not any(words):  # fairseq then logs no BLEU, and cannot choose a checkpoint
-            metrics.log_derived("bleu", lambda meters: 0.0)
+            metrics.log_derived("bleu", bleu_so_far)
 
     def _folder(self, epoch: int) -> Path:
         folders = utils.split_paths(self.cfg.data)
@@ -123,6 +132,7 @@ class CurriculumTranslationTask(TranslationTask):
         competence = self._competence()
         if self.plateau is None:
             self.plateau = Plateau(trainer, competence)
+            self._choose_precision(trainer)
             if trainer.cfg.dataset.curriculum:
                 logger.warning(
                     "--curriculum is fairseq's own flag and only stops shuffling; the curriculum "
@@ -133,6 +143,35 @@ class CurriculumTranslationTask(TranslationTask):
         ramp = self._build_ramp(competence, trainer.cfg, plain, epoch) if competence else None
         self._epochs = CurriculumEpochs(plain, epoch, trainer, ramp, self.plateau)
         return self._epochs
+
+    def _choose_precision(self, trainer: Any) -> None:
+        asked = str(self.cfg.mixed_precision)
+        chosen, reason = precision.choose(
+            asked, trainer.cfg.common, trainer.get_model(), trainer.device
+        )
+        self._bfloat16_on = trainer.device.type if chosen else None
+        if asked != "off":
+            logger.info(f"mixed precision: {'bf16' if chosen else 'off'} ({reason})")
+
+    def train_step(
+        self,
+        sample: Any,
+        model: Any,
+        criterion: Any,
+        optimizer: Any,
+        update_num: int,
+        ignore_grad: bool = False,
+    ) -> Any:
+        """fairseq's own would switch a GPU's autocast off. Validation stays in float32."""
+        model.train()
+        model.set_num_updates(update_num)
+        autocast = torch.autocast("cuda", enabled=isinstance(optimizer, AMPOptimizer))
+        if self._bfloat16_on:
+            autocast = torch.autocast(self._bfloat16_on, torch.bfloat16)
+        with autocast:
+            loss, sample_size, logging_output = criterion(model, sample)
+        optimizer.backward(loss * 0 if ignore_grad else loss)
+        return loss, sample_size, logging_output
 
     def optimizer_step(self, optimizer: Any, model: Any, update_num: int) -> None:
         super().optimizer_step(optimizer, model, update_num)

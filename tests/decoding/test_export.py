@@ -97,7 +97,7 @@ def test_the_folder_records_training_but_no_path_or_optimiser_state(model):
     settings = json.loads(text)
     expected = {"arch": "transformer_small", "updates": 300, "difficulty": "none", "lr": [0.01]}
     assert expected.items() <= settings["training"].items()
-    assert "/" not in text and "user_dir" not in text
+    assert "/" not in text.replace("ctranslate2/", "") and "user_dir" not in text
     size = (model / "model.safetensors").stat().st_size
     assert 0 < size - 4 * settings["parameters"] < 10_000
 

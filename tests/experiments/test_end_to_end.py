@@ -93,7 +93,7 @@ def test_mscoco_stands_beside_the_papers_table(study, vectors):
     assert all(figure in markdown for figure in ("43.40", "44.50", "overlap"))
 
 
-def test_compare_runs_from_a_prepared_folder_that_an_arm_prepares_anew(study, prepared):
+def test_compare_runs_from_a_prepared_folder_that_an_arm_prepares_anew(study, prepared, tmp_path):
     size, _ = study(
         "compare", prepared, "--arms", "hard-first", "--set", "tune.lr=[0.001, 0.01]",
         "--set", "+arms.hard-first.prepare.words=true", *VALIDATE_TWICE, *QUICK_BLEU,
@@ -102,3 +102,5 @@ def test_compare_runs_from_a_prepared_folder_that_an_arm_prepares_anew(study, pr
     assert size["lr"] == float(max(size["lr_trials"], key=size["lr_trials"].get))
     assert list(size["seeds"]) == ["baseline/beam5", "hard-first/beam5"]
     assert [point["update"] for point in size["curves"][1]["points"]] == [2, 4]
+    records = [json.loads(path.read_text()) for path in tmp_path.glob("out/runs/*/step.json")]
+    assert [record["mixed_precision"] for record in records] == [["off"]] * 3  # too narrow for auto

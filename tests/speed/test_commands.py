@@ -9,6 +9,7 @@ from training.runs import assert_same_weights, binarise, needs_gpu, random_pairs
 COMMON = "--max-tokens 300 --competence-steps 12 --label-smoothing 0.1"
 STOCK = f"{COMMON} --criterion label_smoothed_cross_entropy --optimizer adam"
 FUSED = f"{COMMON} --criterion fused_cross_entropy --optimizer fused_adam"
+MIXED = "--mixed-precision bf16"
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,9 @@ def on_gpu(*precisions):
     return [pytest.param(True, flag, marks=needs_gpu, id=f"gpu{flag}") for flag in flags]
 
 
-@pytest.mark.parametrize(("gpu", "precision"), [(False, ""), *on_gpu("", "--bf16", "--amp")])
+@pytest.mark.parametrize(
+    ("gpu", "precision"), [(False, ""), (False, MIXED), *on_gpu("", "--bf16", "--amp", MIXED)]
+)
 def test_resuming_stays_exact(data, tmp_path, gpu, precision):
     # --bf16 keeps master weights that fairseq does not save, unless it is told to keep none.
     flags = f"{FUSED} {precision.replace('--bf16', '--memory-efficient-bf16')} --update-freq 2"
@@ -44,7 +47,7 @@ def test_a_run_may_change_between_the_stock_and_the_fused_parts(data, tmp_path):
     assert valid_loss(mixed) == pytest.approx(valid_loss(stock), abs=0.002)
 
 
-@pytest.mark.parametrize(("gpu", "precision"), on_gpu("--fp16", "--bf16", "--amp"))
+@pytest.mark.parametrize(("gpu", "precision"), on_gpu("--fp16", "--bf16", "--amp", MIXED))
 @pytest.mark.parametrize("model", ["transformer_small", "transeq"])
 def test_half_precision_reaches_the_stock_loss(data, tmp_path, gpu, precision, model):
     flags = f"{precision} --dropout 0 --max-update 40"

@@ -159,7 +159,7 @@ def test_two_ranks_share_a_tiny_pool_report_bleu_and_resume_exactly(data, pairs,
         shutil.copy(file, data)
     flags = (
         f"{BY_LINE} --competence-steps 9 --update-freq 2 --eval-bleu --best-checkpoint-metric bleu "
-        '--maximize-best-checkpoint-metric --eval-bleu-args {"beam":1,"min_len":6,"max_len_b":8}'
+        '--maximize-best-checkpoint-metric --eval-bleu-args {"beam":1,"min_len":40,"max_len_b":42}'
     )
     whole = train(data, tmp_path / "whole", f"{flags} --max-update 17", launch=torchrun)
     ranks = [whole.batches(rank) for rank in (0, 1)]

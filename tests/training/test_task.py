@@ -2,6 +2,7 @@ import shlex
 import shutil
 
 import pytest
+from fairseq import metrics, options, tasks
 
 from fairseq_curriculum.cli.main import main
 from support import fairseq, run
@@ -109,3 +110,25 @@ def test_spawned_ranks_train_or_give_one_message(data, tmp_path, flags, status):
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     assert ("needs --competence-steps" in result.stderr) == bool(status)
+
+
+def test_validation_has_a_bleu_even_where_the_outputs_hold_no_word(data):
+    flags = f"{data} --task curriculum_translation --arch transformer_small --eval-bleu"
+    args = options.parse_args_and_arch(options.get_training_parser(), flags.split())
+    task = tasks.setup_task(args)
+    criterion, found = task.build_criterion(args), []
+    with metrics.aggregate(new_root=True) as meters:
+        for words in (0, 4):
+            log = {
+                f"_bleu_{n}_{i}": max(words - i, 0) for n in ("counts", "totals") for i in range(4)
+            }
+            log |= {
+                "_bleu_sys_len": words,
+                "_bleu_ref_len": 4,
+                "ntokens": 5,
+                "sample_size": 5,
+                "nsentences": 1,
+            }
+            task.reduce_metrics([log], criterion)
+            found.append(meters.get_smoothed_values()["bleu"])
+    assert found == [0, 100]

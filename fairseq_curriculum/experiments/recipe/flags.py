@@ -18,6 +18,8 @@ _INCIDENTAL = (
     *("cpu", "workers", "num-workers", "data-buffer-size", "empty-cache-freq"),
     *("ddp-backend", "distributed-backend", "tensorboard-logdir", "wandb-project", "log-interval"),
 )
+# Like the device itself, what the device decides is recorded, but names no folder.
+_BY_DEVICE = [("mixed-precision", "auto"), ("mixed-precision", "off")]
 _FILES = (
     *("like", "target", "val", "valid", "valid-target", "test", "test-target"),
     *("word-vectors", "encoder-embed-path", "decoder-embed-path", "finetune-from-model"),
@@ -104,6 +106,6 @@ class Contents:
         items = [
             (name, self.of_file(Path(value)) if value and name in _FILES else value)
             for name, value in _items(flags)
-            if name not in _INCIDENTAL
+            if name not in _INCIDENTAL and (name, value) not in _BY_DEVICE
         ]
         return fingerprint(sorted(items, key=lambda item: item[0]))

@@ -125,7 +125,8 @@ def provenance(steps: list[Step], scoring: dict[str, Any]) -> Iterator[Block]:
     commands = []
     for step in (step for step in steps if step.done):
         attempts = step.record["attempts"]
-        where = [(step.stage, a["hardware"], _listed(a["versions"])) for a in attempts]
+        bf16 = ", in bfloat16" * ("bf16" in step.record.get("mixed_precision", ()))
+        where = [(step.stage, a["hardware"] + bf16, _listed(a["versions"])) for a in attempts]
         places.update(set(where) or [(step.stage, "not recorded: run by hand", "")])
         commands.append(f"# {step.name}\n{attempts[-1]['command'] if attempts else step.command}")
     places["report", scoring["hardware"], _listed(scoring["versions"])] = 1

@@ -93,3 +93,7 @@ def epoch_updates(log: Path) -> int:
     """The length of an epoch, which fairseq logs as one begins; 0 before that."""
     found = re.findall(r"grouped total_num_itrs = (\d+)", log_tail(log, 1_000_000))
     return int(found[-1]) if found else 0
+
+
+def precisions(log: Path) -> list[str]:
+    return sorted(set(re.findall(r"\| mixed precision: (\w+) ", log_tail(log, sys.maxsize))))

@@ -29,6 +29,8 @@ class Record(TypedDict):
     curve: NotRequired[StoredCurve]
     """Of a finished training step. Version 1 left it in the log."""
     diverged: NotRequired[bool]
+    mixed_precision: NotRequired[list[str]]
+    """What a training step chose: off or bf16, or both if it was resumed on another device."""
 
 
 RECORD = Format(

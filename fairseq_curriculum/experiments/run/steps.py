@@ -12,7 +12,7 @@ from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.recipe.flags import words
 from fairseq_curriculum.experiments.run.base_step import Step
-from fairseq_curriculum.experiments.run.curve import Curve, Point, log_tail, read_curve
+from fairseq_curriculum.experiments.run.curve import Curve, Point, log_tail, precisions, read_curve
 from fairseq_curriculum.experiments.run.record import (
     RECORD_FILE,
     reported_curve,
@@ -135,6 +135,8 @@ class Train(Step):
     def collect(self) -> None:
         if not self.checkpoint.is_file() or (not self._keep_curve() and self._validated):
             raise UserError("training ended without a finite validation score and a checkpoint")
+        if chosen := precisions(self.log):
+            self.note(mixed_precision=chosen)
         for path in () if self.keeps_intervals else self.folder.glob("checkpoint_[0-9]*_*.pt"):
             path.unlink()
 
