@@ -1,7 +1,7 @@
 """fairseq's transformer layers over whole sentences, batch first, in fewer operations.
 
-Queries, keys and values come from one product, attention is torch's fused one and returns no
-weights, and no branch depends on the data. States are (batch, time, width).
+Queries, keys and values come from one product, attention returns no weights,
+and no branch depends on the data. States are (batch, time, width).
 """
 
 from contextlib import nullcontext
@@ -13,6 +13,8 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fairseq_curriculum.kernels.dropout import dropout
+
+_SHORT = 20  # keys; beyond this torch's fused attention is quicker
 
 
 def rate(module: Any) -> float:
@@ -36,25 +38,48 @@ def _attend(attention: Any, x: Tensor, memory: Tensor | None, visible: Tensor | 
     else:
         (query,) = _project(x, heads, attention.q_proj)
         key, value = _project(memory, heads, attention.k_proj, attention.v_proj)
-    # cuDNN's attention compiles anew for each shape, and batches have hundreds.
-    backends = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-    with sdpa_kernel(backends) if x.is_cuda else nullcontext():
-        mixed = functional.scaled_dot_product_attention(
-            query,
-            key,
-            value,
-            attn_mask=None if visible is None else visible[:, None, None],
-            dropout_p=rate(attention.dropout_module),
-            is_causal=visible is None,
-        )
+    short = x.device.type == "cpu" and key.size(2) <= _SHORT
+    attend = _short_attention if short else _fused_attention
+    mixed = attend(query, key, value, visible, rate(attention.dropout_module))
     output: Tensor = attention.out_proj(mixed.transpose(1, 2).flatten(2))
     return output
 
 
+def _fused_attention(
+    query: Tensor, key: Tensor, value: Tensor, visible: Tensor | None, dropped: float
+) -> Tensor:
+    # cuDNN's attention compiles anew for each shape, and batches have hundreds.
+    backends = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    with sdpa_kernel(backends) if query.is_cuda else nullcontext():
+        return functional.scaled_dot_product_attention(
+            query,
+            key,
+            value,
+            attn_mask=None if visible is None else visible[:, None, None],
+            dropout_p=dropped,
+            is_causal=visible is None,
+        )
+
+
+def _short_attention(
+    query: Tensor, key: Tensor, value: Tensor, visible: Tensor | None, dropped: float
+) -> Tensor:
+    """The same, with the keys outermost for the softmax: a few would not fill a CPU's vectors."""
+    scores = (key @ query.mT).permute(2, 0, 1, 3)  # (keys, batch, heads, queries)
+    if visible is None:
+        hidden = scores.new_ones(len(scores), len(scores), dtype=torch.bool).tril(-1)[:, None, None]
+    else:
+        hidden = ~visible.t()[:, :, None, None]
+    mask = scores.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
+    weights = mask.add(scores, alpha=query.size(3) ** -0.5).softmax(dim=0)
+    return dropout(weights, dropped).permute(1, 2, 3, 0) @ value
+
+
 def _feed_forward(layer: Any, x: Tensor) -> Tensor:
-    hidden = layer.activation_fn(layer.fc1(x))
+    activation = functional.relu_ if layer.activation_fn is functional.relu else layer.activation_fn
+    hidden = activation(layer.fc1(x.flatten(0, 1)))  # in place only on what is no view
     output: Tensor = layer.fc2(dropout(hidden, rate(layer.activation_dropout_module)))
-    return output
+    return output.view(x.shape)
 
 
 def _residual(layer: Any, norm: Any, x: Tensor, block: Any) -> Tensor:

@@ -6,6 +6,8 @@ With fairseq's smoothing, each of the V - 1 wrong words has the share s = epsilo
     d loss / d logits = p - s - (1 - epsilon - s) onehot(target).
 
 The gradient is taken chunk by chunk with the loss, so a batch's logits are never all in memory.
+The terms in s are linear in the weights, so they need only the weights' sum, and no pass over the
+logits.
 """
 
 from typing import Any
@@ -32,23 +34,33 @@ class _ProjectedLoss(torch.autograd.Function):
         share = epsilon / (len(weight) - 1)
         peak = 1 - epsilon - share
         rows = _CHUNK_ROWS.get(features.device.type, len(features))
-        nll, smooth, feature_grads = [], [], []
+        normalisers, chosen, feature_grads = [], [], []
         weight_grad = torch.zeros_like(weight)
         bias_grad = None if bias is None else torch.zeros_like(bias)
         for x, y, counts in zip(*(t.split(rows) for t in (features, target, real)), strict=True):
-            log_p = functional.linear(x, weight, bias).log_softmax(dim=1, dtype=torch.float32)
-            nll.append(-log_p.gather(1, y))
-            smooth.append(-log_p.sum(dim=1, keepdim=True))
+            logits = functional.linear(x, weight, bias)
+            p = logits.softmax(dim=1, dtype=torch.float32)
+            # log p = logit - normaliser, taken at the likeliest word, whose p cannot underflow.
+            normalisers.append(logits.amax(dim=1, keepdim=True) - p.amax(dim=1, keepdim=True).log())
+            chosen.append(logits.gather(1, y))
             if any(ctx.needs_input_grad):
-                grad = log_p.exp_().sub_(share)
-                grad = grad.scatter_add_(1, y, torch.full_like(nll[-1], -peak)).to(x.dtype)
-                feature_grads.append(grad @ weight * counts)
+                grad = p.scatter_add_(1, y, torch.full_like(normalisers[-1], -peak)).to(x.dtype)
+                feature_grads.append(grad @ weight)
                 weight_grad.addmm_(grad.t(), x * counts)
                 if bias_grad is not None:
                     bias_grad.addmv_(grad.t(), counts[:, 0].to(x.dtype))
+        weight_sum, tokens = weight.sum(dim=0, dtype=torch.float32), real.sum()
+        feature_sum = (features * real).sum(dim=0, dtype=torch.float32)
         if feature_grads:
-            ctx.save_for_backward(torch.cat(feature_grads), weight_grad, bias_grad)
-        nll_loss, smooth_loss = ((torch.cat(parts) * real).sum() for parts in (nll, smooth))
+            ctx.save_for_backward(
+                torch.cat(feature_grads).sub_(share * weight_sum).mul_(real),
+                weight_grad.sub_(share * feature_sum),
+                None if bias_grad is None else bias_grad.sub_(share * tokens),
+            )
+        normaliser = torch.cat(normalisers) * real
+        nll_loss = (normaliser - torch.cat(chosen) * real).sum()
+        logit_sum = feature_sum @ weight_sum + (0 if bias is None else tokens * bias.float().sum())
+        smooth_loss = len(weight) * normaliser.sum() - logit_sum
         ctx.mark_non_differentiable(nll_loss)
         return peak * nll_loss + share * smooth_loss, nll_loss
 
