@@ -42,6 +42,18 @@ def build(flags, source=None, target=None, *, sizes=TINY, seed=1):
     return models.build_model(args, task).eval()
 
 
+def build_as_if_trained(flags, **options):
+    return with_random_blocks(build(flags, **options))
+
+
+def with_random_blocks(model):
+    """A new TRANSEQ's blocks add nothing, which would hide any fault in them."""
+    for name, parameter in model.named_parameters():
+        if name.startswith("encoder.transformer.layers.") and not parameter.any():
+            torch.nn.init.normal_(parameter, std=0.25)
+    return model
+
+
 def batch(sources, targets, *, left_source=True, left_target=False, columns=None):
     """The model's inputs for sentences of token ids."""
 

@@ -10,11 +10,11 @@ from fairseq.sequence_generator import SequenceGenerator
 from fairseq.sequence_scorer import SequenceScorer
 from torch.testing import assert_close
 
-from models.helper import EOS, PAD, VARIANTS, batch, build, dictionary, log_probs
+from models.helper import EOS, PAD, VARIANTS, batch, build_as_if_trained, dictionary, log_probs
 
 SOURCES = [[4, 5, 4], [6, 7, 8, 9, 10, 11, 4, 5, 6], [], [11]]
 TARGETS = [[7, 4, 4, 9, 5], [8], [], [10, 11]]
-built = functools.cache(build)
+built = functools.cache(build_as_if_trained)
 
 
 @pytest.fixture(params=VARIANTS)

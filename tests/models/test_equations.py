@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 from fairseq_curriculum.models.transeq.decoder import copy_mixture
-from models.helper import EOS, batch, build, log_probs
+from models.helper import EOS, batch, build_as_if_trained, log_probs
 
 SOURCE, TARGET = [4, 7, 4], [5, 4]
 
@@ -39,7 +39,7 @@ def copy_loop(decoder, state, memory, source):
 @pytest.mark.parametrize("arch", ["transeq", "transeq_trans", "transeq_seq", "transeq --copy-gate"])
 @torch.no_grad()
 def test_the_stack_equals_a_plain_loop(arch):
-    model = build(arch)
+    model = build_as_if_trained(arch)
     encoder, decoder = model.encoder, model.decoder
     source = torch.tensor([*SOURCE, EOS])
     memory = encoder.embed_tokens.weight[source] * math.sqrt(16)
@@ -78,10 +78,10 @@ def test_a_saturated_copy_gate_keeps_finite_gradients():
 
 @torch.no_grad()
 def test_the_transformer_stack_equals_fairseqs_own_layers():
-    stack = build("transeq").encoder.transformer
+    stack = build_as_if_trained("transeq").encoder.transformer
     tokens = torch.tensor([[1, 1, 4, EOS], [5, 6, 7, EOS]])
     embedded, padding = torch.randn(4, 2, 16), tokens.eq(1)
-    expected = embedded + stack.embed_positions(tokens).transpose(0, 1)
+    expected = embedded * 0.37 * math.sqrt(16) + stack.embed_positions(tokens).transpose(0, 1)
     for layer in stack.layers:
         expected = layer(expected, padding)
     assert_close(stack(embedded, tokens, padding), stack.layer_norm(expected))

@@ -4,7 +4,16 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from models.helper import PAD, VARIANTS, accuracy, batch, build, generate, log_probs, train
+from models.helper import (
+    PAD,
+    VARIANTS,
+    accuracy,
+    batch,
+    build_as_if_trained,
+    generate,
+    log_probs,
+    train,
+)
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -21,7 +30,7 @@ def on_gpu():
 @pytest.mark.parametrize("precision", DTYPES)
 @pytest.mark.parametrize("flags", [*VARIANTS, GYAFC])
 def test_gpu_scores_match_the_cpus_and_gradients_are_finite(flags, precision):
-    model, real = build(flags), INPUTS["prev_output_tokens"] != PAD
+    model, real = build_as_if_trained(flags), INPUTS["prev_output_tokens"] != PAD
     expected = log_probs(model, INPUTS).detach()
     model.to("cuda", DTYPES[precision])
     with torch.autocast("cuda") if precision == "amp" else contextlib.nullcontext():
@@ -35,7 +44,7 @@ def test_gpu_scores_match_the_cpus_and_gradients_are_finite(flags, precision):
 
 @pytest.mark.parametrize("flags", VARIANTS)
 def test_gpu_training_never_waits_for_the_device(flags):
-    model, inputs = build(flags).cuda().train(), on_gpu()
+    model, inputs = build_as_if_trained(flags).cuda().train(), on_gpu()
     log_probs(model, inputs).mean().backward()  # moves the position table to the device
     torch.cuda.set_sync_debug_mode("error")
     try:

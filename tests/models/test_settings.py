@@ -8,7 +8,7 @@ from fairseq.models.transformer import TransformerModel
 from fairseq.modules import FairseqDropout
 
 from fairseq_curriculum.errors import UserError
-from models.helper import batch, build, dictionary
+from models.helper import batch, build, build_as_if_trained, dictionary
 
 
 def size(model):
@@ -64,7 +64,8 @@ def test_a_bare_arch_is_the_papers_model(arch, encoder):
     ],
 )
 def test_each_dropout_flag_reaches_its_own_place(flag, places):
-    model = build(f"transeq --encoder-layers 1 --dropout 0 {f'{flag} 0.5' if places else ''}")
+    chosen = f"{flag} 0.5" if places else ""
+    model = build_as_if_trained(f"transeq --encoder-layers 1 --dropout 0 {chosen}")
     assert [name[: -len(".dropout_module")] for name in dropout_rates(model)] == places
     inputs = batch([[4, 5, 6]], [[7, 8]])
     assert torch.equal(model(**inputs)[0], model.train()(**inputs)[0]) == (not places)
@@ -95,8 +96,8 @@ def test_an_impossible_setting_gets_a_message(flags, message):
 
 def test_a_newer_checkpoint_is_refused():
     model = build("transeq_seq")
-    with pytest.raises(UserError, match="version 2 of TRANSEQ"):
-        model.load_state_dict(model.state_dict() | {"version": torch.tensor(2)})
+    with pytest.raises(UserError, match="version 3 of TRANSEQ"):
+        model.load_state_dict(model.state_dict() | {"version": torch.tensor(3)})
 
 
 def test_vectors_are_copied_and_scaled_to_match_the_other_rows(tmp_path, caplog):

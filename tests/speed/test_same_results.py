@@ -20,6 +20,7 @@ from fairseq_curriculum.kernels.dropout import dropout
 from fairseq_curriculum.models.transeq.config import TranseqConfig
 from fairseq_curriculum.training.criterion import FusedCrossEntropy
 from fairseq_curriculum.training.optimizer import FusedAdam
+from models.helper import with_random_blocks
 from training.runs import needs_gpu
 
 WORDS = Dictionary()
@@ -57,7 +58,7 @@ def build(arch, **options):
         cfg = Namespace(decoder_layers=2, decoder_attention_heads=4, **options)
     else:
         cfg = TranseqConfig(**options)
-    return ARCH_MODEL_REGISTRY[arch].build_model(cfg, TASK).train()
+    return with_random_blocks(ARCH_MODEL_REGISTRY[arch].build_model(cfg, TASK)).train()
 
 
 def sample(rows, longest, device="cpu", left_pad_target=False):

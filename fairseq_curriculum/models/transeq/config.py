@@ -27,6 +27,10 @@ class TranseqConfig(FairseqDataclass):
     share_all_embeddings: bool = _option(
         False, "one table for source, target and output; needs a joint dictionary"
     )
+    plain_transformer_init: bool = _option(
+        False,
+        "start a new transformer with embeddings of size 1 and random blocks, which learns slower",
+    )
 
     dropout: float = _option(0.7, "dropout on the output of each transformer block")
     embedding_dropout: float = _option(0.0, "dropout on the transformer's input")

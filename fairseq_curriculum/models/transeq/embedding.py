@@ -17,8 +17,8 @@ logger = logging.getLogger(__name__)
 class ScaledEmbedding(nn.Embedding):
     """Embeddings times the one factor that starts their root mean square at 1.
 
-    For random rows that is the transformer's usual sqrt(width). The same factor would make GloVe
-    nine times as long as the position signal, so word vectors bring their own.
+    That is the size for a GRU's input. For random rows the factor is sqrt(width), and word
+    vectors bring their own, so that the scale of their file does not matter.
     """
 
     scale: Tensor

@@ -15,6 +15,8 @@ from fairseq_curriculum.models.transeq.config import TranseqConfig
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
 from fairseq_curriculum.models.transeq.gru import PaddedGRU
 
+_GLOVE_ROOT_MEAN_SQUARE = 0.37
+
 
 class Encoded(NamedTuple):
     summary: Tensor
@@ -26,7 +28,12 @@ class Encoded(NamedTuple):
 
 
 class TransformerStack(nn.Module):
-    """Section 3.1.1: pre-norm layers over embeddings and sinusoidal positions."""
+    """Section 3.1.1: pre-norm layers over embeddings and sinusoidal positions.
+
+    The words must outweigh the positions and the blocks' first, random outputs, or the GRU above
+    learns little from them. So each block starts by adding nothing, and the embeddings get the
+    size that tensor2tensor's factor, sqrt(width), gives to GloVe.
+    """
 
     def __init__(self, cfg: TranseqConfig, pad: int) -> None:
         super().__init__()
@@ -50,10 +57,17 @@ class TransformerStack(nn.Module):
             TransformerEncoderLayerBase(layer) for _ in range(cfg.encoder_layers)
         )
         self.layer_norm = LayerNorm(width)
+        self.gain = _GLOVE_ROOT_MEAN_SQUARE * width**0.5
+        self.amplifies = not cfg.plain_transformer_init
+        if not cfg.plain_transformer_init:
+            for name, parameter in self.layers.named_parameters():
+                if name.split(".")[-2] in ("out_proj", "fc2"):
+                    nn.init.zeros_(parameter)
 
     def forward(self, embedded: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
         """(source, batch, width) in and out; `tokens` and `padding` are (batch, source)."""
-        states = self.embed_positions(tokens) + embedded.transpose(0, 1)
+        words = embedded * self.gain if self.amplifies else embedded
+        states = self.embed_positions(tokens) + words.transpose(0, 1)
         states, real = dropout(states, rate(self.dropout_module)), ~padding
         for layer in self.layers:
             states = encoder_layer(layer, states, real)

@@ -18,7 +18,9 @@ from fairseq_curriculum.models.transeq.decoder import TranseqDecoder
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
 from fairseq_curriculum.models.transeq.encoder import TranseqEncoder
 
-_VERSION = 1
+# The transformer amplifies the embeddings in version 2 of the weights, and not in version 1.
+# Weights keep their version for life, whatever the flags of the command that loads them.
+_PLAIN, _AMPLIFIED = 1, 2
 
 
 @register_model("transeq", dataclass=TranseqConfig)
@@ -34,7 +36,8 @@ class Transeq(FairseqEncoderDecoderModel):
         super().__init__(encoder, decoder)
         self.cfg = cfg
         self._unread_vectors = cfg.word_vectors
-        self.register_buffer("version", torch.tensor(_VERSION))
+        amplifies = encoder.transformer is not None and encoder.transformer.amplifies
+        self.register_buffer("version", torch.tensor(_AMPLIFIED if amplifies else _PLAIN))
 
     @classmethod
     def build_model(cls, cfg: TranseqConfig, task: Any) -> Self:
@@ -79,12 +82,14 @@ class Transeq(FairseqEncoderDecoderModel):
             self._unread_vectors = None
 
     def _load_from_state_dict(self, weights: dict[str, Tensor], prefix: str, *args: Any) -> None:
-        version = int(weights.get(f"{prefix}version", _VERSION))
-        if version > _VERSION:
+        version = int(weights.get(f"{prefix}version", self.version))
+        if version > _AMPLIFIED:
             raise UserError(
                 f"the checkpoint holds version {version} of TRANSEQ, but this release reads up "
-                f"to {_VERSION}; upgrade fairseq-curriculum"
+                f"to {_AMPLIFIED}; upgrade fairseq-curriculum"
             )
+        if self.encoder.transformer is not None:
+            self.encoder.transformer.amplifies = version == _AMPLIFIED
         self._unread_vectors = None
         super()._load_from_state_dict(weights, prefix, *args)
 
