@@ -9,12 +9,12 @@ from fairseq.criterions import register_criterion
 from fairseq.criterions.label_smoothed_cross_entropy import (
     LabelSmoothedCrossEntropyCriterion,
     LabelSmoothedCrossEntropyCriterionConfig,
-    label_smoothed_nll_loss,
 )
 from fairseq.distributed import LegacyDistributedDataParallel, ModuleProxyWrapper
 from fairseq.models.transformer import TransformerModel
 
 from fairseq_curriculum.kernels import transformer
+from fairseq_curriculum.kernels.copy_loss import copy_loss
 from fairseq_curriculum.kernels.graphs import Batch, GraphedLoss, Losses
 from fairseq_curriculum.kernels.loss import projected_loss
 from fairseq_curriculum.models.transeq.model import Transeq
@@ -96,12 +96,19 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
     def _losses(self, model: Any, bare: Any, batch: Batch) -> Losses:
         """Through the model's own forward pass."""
         arguments = batch.source, batch.source.ne(self.padding_idx).sum(dim=1), batch.previous
+        features, extra = model(*arguments, features_only=True)
         if getattr(bare.decoder, "copy_gate", None) is None:
-            return self._project(bare, model(*arguments, features_only=True)[0], batch)
-        log_p = bare.get_normalized_probs(model(*arguments), log_probs=True).flatten(0, 1)
-        target = batch.target.flatten()
-        loss, nll_loss = label_smoothed_nll_loss(log_p, target, self.eps, self.padding_idx)
-        return loss, nll_loss.detach()
+            return self._project(bare, features, batch)
+        return copy_loss(
+            features,
+            bare.decoder.output_projection,
+            batch.target,
+            gate=bare.decoder.copy_gate(features),
+            attention=extra["attn"][0],
+            source=batch.source,
+            epsilon=self.eps,
+            pad=self.padding_idx,
+        )
 
     def _project(self, model: Any, features: torch.Tensor, batch: Batch) -> Losses:
         projection = model.decoder.output_projection
