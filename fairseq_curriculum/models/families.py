@@ -80,7 +80,7 @@ class _Transeq(Family):
 # By the model's name in fairseq.
 FAMILIES: dict[str, Family] = {
     "transformer": _Transformer(),
-    **dict.fromkeys(("transeq", "transeq_trans", "transeq_seq"), _Transeq()),
+    **dict.fromkeys(("transeq", "transeq_trans", "transeq_seq", "transeq_small"), _Transeq()),
 }
 
 

@@ -22,6 +22,8 @@ VARIANTS = [
     "transeq --decoder-attention",
     "transeq --copy-gate --share-all-embeddings",
     "transeq_trans --copy-gate --gru-dim 24 --decoder-embed-dim 8",
+    "transeq_seq --copy-tracking --bidirectional-gru --gru-dim 9",
+    "transeq_small",
 ]
 
 

@@ -13,7 +13,7 @@ from torch.testing import assert_close
 from models.helper import EOS, PAD, VARIANTS, batch, build_as_if_trained, dictionary, log_probs
 
 SOURCES = [[4, 5, 4], [6, 7, 8, 9, 10, 11, 4, 5, 6], [], [11]]
-TARGETS = [[7, 4, 4, 9, 5], [8], [], [10, 11]]
+TARGETS = [[4, 5, 4, 9, 5], [8], [], [10, 11]]
 built = functools.cache(build_as_if_trained)
 
 
@@ -34,7 +34,7 @@ def test_scores_are_the_same_alone_and_under_any_padding(model):
 
 
 def test_steps_equal_the_full_sequence_while_rows_are_reordered(model):
-    inputs = batch(SOURCES, [[4, 5, 6], [7, 8, 9], [10, 11, 4], [5, 5, 5]])
+    inputs = batch(SOURCES, [[4, 5, 4], [7, 8, 9], [10, 11, 4], [5, 5, 5]])
     full, previous = log_probs(model, inputs), inputs["prev_output_tokens"]
     encoded, state = model.encoder(inputs["src_tokens"]), {}
     for step, order in enumerate(map(torch.tensor, [[3, 1, 0, 2], [1, 2, 2, 0], [3, 1], [0]])):

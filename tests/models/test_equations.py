@@ -26,8 +26,9 @@ def gru_loop(gru, inputs, s):
     return torch.stack(states)
 
 
-def copy_loop(decoder, state, memory, source):
-    attention = torch.softmax(memory @ decoder.attention.query(state) / math.sqrt(16), dim=0)
+def copy_loop(decoder, state, memory, source, bonus=0):
+    scores = memory @ decoder.attention.query(state) / math.sqrt(16) + bonus
+    attention = torch.softmax(scores, dim=0)
     feature = torch.tanh(decoder.attention.combine(torch.cat([state, attention @ memory])))
     gate = torch.sigmoid(decoder.copy_gate(feature))[0]
     probabilities = gate * torch.softmax(decoder.output_projection(feature), dim=0)
@@ -59,6 +60,40 @@ def test_the_stack_equals_a_plain_loop(arch):
 
     padded = batch([SOURCE, [8] * 9], [TARGET, [9] * 6])
     assert_close(log_probs(model, padded)[0, :3], expected)
+
+
+def tracking_loop(decoder, state, memory, source, written):
+    """The next state and log-probabilities, after the tokens `written`, of which </s> is first."""
+    places = [row for token, row in zip(source, memory, strict=True) if token == written[-1]]
+    read = torch.stack(places).mean(dim=0) if places else torch.zeros(16)
+    embedded = decoder.embed_tokens.weight[written[-1]] * math.sqrt(16)
+    (state,) = gru_loop(decoder.gru.rnn, [torch.cat([embedded, read])], state)
+    cues = [
+        [
+            *(n <= len(written) and [EOS, *source[:j]][-n:] == written[-n:] for n in (1, 2, 3)),
+            token in written,
+        ]
+        for j, token in enumerate(source)
+    ]
+    bonus = torch.tensor(cues).float() @ decoder.attention.cue_weights(state)
+    return state, copy_loop(decoder, state, memory, source, bonus)
+
+
+@torch.no_grad()
+def test_the_small_model_equals_a_plain_loop():
+    model = build_as_if_trained("transeq_small")
+    encoder, decoder = model.encoder, model.decoder
+    source, target = [4, 7, 5, 6, 4, 7, 8, EOS], [4, 7, 5, 6, 9, 4, 7, 8]
+    tokens = torch.tensor([source])
+    below = encoder.transformer(encoder.embed_tokens(tokens.t()), tokens, tokens < 0)[:, 0]
+    ahead = gru_loop(encoder.gru.forwards.rnn, below, torch.zeros(8))
+    back = gru_loop(encoder.gru.backwards.rnn, below.flip(0), torch.zeros(8))
+    memory, state = torch.cat([ahead, back.flip(0)], dim=1), torch.cat([ahead[-1], back[-1]])
+
+    actual = log_probs(model, batch([source[:-1], [8] * 9], [target, [9] * 11]))[0]
+    for step in range(len(target) + 1):
+        state, expected = tracking_loop(decoder, state, memory, source, [EOS, *target[:step]])
+        assert_close(actual[step], expected)
 
 
 def test_a_repeated_source_word_gets_the_sum_of_its_attention():

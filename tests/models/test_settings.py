@@ -81,6 +81,9 @@ def test_each_dropout_flag_reaches_its_own_place(flag, places):
         ("transformer_gyafc --decoder-attention-heads 6", "--decoder-attention-heads to one of"),
         ("transformer_gyafc", "--joined-dictionary"),
         ("transeq --copy-gate", "--copy-gate needs one dictionary"),
+        ("transeq --copy-tracking", "--joined-dictionary"),
+        ("transeq_small", "--arch transeq_small needs one dictionary"),
+        ("transeq --bidirectional-gru --gru-dim 1", "a unit for each direction"),
         ("transeq --share-all-embeddings", "--joined-dictionary"),
         ("transeq --share-all-embeddings --gru-dim 100", "to be equal"),
         ("transeq --dropout 70", "--dropout is 70"),
@@ -92,6 +95,14 @@ def test_each_dropout_flag_reaches_its_own_place(flag, places):
 def test_an_impossible_setting_gets_a_message(flags, message):
     with pytest.raises(UserError, match=message):
         build(flags, dictionary("ab"), dictionary("ba"), sizes="")
+
+
+@pytest.mark.parametrize("flags", ["", "--share-all-embeddings --copy-gate --copy-tracking"])
+def test_the_small_model_is_transeq_with_three_flags_that_cannot_turn_themselves_off(flags):
+    spelt_out = build("transeq --share-all-embeddings --copy-tracking --bidirectional-gru")
+    small = build(f"transeq_small {flags}")
+    torch.testing.assert_close(small.state_dict(), spelt_out.state_dict())
+    assert small.decoder.output_projection.weight is small.encoder.embed_tokens.weight
 
 
 def test_a_newer_checkpoint_is_refused():

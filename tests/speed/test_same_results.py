@@ -39,6 +39,7 @@ MODELS = [
     ("transeq", {"copy_gate": True, "share_all_embeddings": True}),
     ("transeq_trans", {}),
     ("transeq_seq", {"decoder_attention": True}),
+    ("transeq_small", {}),
 ]
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu, id="gpu")]
 PATHS = [
@@ -106,6 +107,30 @@ def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, gra
     assert (criteria[1]._graphed is not None) == (quick and graphed)
 
 
+@pytest.mark.parametrize("gate", [-25.0, 200.0])
+def test_a_saturated_copy_gate_has_fairseqs_loss_and_finite_gradients(gate):
+    model, batch = build("transeq", copy_gate=True), sample(9, 11)
+    torch.nn.init.constant_(model.decoder.copy_gate.bias, gate)
+    (expected, _), (actual, gradients) = (
+        losses_and_gradients(criterion(TASK, False, 0.1), model, [batch])
+        for criterion in (LabelSmoothedCrossEntropyCriterion, FusedCrossEntropy)
+    )
+    torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-4)
+    assert all(gradient.isfinite().all() for gradient in gradients.values())
+
+
+@pytest.mark.parametrize("autocast", [False, True])
+def test_the_copy_loss_in_bfloat16_is_near_the_full_one(autocast):
+    model, batch = build("transeq_small"), sample(9, 11)
+    criterion = FusedCrossEntropy(TASK, False, 0.1)
+    expected = criterion(model, batch)[0]
+    with torch.autocast("cpu", enabled=autocast):
+        actual = criterion(model if autocast else model.bfloat16(), batch)[0]
+    actual.backward()
+    torch.testing.assert_close(actual, expected, rtol=0.02, atol=0)
+    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+
+
 def test_dropout_falls_where_it_does_in_fairseqs_layers(monkeypatch):
     def in_place_of_dropout(x, p, *args, plus=0, **options):
         return plus + x * (1 - p)
@@ -118,7 +143,7 @@ def test_dropout_falls_where_it_does_in_fairseqs_layers(monkeypatch):
     torch.testing.assert_close(*(c(TASK, False, 0.1)(model, batch)[0] for c in criteria))
 
 
-@pytest.mark.parametrize(("arch", "options"), [MODELS[1], MODELS[8]])
+@pytest.mark.parametrize(("arch", "options"), [MODELS[1], MODELS[8], MODELS[11]])
 def test_padding_a_batch_for_a_graph_changes_nothing(arch, options):
     model, criterion, plain = (
         build(arch, **options),

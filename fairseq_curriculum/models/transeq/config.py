@@ -1,5 +1,6 @@
 """The settings of TRANSEQ and its ablations. The defaults are the paper's, for Quora."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, Optional
 
@@ -50,14 +51,39 @@ class TranseqConfig(FairseqDataclass):
     copy_gate: bool = _option(
         False, "let the decoder copy source tokens; turns attention on, needs a joint dictionary"
     )
+    copy_tracking: bool = _option(
+        False, "tell the decoder where in the source its last tokens stand; turns copying on"
+    )
+    bidirectional_gru: bool = _option(
+        False, "let half of the GRU encoder's units read the source backwards"
+    )
 
 
-def resolved(given: TranseqConfig) -> TranseqConfig:
+def _changed(name: str, default: object) -> Any:
+    (setting,) = (item for item in fields(TranseqConfig) if item.name == name)
+    return field(default=default, metadata=setting.metadata)
+
+
+@dataclass
+class TranseqSmallConfig(TranseqConfig):
+    encoder_embed_dim: int = _changed("encoder_embed_dim", 128)
+    encoder_layers: int = _changed("encoder_layers", 2)
+    encoder_attention_heads: int = _changed("encoder_attention_heads", 4)
+    encoder_ffn_embed_dim: int = _changed("encoder_ffn_embed_dim", 256)
+    dropout: float = _changed("dropout", 0.2)
+    embedding_dropout: float = _changed("embedding_dropout", 0.2)
+    gru_dropout: float = _changed("gru_dropout", 0.2)
+
+
+def resolved(given: TranseqConfig, *, always_on: Iterable[str] = ()) -> TranseqConfig:
     """A plain copy with the defaults that depend on other settings filled in, and checked."""
     cfg = TranseqConfig(**{f.name: getattr(given, f.name) for f in fields(TranseqConfig)})
+    for name in always_on:
+        setattr(cfg, name, True)
     for name in ("decoder_embed_dim", "gru_dim"):
         if getattr(cfg, name) is None:
             setattr(cfg, name, cfg.encoder_embed_dim)
+    cfg.copy_gate |= cfg.copy_tracking
     cfg.decoder_attention |= cfg.copy_gate
     _check(cfg)
     return cfg
@@ -75,6 +101,8 @@ def _check(cfg: TranseqConfig) -> None:
         raise UserError(
             "--freeze-word-vectors and --word-vectors-member need a file; add --word-vectors FILE"
         )
+    if cfg.bidirectional_gru and cfg.gru_dim == 1:
+        raise UserError("--bidirectional-gru needs a unit for each direction; raise --gru-dim")
     widths = (cfg.encoder_embed_dim, cfg.decoder_embed_dim, cfg.gru_dim)
     if cfg.share_all_embeddings and len(set(widths)) > 1:
         raise UserError(

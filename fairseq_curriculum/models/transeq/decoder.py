@@ -8,29 +8,34 @@ from fairseq.models import FairseqIncrementalDecoder
 from fairseq.modules import FairseqDropout
 from torch import Tensor, nn
 
+from fairseq_curriculum.kernels.copy_loss import LEAST_PROBABILITY
 from fairseq_curriculum.models.transeq.config import TranseqConfig
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
 from fairseq_curriculum.models.transeq.encoder import Encoded
 from fairseq_curriculum.models.transeq.gru import PaddedGRU
-
-# Keeps the logarithm and its gradient finite, also under fp16's loss scale.
-_LEAST_PROBABILITY = 1e-20
+from fairseq_curriculum.models.transeq.tracking import CUES, copy_cues, selective_read
 
 
 class Attention(nn.Module):
     """Luong et al. 2015's "general" attention, with scores scaled by 1/sqrt(units).
 
     Its result is not fed back into the GRU, so training runs the GRU over a target in one call.
+    Each cue that holds for a source token adds to its score an amount that the state sets.
     """
 
-    def __init__(self, units: int) -> None:
+    def __init__(self, units: int, *, cues: int = 0) -> None:
         super().__init__()
         self.query = nn.Linear(units, units, bias=False)
         self.combine = nn.Linear(2 * units, units)
+        self.cue_weights = nn.Linear(units, cues) if cues else None
 
-    def forward(self, states: Tensor, source: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, states: Tensor, source: Tensor, padding: Tensor, cues: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Features (batch, target, units), and weights (batch, target, source) in float32."""
         scores = (self.query(states) * states.size(2) ** -0.5) @ source.transpose(1, 2)
+        if self.cue_weights is not None:
+            scores = scores + (self.cue_weights(states)[:, :, None] * cues).sum(dim=3)
         weights = scores.float().masked_fill(padding[:, None], -torch.inf).softmax(dim=2)
         context = weights.to(source.dtype) @ source
         return self.combine(torch.cat([states, context], dim=2)).tanh(), weights
@@ -49,7 +54,7 @@ def copy_mixture(logits: Tensor, gate: Tensor, attention: Tensor, source: Tensor
     generated = logits.float().softmax(dim=2) * gate.sigmoid()
     copied = attention * (-gate).sigmoid()
     mixed = generated.scatter_add(2, source[:, None].expand_as(copied), copied)
-    return (mixed + _LEAST_PROBABILITY).log()
+    return (mixed + LEAST_PROBABILITY).log()
 
 
 def log_frequencies(dictionary: Dictionary) -> Tensor:
@@ -71,8 +76,10 @@ class TranseqDecoder(FairseqIncrementalDecoder):
         units = cfg.gru_dim or cfg.encoder_embed_dim
         self.embed_tokens = embed_tokens
         self.dropout_module = FairseqDropout(cfg.gru_dropout, type(self).__name__)
-        self.gru = PaddedGRU(embed_tokens.embedding_dim, units)
-        self.attention = Attention(units) if cfg.decoder_attention else None
+        self.tracks = cfg.copy_tracking
+        read, cues = (units, CUES) if self.tracks else (0, 0)
+        self.gru = PaddedGRU(embed_tokens.embedding_dim + read, units)
+        self.attention = Attention(units, cues=cues) if cfg.decoder_attention else None
         self.copy_gate = nn.Linear(units, 1) if cfg.copy_gate else None
         self.output_projection = nn.Linear(units, len(self.dictionary))
         nn.init.normal_(self.output_projection.weight, std=units**-0.5)
@@ -111,7 +118,13 @@ class TranseqDecoder(FairseqIncrementalDecoder):
         pad = self.dictionary.pad()
         carried = self.get_incremental_state(incremental_state, "gru")
         tokens = prev_output_tokens if carried is None else prev_output_tokens[:, -1:]
-        inputs = self.dropout_module(self.embed_tokens(tokens.t()))
+        inputs, source, cues = self.embed_tokens(tokens.t()), encoder_out.tokens, None
+        if self.tracks:
+            read = selective_read(tokens, source, encoder_out.states)
+            inputs = torch.cat([inputs, read.transpose(0, 1)], dim=2)
+            cues = copy_cues(prev_output_tokens, source, pad=pad, eos=self.dictionary.eos())
+            cues = cues[:, -tokens.size(1) :]
+        inputs = self.dropout_module(inputs)
         if carried is None:
             states, last = self.gru(inputs, tokens.eq(pad), encoder_out.summary)
         else:
@@ -122,7 +135,7 @@ class TranseqDecoder(FairseqIncrementalDecoder):
         features = states.transpose(0, 1)
         if self.attention is None:
             return self.dropout_module(features), {"attn": None}
-        features, weights = self.attention(features, encoder_out.states, encoder_out.tokens.eq(pad))
+        features, weights = self.attention(features, encoder_out.states, source.eq(pad), cues)
         return self.dropout_module(features), {"attn": [weights]}
 
     def output_layer(self, features: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from fairseq_curriculum.kernels.layers import encoder_layer, rate
 from fairseq_curriculum.models.checks import require_heads_divide_width
 from fairseq_curriculum.models.transeq.config import TranseqConfig
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
-from fairseq_curriculum.models.transeq.gru import PaddedGRU
+from fairseq_curriculum.models.transeq.gru import BidirectionalGRU, PaddedGRU
 
 _GLOVE_ROOT_MEAN_SQUARE = 0.37
 
@@ -87,7 +87,8 @@ class TranseqEncoder(FairseqEncoder):
         self.embed_tokens = embed_tokens
         self.transformer = TransformerStack(cfg, self.dictionary.pad()) if transformer else None
         self.dropout_module = FairseqDropout(cfg.gru_dropout, type(self).__name__)
-        self.gru = PaddedGRU(width, units) if gru else None
+        recurrent = BidirectionalGRU if cfg.bidirectional_gru else PaddedGRU
+        self.gru = recurrent(width, units) if gru else None
         self.bridge = nn.Identity() if gru or units == width else nn.Linear(width, units)
 
     def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None) -> Encoded:

@@ -46,6 +46,20 @@ class PaddedGRU(nn.Module):
         return states
 
 
+class BidirectionalGRU(nn.Module):
+    """Half of the units read forwards and half backwards. Called as a `PaddedGRU` is."""
+
+    def __init__(self, input_width: int, units: int) -> None:
+        super().__init__()
+        self.forwards = PaddedGRU(input_width, units - units // 2)
+        self.backwards = PaddedGRU(input_width, units // 2)
+
+    def forward(self, inputs: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
+        ahead, at_end = self.forwards(inputs, padding)
+        back, at_start = self.backwards(inputs.flip(0), padding.flip(1))
+        return torch.cat([ahead, back.flip(0)], dim=2), torch.cat([at_end, at_start], dim=1)
+
+
 def _at(sequence: Tensor, steps: Tensor) -> Tensor:
     """result[t, b] = sequence[steps[t, b], b]"""
     return sequence.gather(0, steps[..., None].expand(-1, -1, sequence.size(2)))

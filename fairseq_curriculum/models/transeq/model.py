@@ -13,7 +13,7 @@ from torch import Tensor
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.models.checks import require_joint_dictionary
-from fairseq_curriculum.models.transeq.config import TranseqConfig, resolved
+from fairseq_curriculum.models.transeq.config import TranseqConfig, TranseqSmallConfig, resolved
 from fairseq_curriculum.models.transeq.decoder import TranseqDecoder
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
 from fairseq_curriculum.models.transeq.encoder import TranseqEncoder
@@ -29,6 +29,7 @@ class Transeq(FairseqEncoderDecoderModel):
 
     has_transformer = True
     has_gru_encoder = True
+    always_on: tuple[str, ...] = ()
 
     def __init__(
         self, cfg: TranseqConfig, encoder: TranseqEncoder, decoder: TranseqDecoder
@@ -41,7 +42,7 @@ class Transeq(FairseqEncoderDecoderModel):
 
     @classmethod
     def build_model(cls, cfg: TranseqConfig, task: Any) -> Self:
-        cfg = resolved(cfg)
+        cfg = resolved(cfg, always_on=cls.always_on)
         if cfg.copy_gate:
             require_joint_dictionary(task, "--copy-gate")
         source = ScaledEmbedding(task.source_dictionary, cfg.encoder_embed_dim)
@@ -82,7 +83,7 @@ class Transeq(FairseqEncoderDecoderModel):
             self._unread_vectors = None
 
     def _load_from_state_dict(self, weights: dict[str, Tensor], prefix: str, *args: Any) -> None:
-        version = int(weights.get(f"{prefix}version", self.version))
+        version = int(weights.get(f"{prefix}version", _PLAIN))
         if version > _AMPLIFIED:
             raise UserError(
                 f"the checkpoint holds version {version} of TRANSEQ, but this release reads up "
@@ -106,3 +107,16 @@ class TranseqSeq(Transeq):
     """SEQ: the GRU encoder reads the embeddings."""
 
     has_transformer = False
+
+
+@register_model("transeq_small", dataclass=TranseqSmallConfig)
+class TranseqSmall(Transeq):
+    """TRANSEQ with attention and copying, sized for a CPU."""
+
+    # Not defaults: fairseq would make each of these flags turn its setting off.
+    always_on = ("share_all_embeddings", "copy_tracking", "bidirectional_gru")
+
+    @classmethod
+    def build_model(cls, cfg: TranseqConfig, task: Any) -> Self:
+        require_joint_dictionary(task, "--arch transeq_small")
+        return super().build_model(cfg, task)
