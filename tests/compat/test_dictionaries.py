@@ -137,7 +137,7 @@ def test_raw_text_reaches_fairseqs_own_tools_as_the_tokens_of_training(root):
     assert hub.decode(hub.encode("My father, the singer.")) == "my father, the singer."
 
 
-@pytest.mark.parametrize("arch", [MODEL])
+@pytest.mark.parametrize("arch", [MODEL, "--arch transeq_seq --encoder-embed-dim 16"])
 def test_a_dictionary_that_overwrites_symbols_trains(tmp_path, arch):
     marked = "".join(f"{symbol} 0 #fairseq:overwrite\n" for symbol in ("<unk>", "<s>", "</s>"))
     save(tmp_path / "dict.txt", f"{marked}a -0\nb -1\nc -2\n")

@@ -63,7 +63,8 @@ def log_frequencies(dictionary: Dictionary) -> Tensor:
     A GRU's state lies within (-1, 1). Left to express how common each word is, it saturates in
     the first updates, and little gradient reaches the encoder afterwards.
     """
-    counts = torch.tensor(dictionary.count, dtype=torch.float32) + 1
+    # A dictionary made from SentencePiece's vocabulary has negative scores for counts.
+    counts = torch.tensor(dictionary.count, dtype=torch.float32).clamp(min=0) + 1
     counts[[dictionary.eos(), dictionary.unk()]] = counts.max()  # dictionaries do not count these
     return (counts / counts.sum()).log()
 
