@@ -1,0 +1,65 @@
+"""Hugging Face models, by their name on the hub or their folder, and why one cannot be had."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from fairseq_curriculum.errors import UserError
+
+INSTALL_PRETRAINED = "pip install 'fairseq-curriculum[pretrained]'"
+NO_CODE = {"trust_remote_code": False}
+"""For every `from_pretrained`. Without it, transformers offers to run a repository's own code."""
+
+
+def require_extra(module: str, needed_by: str) -> None:
+    if not find_spec(module):
+        raise UserError(f"{needed_by} needs {module}; install it with {INSTALL_PRETRAINED}")
+
+
+def import_transformers(needed_by: str) -> Any:
+    """The module, which brings torch with it, and without its chatter."""
+    require_extra("transformers", needed_by)
+    import transformers
+
+    library: Any = transformers
+    library.logging.set_verbosity_error()
+    library.logging.disable_progress_bar()
+    for client in ("httpx", "httpx2"):  # under fairseq's logging, it would print every request
+        logging.getLogger(client).setLevel(logging.WARNING)
+    return library
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Turns a failure of `from_pretrained(name)` into one message."""
+    from huggingface_hub import errors
+    from safetensors import SafetensorError
+
+    if Path(name).is_file():
+        raise UserError(f"{name} is a file; name a model on the Hugging Face hub, or its folder")
+    try:
+        yield
+    except UserError:
+        raise
+    except (OSError, ValueError, RuntimeError, SafetensorError, errors.HFValidationError) as error:
+        cause = error.__cause__ or error
+        if "trust_remote_code" in str(error):
+            problem = "it needs code from its own repository, which is never run; name another"
+        elif isinstance(cause, errors.HFValidationError):
+            problem = "there is no such folder, and it is no name on the hub; check its spelling"
+        elif isinstance(cause, errors.GatedRepoError):
+            problem = "it is gated; ask for access on the hub, and log in with `hf auth login`"
+        elif isinstance(cause, errors.RepositoryNotFoundError):
+            problem = "no folder and no public model on the hub has that name; check its spelling"
+        elif isinstance(cause, errors.LocalEntryNotFoundError):
+            problem = (
+                "it is not on this machine, and the hub did not deliver it; check its spelling "
+                "and the network, or name a folder that holds it"
+            )
+        else:
+            reason = str(error).strip().partition("\n")[0].rstrip(".")
+            problem = f"{reason}; name a whole Hugging Face model"
+        raise UserError(f"cannot load the model {name}: {problem}") from error
