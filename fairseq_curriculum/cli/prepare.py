@@ -131,6 +131,8 @@ def _add_text_options(add: Any, kind: CorpusKind) -> None:
     count = {"type": _positive, "metavar": "N"}
     meaning = "a prepared folder or a model folder, whose pipeline and dictionaries are to be used"
     add("--like", metavar="FOLDER", help=meaning)
+    meaning = "a Hugging Face encoder-decoder, by name or folder, whose tokeniser is to be used"
+    add("--pretrained-model", metavar="NAME", help=meaning)
     add("--language", help=f"a code such as de or zh (default: {TextSettings.language})")
     add("--lowercase", action="store_true", help="lower-case everything, references too")
     meaning = (
@@ -159,7 +161,7 @@ def _given(kind: Any, args: Namespace) -> dict[str, Any]:
 
 def text_settings(args: Namespace) -> TextSettings:
     given = {name: value for name, value in _given(TextSettings, args).items() if value}
-    if not args.words and not args.like:
+    if not (args.words or args.like or args.pretrained_model):
         given.setdefault("bpe_size", CORPORA[args.corpus].bpe_size)
     return TextSettings.of(given)
 

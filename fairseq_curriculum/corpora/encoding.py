@@ -7,19 +7,25 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from fairseq_curriculum.corpora.examples import Corpus, Example
+from fairseq_curriculum.corpora.manifest import Unwritable
 from fairseq_curriculum.corpora.settings import TextSettings, dictionaries_of
 from fairseq_curriculum.corpora.tokenising import tokenise_all
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import commonest, dictionary_text, read_symbols
 from fairseq_curriculum.storage.lines import read_lines
 from fairseq_curriculum.text.pipeline import TextPipeline
+from fairseq_curriculum.text.pretrained.base_model import describe
+from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 from fairseq_curriculum.text.scripts import mostly_unspaced, unspaced_tokeniser
 from fairseq_curriculum.text.stored import PIPELINES, load_pipeline
-from fairseq_curriculum.text.symbols import style_tag
+from fairseq_curriculum.text.symbols import RESERVED, UNK, style_tag
 
 logger = logging.getLogger(__name__)
+
+_CHARACTERS_NAMED = 10
 
 
 def default_bpe_size(running_words: int) -> int:
@@ -55,16 +61,38 @@ class EncodedCorpus:
         like = settings.like
         self.dictionaries = self._take_vocabulary(Path(like)) if like else self._learn_vocabulary()
         self._segment = cache(self.pipeline.segment)
+        self._segment_first = cache(self.pipeline.segment_first)
 
     def lines(self, split: str, side: str) -> Iterator[str]:
         examples = self.splits[split]
         for example, words in zip(examples, self._sentences(examples, side), strict=True):
-            tokens = " ".join(map(self._segment, words))
+            tokens = " ".join(
+                [*map(self._segment_first, words[:1]), *map(self._segment, words[1:])]
+            )
             yield (
                 f"{style_tag(example.style)} {tokens}"
                 if example.style and side == "src"
                 else tokens
             )
+
+    def unwritable(self) -> Unwritable | None:
+        """The training pairs that a pretrained tokeniser, which is not learnt, would change."""
+        if not isinstance(self.pipeline, PretrainedPipeline):
+            return None
+
+        @cache
+        def lost(word: str) -> frozenset[str]:
+            tokens = [token for token in self._segment(word).split() if token != RESERVED[UNK]]
+            return frozenset(word) - set(self.pipeline.join(tokens))
+
+        sides = (self._sentences(self.splits["train"], side) for side in self._limits)
+        found = [
+            characters
+            for source, target in zip(*sides, strict=True)
+            if (characters := set[str]().union(*map(lost, source + target)))
+        ]
+        counts = commonest(Counter(chain.from_iterable(found)), size=_CHARACTERS_NAMED)
+        return {"pairs": len(found), "characters": list(counts)}
 
     def _starting_pipeline(self) -> TextPipeline:
         settings, train = self._settings, self.splits["train"]
@@ -76,13 +104,19 @@ class EncodedCorpus:
         if settings.like:
             return replace(load_pipeline(settings.like), max_source_words=self._cut["src"])
         styles = {example.style for example in train}
+        tagged, own = tuple(sorted(styles - {""})), {}
+        if settings.pretrained_model:
+            logger.info(f"reading {settings.pretrained_model}")
+            base, files = describe(settings.pretrained_model, tagged)
+            own = dict[str, Any](base=base, files=files)
         return PIPELINES[settings.tokenizer](
             language=settings.language,
             lowercase=settings.lowercase,
             tokenizer=settings.tokenizer,
             max_source_words=self._cut["src"],
-            styles=tuple(sorted(styles - {""})),
+            styles=tagged,
             untagged="" in styles and len(styles) > 1,
+            **own,
         )
 
     def _check_styles(self) -> None:
@@ -165,6 +199,10 @@ class EncodedCorpus:
                 "tgt": dictionary_text(whole_words(target), {}),
             }
         words = source + target
+        if settings.pretrained_model:  # every row in its place, and no filler
+            _, symbols = self.pipeline.learn(words, 0)
+            text = "".join(f"{symbol} {n + tags[symbol]}\n" for symbol, n in symbols.items())
+            return dict.fromkeys(self._limits, text)
         if settings.words:
             symbols = whole_words(words)
         else:

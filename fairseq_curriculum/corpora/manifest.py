@@ -24,6 +24,14 @@ class Settings(TypedDict):
     """The fields of `TextSettings`."""
 
 
+class Unwritable(TypedDict):
+    """The training pairs with a character that a pretrained model cannot write."""
+
+    pairs: int
+    characters: list[str]
+    """The commonest."""
+
+
 class Manifest(TypedDict):
     corpus: str
     settings: Settings
@@ -35,6 +43,7 @@ class Manifest(TypedDict):
     first_pair: NotRequired[list[str]]
     oddities: NotRequired[dict[str, int]]
     """Among the training pairs, before any were dropped."""
+    unwritable: NotRequired[Unwritable]
 
 
 MANIFEST = Format(

@@ -129,7 +129,7 @@ def _write_sentences(
         }
     for side, text in encoded.dictionaries.items():
         (folder / "tokens" / f"dict.{side}").write_text(text, encoding="utf-8")
-    return {
+    manifest: Manifest = {
         "corpus": corpus.name,
         "settings": cast(Settings, corpus.settings | {"text": asdict(settings)}),
         "styles": list(encoded.pipeline.styles),
@@ -142,6 +142,9 @@ def _write_sentences(
         "first_pair": [first.source, first.references[0]],
         "oddities": odd,
     }
+    if unwritable := encoded.unwritable():
+        manifest["unwritable"] = unwritable
+    return manifest
 
 
 def _write_text(folder: Path, split: str, examples: Sequence[Example], lowercase: bool) -> int:

@@ -7,10 +7,14 @@ from typing import Any, Self
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
+from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED
 from fairseq_curriculum.text.scripts import unspaced_tokeniser
 from fairseq_curriculum.text.stored import PIPELINE_FILE, PIPELINES, TOKENIZERS, load_pipeline
 
 OVERLONG = ("cut", "drop")
+_OF_A_VOCABULARY = (
+    "tokenizer", "bpe_size", "words", "vocab_size", "min_count", "separate_dictionaries",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,12 +35,18 @@ class TextSettings:
     drop: Sequence[str] = ()
     like: str | None = None
     """A prepared folder or a model folder, whose pipeline and dictionaries are used as they are."""
+    pretrained_model: str | None = None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         """From the options that the user gave. Others follow `like`, or else the language."""
         if given.get("like"):
             return cls(**_following(Path(given["like"]), given))
+        if given.get("pretrained_model"):
+            if other := [name for name in _OF_A_VOCABULARY if given.get(name)]:
+                flag = other[0].replace("_", "-")
+                raise UserError(f"--pretrained-model brings its own tokeniser; leave out --{flag}")
+            return cls(**{**given, "tokenizer": PRETRAINED})
         unspaced = unspaced_tokeniser(given.get("language", cls.language)) and not given.get(
             "words"
         )
@@ -44,7 +54,8 @@ class TextSettings:
         return cls(**defaults | dict(given))
 
     def __post_init__(self) -> None:
-        if self.tokenizer not in TOKENIZERS:
+        pretrained = self.tokenizer == PRETRAINED and (self.pretrained_model or self.like)
+        if self.tokenizer not in TOKENIZERS and not pretrained:
             raise UserError(f"--tokenizer is {self.tokenizer!r}; give {', '.join(TOKENIZERS)}")
         PIPELINES[self.tokenizer].check(language=self.language, whole_words=self.words)
         if self.words and self.bpe_size:
@@ -75,7 +86,7 @@ def _following(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
         "tokenizer": pipeline.tokenizer,
         "words": not pipeline.makes_pieces,
         "separate_dictionaries": source != target,
-        **dict.fromkeys(["bpe_size", "vocab_size", "min_count"]),
+        **dict.fromkeys(["bpe_size", "vocab_size", "min_count", "pretrained_model"]),
     }
     if pipeline.max_source_words:
         fixed |= {"max_source_words": pipeline.max_source_words, "overlong": "cut"}

@@ -51,6 +51,13 @@ def summary(folder: PreparedFolder) -> str:
     sizes = f"joint dictionary: {types['src']:,} {'words' if text['words'] else 'BPE types'}"
     if text["separate_dictionaries"]:
         sizes = f"dictionaries: {types['src']:,} source and {types['tgt']:,} target words"
+    if unwritable := folder.manifest.get("unwritable"):
+        count, examples = unwritable["pairs"], printable(" ".join(unwritable["characters"]))
+        sizes = (
+            f"joint dictionary: the pretrained model's {types['src']:,} tokens\n"
+            f"training pairs with characters that the model cannot write: {count:,}"
+            f"{f', most often {examples}' if count else ''}"
+        )
     data = f"data folder for fairseq-train: {shlex.quote(str(folder.bin))}"
     return "\n".join(
         [table, "", *_pair_lines(folder.manifest), sizes, *overlong_lines(folder), data]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fairseq_curriculum.formats.binarised import BinarisedPairs, Sentences
 from fairseq_curriculum.text.pieces import join_pieces
+from fairseq_curriculum.text.stored import PIPELINE_FILE, load_pipeline
 from fairseq_curriculum.text.symbols import DIRECTION_TAG, EOS
 
 DEFAULT_METRICS = ("edit-distance", "length", "rarity")
@@ -104,10 +105,19 @@ class Difficulties:
         sides = (self._pairs.source_symbols, self._pairs.target_symbols)
         return [np.array(symbols, dtype=object) for symbols in sides]
 
+    @cached_property
+    def _join(self) -> Callable[[list[str]], list[str]]:
+        """By the prepared folder's pipeline, or else by the marks that the pieces bear."""
+        data = self._pairs.folder.resolve()
+        if data.name != "bin" or not (data.parent / PIPELINE_FILE).is_file():
+            return join_pieces
+        pipeline = load_pipeline(data.parent)
+        return lambda pieces: pipeline.join(pieces).split()
+
     def _edit_distances(self, unit: str, normalised: bool) -> Iterator[Any]:
         spell: dict[str, Callable[[list[str]], Sequence[str]]] = {
-            "word": join_pieces,
-            "char": lambda pieces: " ".join(join_pieces(pieces)),
+            "word": lambda pieces: self._join(pieces),
+            "char": lambda pieces: " ".join(self._join(pieces)),
         }
         for start, source in zip(self._starts, self._sources(), strict=True):
             # By symbol, since two dictionaries give one word different ids.

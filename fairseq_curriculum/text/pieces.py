@@ -1,7 +1,8 @@
 """The two ways in which pieces spell words.
 
 subword-nmt marks a piece whose word goes on: `bob@@ cat`. SentencePiece marks one that begins a
-word: `▁bob cat`. With the second kind, a word is known to have ended only at the next piece.
+word: `▁bob cat`, and so does BART's byte-level BPE: `Ġbob cat`. With the second kind, a word is
+known to have ended only at the next piece.
 """
 
 import re
@@ -13,6 +14,9 @@ GOES_ON, BEGINS = "@@", "▁"
 
 _GOES_ON = re.compile(r"(?<=[^\s@])@@(?: |$)")
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+# Byte-level BPE writes a visible byte as its Latin-1 character, and the others from U+0100 on.
+_HIDDEN_BYTES = dict(enumerate([*range(0x21), *range(0x7F, 0xA1), 0xAD], 0x100))
+_SPACE_BYTE = "Ġ"
 
 
 def join_continued(pieces: Sequence[str]) -> str:
@@ -24,6 +28,17 @@ def begun_surface(piece: str) -> str:
     if byte := _BYTE.fullmatch(piece):
         return bytes.fromhex(byte[1]).decode(errors="surrogateescape")
     return piece.replace(BEGINS, " ")
+
+
+def byte_level_surface(piece: str) -> str:
+    return (
+        piece.translate(_HIDDEN_BYTES).encode("latin-1", "replace").decode(errors="surrogateescape")
+    )
+
+
+def _are_byte_level(pieces: Sequence[str]) -> bool:
+    """Ġ is also a Maltese capital, but no language begins every third word with it."""
+    return 3 * sum(piece.startswith(_SPACE_BYTE) for piece in pieces) > len(pieces)
 
 
 def whole_characters(text: str, errors: str = "replace") -> str:
@@ -40,11 +55,15 @@ def join_begun(pieces: Sequence[str]) -> str:
 
 def join_pieces(pieces: Sequence[str]) -> list[str]:
     """The words that pieces of either kind spell, for data that may lack a pipeline."""
+    if _are_byte_level(pieces):
+        return byte_level_surface("".join(pieces)).split()
     return (join_begun if BEGINS in "".join(pieces) else join_continued)(pieces).split()
 
 
 def has_marks(text: str) -> bool:
     """Whether `text` holds pieces of either kind."""
+    if _SPACE_BYTE in text and _are_byte_level(text.split()):
+        return True
     return BEGINS in text or (GOES_ON in text and bool(_GOES_ON.search(text)))
 
 

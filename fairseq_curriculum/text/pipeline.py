@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.symbols import (
@@ -18,12 +18,22 @@ from fairseq_curriculum.text.symbols import (
 )
 
 
+class Frame(NamedTuple):
+    """Special tokens that a pretrained model expects, and that fairseq's data files leave out."""
+
+    before: Sequence[str] = ()
+    after: Sequence[str] = ()
+    """Around a source."""
+    opening: Sequence[str] = ()
+    """At the beginning of every output."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class TextPipeline(ABC):
     """Raw text is cleaned, split into words (`tokenize`), and each word into tokens (`segment`).
 
     The fields are what pipeline.json holds; one with a `file` in its metadata holds that file's
-    bytes. `encode` keeps the first `max_source_words` words.
+    bytes, and one with `files` those of several, by name. `encode` keeps the first `max_source_words` words.
     """
 
     tokenises: ClassVar[bool] = True
@@ -58,7 +68,7 @@ class TextPipeline(ABC):
         """A source sentence as space-separated model tokens. A leading tag stays whole."""
         style, text = self.split_tag(clean(raw))
         words = self.tokenize(text)[: self.max_source_words]
-        return " ".join([*([style_tag(style)] if style else []), *map(self.segment, words)])
+        return " ".join([*([style_tag(style)] if style else []), *self.segment_all(words)])
 
     def decode(self, tokens: str) -> str:
         """Readable text for space-separated model tokens, less any leading tag."""
@@ -72,6 +82,10 @@ class TextPipeline(ABC):
     def makes_pieces(self) -> bool:
         """As against leaving each word whole."""
         return True
+
+    @property
+    def frame(self) -> Frame:
+        return Frame()
 
     def can_decode(self, lines: Sequence[str]) -> bool:
         """False for a model's lines that `decode` would harm, since they are text already."""
@@ -100,6 +114,14 @@ class TextPipeline(ABC):
     @abstractmethod
     def segment(self, word: str) -> str:
         """One word as space-separated model tokens."""
+
+    def segment_first(self, word: str) -> str:
+        """The same for a sentence's first word, which has no space before it."""
+        return self.segment(word)
+
+    def segment_all(self, words: Sequence[str]) -> list[str]:
+        """The tokens of each word of a sentence."""
+        return [*map(self.segment_first, words[:1]), *map(self.segment, words[1:])]
 
     @abstractmethod
     def join(self, tokens: Sequence[str]) -> str:

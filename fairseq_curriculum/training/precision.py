@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.models.pretrained.model import Pretrained
 
 CHOICES = ("off", "bf16", "auto")
 
@@ -42,6 +43,8 @@ def choose(
 ) -> tuple[bool, str]:
     """Whether to use bfloat16, and why. `common` holds fairseq's own flags for low precision."""
     own = next((f"--{name}" for name in ("fp16", "bf16", "amp") if getattr(common, name)), None)
+    if common.amp and isinstance(model, Pretrained):
+        model.refuse_float16()
     if asked == "off":
         return False, "as asked"
     if own and asked == "bf16":

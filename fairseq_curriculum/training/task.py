@@ -24,6 +24,7 @@ from fairseq_curriculum.curriculum.ranking import ORDERS, TIES, Ranking
 from fairseq_curriculum.curriculum.sampler import BatchLimits, PoolSampler
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
+from fairseq_curriculum.models.pretrained.model import bind_to_folder
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.training import precision
 from fairseq_curriculum.training.dev_bleu import bleu_so_far, joining_pieces
@@ -105,6 +106,8 @@ class CurriculumTranslationTask(TranslationTask):
         sidecars.annotate(pairs, DEFAULT_METRICS)
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
+        if getattr(cfg, "base_model", None) == "":
+            bind_to_folder(cfg, self._folder(1))
         model = super().build_model(cfg, from_checkpoint)
         if self.cfg.eval_bleu and (folder := PreparedFolder.around(self._folder(1))):
             self._pipeline = folder.pipeline

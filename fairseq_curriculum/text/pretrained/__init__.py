@@ -1,0 +1,1 @@
+"""The tokeniser of a pretrained Hugging Face model, as a text pipeline."""
