@@ -47,6 +47,8 @@ def test_a_printed_recipe_is_the_same_study_even_as_windows_saves_it(lab, capsys
     for old, new, message in [
         ("seeds =", "seed =", "mine.toml: there is no key 'seed'; did you mean seeds?"),
         ("version = 1", "version = 2", "newer fairseq-curriculum"),
+        ("version = 1", "", "states no version; put `version = 1` at its top"),
+        ("version = 1", 'version = "1"', "write `version = 1`, without quotation marks"),
         ("version = 1", "version = ", "line 3"),
     ]:
         copy.write_text(text.replace(old, new))

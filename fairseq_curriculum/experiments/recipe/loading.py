@@ -117,11 +117,16 @@ def _read(name: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not TOML: {error}") from error
     try:
-        if given.get("version") != schema.VERSION:
+        version, line = given.get("version"), f"`version = {schema.VERSION}`"
+        if version is None:
+            raise UserError(f"it states no version; put {line} at its top, above any [table]")
+        if isinstance(version, int) and version > schema.VERSION:
             raise UserError(
-                f"its version is {given.get('version', 'missing')!r}, and this release reads "
-                f"`version = {schema.VERSION}`; a newer one needs a newer fairseq-curriculum"
+                f"its version is {version}, and this release reads {line}; a newer one needs a "
+                "newer fairseq-curriculum"
             )
+        if version != schema.VERSION:
+            raise UserError(f"its version is {version!r}; write {line}, without quotation marks")
         schema.check(given)
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
