@@ -1,5 +1,6 @@
 """A whole study: run what is left, score, report."""
 
+import logging
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypedDict
@@ -8,10 +9,13 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.machine import Machine
 from fairseq_curriculum.experiments.run.processes import locked_study
+from fairseq_curriculum.experiments.run.record import read_record
 from fairseq_curriculum.experiments.run.runner import Runner
 from fairseq_curriculum.experiments.run.steps import STAGES, Train
 from fairseq_curriculum.experiments.run.study import Study, steps_of
-from fairseq_curriculum.storage.versioned import Format
+from fairseq_curriculum.storage.versioned import DamagedError, Format
+
+logger = logging.getLogger(__name__)
 
 
 class _Marker(TypedDict):
@@ -19,7 +23,8 @@ class _Marker(TypedDict):
     recipe: dict[str, Any]
 
 
-_FORMAT = Format("fairseq-curriculum experiment", 1, _Marker, "delete it, and run the study again")
+_NAME = "fairseq-curriculum experiment"
+_FORMAT = Format(_NAME, 1, _Marker, "it is written anew")
 _REPORT_FILES = ("report.html", "report.md", "report.json", "figures")
 
 
@@ -35,10 +40,7 @@ def run_experiment(
         raise UserError(f"{out} is a file; OUT names the folder to write")
     out.mkdir(parents=True, exist_ok=True)
     with locked_study(out) as lock:
-        if marker.exists():
-            _FORMAT.read(marker)
-        elif taken := [name for name in (*_REPORT_FILES, "manifest.json") if (out / name).exists()]:
-            raise UserError(f"{out} holds {taken[0]}, which is not ours; choose another OUT")
+        _require_own_folder(out, marker)
         _FORMAT.write(marker, {"command": command, "recipe": study.recipe.settings})
         runner = Runner(study, machine, stages, lock)
         parts = runner.run()
@@ -58,6 +60,23 @@ def run_experiment(
         hopeless = any(part.trials and len(part.diverged) == len(part.trials) for part in parts)
         fix = "give lower rates in tune.lr" if hopeless else "once that is mended, run this again"
         raise UserError(f"{len(failed)} of the steps failed, first {failed[0].failure}; {fix}")
+
+
+def _require_own_folder(out: Path, marker: Path) -> None:
+    """Where the marker is damaged or gone, the steps' records show that the folder is a study."""
+    ours = any(map(read_record, [*out.glob("runs/*"), *out.glob("data/*")]))
+    if marker.is_file():
+        try:
+            _FORMAT.read(marker)
+            return
+        except DamagedError as error:
+            remains = marker.read_bytes().strip(b"\0 \r\n")
+            if ours or not remains or _NAME.encode() in remains:
+                logger.warning(f"warning: {error}")
+                return
+    names = (marker.name, *_REPORT_FILES, "manifest.json")
+    if not ours and (taken := [name for name in names if (out / name).exists()]):
+        raise UserError(f"{out} holds {taken[0]}, which is not ours; choose another OUT")
 
 
 def _require_dev_scores(steps: list[Step], out: Path) -> None:

@@ -69,7 +69,10 @@ def test_a_damaged_record_is_named_and_written_anew(lab, caplog, content):
     assert (lab.calls(), (work(lab), findings(lab))) == ([], before)
 
 
-def test_a_changed_sidecar_gets_another_folder_and_the_first_counts_again_once_it_is_back(lab):
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_changed_sidecar_gets_another_folder_and_the_first_counts_again_once_it_is_back(
+    lab, damaged
+):
     def annotate(seed):
         np.save("mine.npy", np.random.default_rng(seed).random(130))
         assert main(["annotate", "prepared", "--from-file", "mine.npy", "--name", "mine"]) == 0
@@ -78,6 +81,8 @@ def test_a_changed_sidecar_gets_another_folder_and_the_first_counts_again_once_i
     annotate(1)
     lab(*options)
     first = work(lab)
+    for record in lab.out.glob("runs/*/step.json") if damaged else ():
+        record.write_text("")
     annotate(2)
     lab(*options)
     assert [call["--difficulty"] for call in lab.calls("train")] == ["mine", "mine"]
@@ -111,3 +116,76 @@ def test_a_diverged_rate_stays_so_without_its_log(lab):
         log.unlink()
     lab(*options)
     assert lab.calls() == []
+
+
+@pytest.mark.parametrize("lost", [["checkpoint_last.pt", "train.log"], ["*.pt"], ["*.pt", "*.log"]])
+def test_a_decoded_run_is_finished_without_its_record(lab, lost):
+    lab(*SMALL, *DECODE)
+    (run,) = lab.out.glob("runs/baseline-seed2-*")
+    for path in [path for pattern in lost for path in run.glob(pattern)]:
+        path.unlink()
+    (run / "step.json").write_text("")
+    before = work(lab)
+    assert {line[0] for line in lab(*SMALL, "--dry-run").splitlines()} == {"#"}
+    lab(*SMALL)
+    assert (lab.calls(), work(lab)) == ([], before)
+
+
+def test_a_finished_log_counts_in_a_copy_without_checkpoints_or_records(lab):
+    lab(*TUNED, *DECODE)  # the rate that lost has no outputs
+    for path in [*lab.out.rglob("*.pt"), *lab.out.rglob("step.json")]:
+        path.unlink()
+    lab(*TUNED, *DECODE)
+    assert lab.calls() == []
+
+
+def test_a_run_that_cannot_be_resumed_is_set_aside_with_its_best_checkpoint(lab):
+    lab(*SMALL, "--until", "train")
+    (run,) = lab.out.glob("runs/baseline-seed2-*")
+    (run / "checkpoint_best.pt").write_text("the only copy")
+    for name in ("checkpoint_last.pt", "train.log", "step.json"):
+        (run / name).unlink()
+    script = lab(*SMALL, "--until", "train", "--dry-run")
+    assert "move its folder away" in script
+    assert {line[0] for line in script.splitlines()} == {"#"}
+    lab(*SMALL, *DECODE)
+    assert len(lab.calls("train")) == 1
+    assert (run.with_name(f"{run.name}.old1") / "checkpoint_best.pt").read_text() == "the only copy"
+
+
+def test_a_damaged_record_that_alone_named_its_data_says_so(lab, caplog):
+    lab(*SMALL, "--until", "train")
+    (run,) = lab.out.glob("runs/baseline-seed2-*")
+    next(run.glob("data-*")).unlink()
+    (run / "step.json").write_text("")
+    lab(*SMALL, "--until", "train")
+    assert "if you have changed a sidecar since" in caplog.text
+
+
+@pytest.mark.parametrize("kept", [0, 100])
+def test_an_output_that_is_cut_short_is_decoded_again(lab, kept):
+    lab(*SMALL, *DECODE)
+    output = next(lab.out.rglob("output.txt"))
+    whole = output.read_bytes()
+    output.write_bytes(whole[:kept])
+    lab(*SMALL, *DECODE)
+    assert (len(lab.calls()), output.read_bytes()) == (1, whole)
+
+
+@pytest.mark.parametrize("content", ["", '{"for', None])
+def test_a_damaged_or_deleted_marker_is_written_anew(lab, content):
+    lab(*SMALL, *DECODE)
+    marker = lab.out / "experiment.json"
+    (lab.out / "report.html").touch()
+    marker.unlink()
+    if content is not None:
+        marker.write_text(content)
+    lab(*SMALL, *DECODE)
+    assert (lab.calls(), json.loads(marker.read_text())["version"]) == ([], 1)
+
+
+def test_another_programs_experiment_json_is_left_alone(lab):
+    lab.out.mkdir()
+    (lab.out / "experiment.json").write_text('{"mine": 1}')
+    assert "holds experiment.json, which is not ours" in lab(*SMALL, status=1)
+    assert (lab.out / "experiment.json").read_text() == '{"mine": 1}'

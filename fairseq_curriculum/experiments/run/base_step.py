@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import Any, ClassVar, cast
 
 from fairseq_curriculum.experiments.recipe.flags import Flags
-from fairseq_curriculum.experiments.run.record import RECORD, RECORD_FILE, Record, read_record
+from fairseq_curriculum.experiments.run.record import (
+    RECORD,
+    RECORD_FILE,
+    Record,
+    data_read,
+    read_record,
+    stamp,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -42,9 +49,13 @@ class Step:
         """The small file that later steps and the report read. Without it the step runs again."""
         raise NotImplementedError
 
+    @property
+    def has_product(self) -> bool:
+        return self.product.is_file()
+
     def ran_to_its_end(self) -> bool:
         """Whether the command has finished unseen: on a cluster, or as the runner was killed."""
-        return self.product.is_file()
+        return self.has_product
 
     def collect(self) -> None:
         """Checks and tidies what the command left. Raises `UserError` if it is of no use."""
@@ -61,20 +72,32 @@ class Step:
 
     def note(self, **changes: Any) -> None:
         RECORD.write(self.folder / RECORD_FILE, cast(Record, self.record | changes))
+        if "state" in changes and self.data:
+            stamp(self.folder, self.data)
 
     def mend_record(self) -> None:
         """Brings a damaged or older record up to date, and says what could not be."""
         if (self.folder / RECORD_FILE).is_file() and not read_record(self.folder):
             logger.warning(f"warning: {RECORD.damaged(self.folder / RECORD_FILE, 'unreadable')}")
+            if self.data and data_read(self.folder) is None:
+                logger.warning(
+                    f"warning: nothing else says what {self.folder} read, so it counts for the "
+                    "present data; if you have changed a sidecar since, move that folder away"
+                )
             self.note()
 
     @property
     def state(self) -> str:
-        """waiting, new, started, failed, done, or stale if its product has been deleted."""
+        """waiting, new, started, failed, done, or stale if its product is gone or cut short."""
         if self.waits_for:
             return "waiting"
         state = self.record["state"]
-        return "stale" if state == "done" and not self.product.exists() else state
+        return "stale" if state == "done" and not self.has_product else state
+
+    @property
+    def hindrance(self) -> str | None:
+        """Why its folder must be set aside before it can run, if it must."""
+        return f"{self.product} is gone or cut short" if self.state == "stale" else None
 
     @property
     def done(self) -> bool:

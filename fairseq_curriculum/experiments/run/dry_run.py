@@ -9,7 +9,7 @@ from fairseq_curriculum.experiments.run.study import Study, steps_of
 
 
 def dry_run(study: Study, stages: Collection[str]) -> Iterator[str]:
-    """A shell script. What is finished, and what needs a value not yet known, is a comment."""
+    """A shell script. What is finished, and what cannot safely run yet, is a comment."""
     parts = study.plan(lambda step: step.finished)
     diverged = {trial.folder for part in parts for trial in part.diverged}
     for step in steps_of(parts):
@@ -23,9 +23,9 @@ def dry_run(study: Study, stages: Collection[str]) -> Iterator[str]:
             yield f"# {step.name}: {'diverged' if step.folder in diverged else 'done'}"
             continue
         notes = [f"after {', '.join(step.waits_for)}"] if step.waits_for else []
-        if step.state == "stale":
-            notes.append("what it wrote is gone, so move its folder away first")
+        if hindered := bool(step.hindrance):
+            notes.append("some of what it wrote is gone, so move its folder away first")
         folder, log = shlex.quote(str(step.folder)), shlex.quote(str(step.log))
         command = f"mkdir -p {folder} && {step.command} >> {log} 2>&1"
         yield f"# {': '.join([step.name, *notes])}"
-        yield "# " + command.replace("\n", "\n# ") if unknown else command
+        yield "# " + command.replace("\n", "\n# ") if unknown or hindered else command

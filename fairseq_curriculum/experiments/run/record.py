@@ -7,6 +7,7 @@ from typing import Any, NotRequired, TypedDict
 from fairseq_curriculum.storage.versioned import DamagedError, Format
 
 RECORD_FILE = "step.json"
+_STAMP = "data-"
 
 
 class _StoredPoint(TypedDict):
@@ -49,11 +50,22 @@ def read_record(folder: Path) -> Record | None:
         return None
 
 
+def stamp(folder: Path, data: str) -> None:
+    """Repeats the record's fingerprint as an empty file's name, which outlasts damage to both."""
+    (folder / f"{_STAMP}{data}").touch()
+
+
+def data_read(folder: Path) -> str | None:
+    """The fingerprint of what the step in `folder` read, if that is known."""
+    if record := read_record(folder):
+        return record["data"]
+    return next((path.name.removeprefix(_STAMP) for path in folder.glob(f"{_STAMP}*")), None)
+
+
 def folder_for(usual: Path, data: str) -> Path:
     """Where a step runs on `data`: beside its usual folder, if that has work on other data."""
     other = usual.with_name(f"{usual.name}-{data[:6]}")
-    record = read_record(usual)
-    return other if data and (other.exists() or (record and record["data"] != data)) else usual
+    return other if data and (other.exists() or data_read(usual) not in (None, data)) else usual
 
 
 def reported_curve(train: Path, lr: object) -> StoredCurve | None:

@@ -83,8 +83,8 @@ class Runner:
             self._mended.add(step.folder)
             step.mend_record()
         for step in self._ready(steps):
-            if step.state == "stale":
-                self._start_afresh(step, f"{step.product} is gone")
+            if reason := step.hindrance:
+                self._start_afresh(step, reason)
             elif step.finished:
                 self._collect(step)
             elif isinstance(step, Decode) and not step.train.checkpoint.is_file():
@@ -96,7 +96,7 @@ class Runner:
 
     def _train_again(self, step: Decode) -> None:
         """Outputs of the old weights must not stand beside new ones, nor be deleted unasked."""
-        if any(step.train.folder.glob(f"*/{step.product.name}")):
+        if step.train.has_outputs:
             self._fail(
                 step,
                 f"{step.train.checkpoint} is gone, and training again would replace that run's "

@@ -4,6 +4,7 @@ import logging
 import shlex
 import sys
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 
 from fairseq_curriculum.commands import FairseqCommand
@@ -24,6 +25,7 @@ from fairseq_curriculum.storage.staging import write_text
 logger = logging.getLogger(__name__)
 
 STAGES = ("prepare", "train", "decode", "report")
+_OUTPUT_FILE = "output.txt"
 _TASK = ("--task", "curriculum_translation")
 
 
@@ -92,8 +94,27 @@ class Train(Step):
     def product(self) -> Path:
         return self.folder / RECORD_FILE
 
+    @property
+    def has_outputs(self) -> bool:
+        """Only a finished run is decoded, so these say that it is, whatever else is lost."""
+        return any(path.stat().st_size for path in self.folder.glob(f"*/{_OUTPUT_FILE}"))
+
     def ran_to_its_end(self) -> bool:
-        return self.checkpoint.is_file() and "| done training in " in log_tail(self.log)
+        ended = "| done training in " in log_tail(self.log)
+        return ended and (self.checkpoint.is_file() or bool(read_curve(self.log).points))
+
+    @property
+    def finished(self) -> bool:
+        return super().finished or (not self.waits_for and self.has_outputs)
+
+    @property
+    def hindrance(self) -> str | None:
+        """With nothing to resume, fairseq would start from scratch and write over what is there."""
+        last = self.folder / "checkpoint_last.pt"
+        if self.finished or last.is_file():
+            return None
+        earlier = [*self.folder.glob("checkpoint*.pt"), *self.folder.glob("*/*.txt")]
+        return f"{last} is gone" if earlier else None
 
     @property
     def curve(self) -> Curve:
@@ -106,7 +127,8 @@ class Train(Step):
 
     def mend_record(self) -> None:
         super().mend_record()
-        if self.done and "curve" not in self.record and not self._keep_curve():
+        counts = self.done or self.has_outputs
+        if counts and "curve" not in self.record and not self._keep_curve():
             logger.warning(
                 f"warning: {self.log} is missing or empty, and held the only copy of that run's "
                 "dev scores. The run still counts; put the log back to have its curve"
@@ -133,7 +155,10 @@ class Train(Step):
         return '"valid_num_updates"' in log_tail(self.log, 1_000_000)
 
     def collect(self) -> None:
-        if not self.checkpoint.is_file() or (not self._keep_curve() and self._validated):
+        # A run that has no record may be a copy that was made without its checkpoints.
+        saved = self.checkpoint.is_file() or self.state == "new"
+        scored = saved and (self._keep_curve() or not self._validated)
+        if not scored and not self.has_outputs:
             raise UserError("training ended without a finite validation score and a checkpoint")
         if chosen := precisions(self.log):
             self.note(mixed_precision=chosen)
@@ -163,7 +188,15 @@ class Decode(Step):
 
     @property
     def product(self) -> Path:
-        return self.folder / "output.txt"
+        return self.folder / _OUTPUT_FILE
+
+    @cached_property
+    def _sources(self) -> int:
+        return PreparedFolder.open(self.train.prepared).counts(self.split)["sources"]
+
+    @property
+    def has_product(self) -> bool:
+        return self.product.is_file() and self.product.read_bytes().count(b"\n") >= self._sources
 
     @property
     def _results(self) -> Path:
@@ -171,17 +204,17 @@ class Decode(Step):
 
     def ran_to_its_end(self) -> bool:
         ending = f"\nGenerate {self.split} with beam="
-        return self.product.is_file() or ending in log_tail(self._results)
+        return self.has_product or ending in log_tail(self._results)
 
     def collect(self) -> None:
         """Keeps the finished sentences alone, which are a tenth the size of fairseq's file."""
-        if self.product.is_file():
+        if self.has_product:
             return
         prepared = PreparedFolder.open(self.train.prepared)
         log = parse_generate_log(
             read_lines(self._results),
             name=str(self._results),
-            count=prepared.counts(self.split)["sources"],
+            count=self._sources,
         )
         write_text(self.product, "".join(f"{prepared.pipeline.decode(t)}\n" for t in log.tokens))
         self._results.unlink()
