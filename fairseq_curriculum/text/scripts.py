@@ -13,6 +13,11 @@ UNSPACED = re.compile(
 _TOKENISERS = {"zh": "zh", "yue": "zh"} | dict.fromkeys(
     ["ja", "th", "lo", "bo", "my", "km"], "char"
 )
+_SENTENCE_END = re.compile(r"[.?!…。？！؟।][\"'”’»」)]*\s*$")
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text))
 
 
 def unspaced_tokeniser(language: str) -> str | None:

@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from fairseq_curriculum.corpora.examples import Drops
 from fairseq_curriculum.corpora.readers.columns import Layout
 from fairseq_curriculum.corpora.readers.files import corpus_lines, first_json_value
+from fairseq_curriculum.corpora.readers.json_documents import records_of
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.archives import inner_suffix, open_bytes
 
@@ -29,42 +30,18 @@ def json_records(path: Path, layout: Layout, drops: Drops) -> tuple[str, Iterato
     if inner_suffix(path) == ".json":
         document, more = first_json_value(path, layout.encoding)
         if not more:  # JSON Lines files are often named .json
-            return "record", enumerate(_records_of(document, layout), 1)
-    return "line", _line_records(path, layout.encoding, drops)
+            return "record", enumerate(records_of(path, document, layout), 1)
+    lines = _line_records(path, layout.encoding, drops)
+    head = list(islice(lines, 2))
+    if len(head) == 1 and _is_document(head[0][1]):  # and documents .jsonl or .txt
+        return "record", enumerate(records_of(path, head[0][1], layout), 1)
+    return "line", chain(head, lines)
 
 
-def _records_of(document: Any, layout: Layout) -> list[Any]:
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
-    values, rows = list(document.values()), document.get("data")
-    if isinstance(rows, list) and isinstance(names := document.get("columns"), list):
-        # pandas' orient="split"
-        return [
-            dict(zip(map(str, names), r, strict=False)) if isinstance(r, list) else r for r in rows
-        ]
-    if isinstance(rows, list) and "schema" in document:  # and its orient="table"
-        return rows
-    if len(values) == 1 and isinstance(values[0], list):  # {"data": [...]}
-        return values[0]
-    if not values or not all(isinstance(value, dict | list) for value in values):
-        return [document]
-    if not _is_by_columns(document, layout):
-        return values
-    records: defaultdict[object, dict[str, Any]] = defaultdict(dict)
-    for name, column in document.items():
-        for row, value in column.items() if isinstance(column, dict) else enumerate(column):
-            records[row][name] = value
-    return list(records.values())
-
-
-def _is_by_columns(document: dict[str, Any], layout: Layout) -> bool:
-    """{"source": {"0": ...}, ...}, as pandas writes by default, against {"id": {"source": ...}}."""
-    outer, first = list(document), next(iter(document.values()))
-    inner = list(first) if isinstance(first, dict) else []
-    if layout.is_header(outer) or layout.is_header(inner):
-        return not layout.is_header(inner)
-    numbered = [bool(keys) and all(map(str.isdecimal, keys)) for keys in (outer, inner)]
-    return numbered[1] if numbered[0] != numbered[1] else len(outer) < len(first)
+def _is_document(value: Any) -> bool:
+    """As against one record: ["a", "b"] or ["a", ["b", "c"]]."""
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(value, dict) or isinstance(first, dict | list)
 
 
 def _line_records(path: Path, encoding: str, drops: Drops) -> Iterator[tuple[int, Any]]:

@@ -11,12 +11,13 @@ from typing import Any
 from tqdm import tqdm
 
 from fairseq_curriculum.corpora.examples import Drops, Example, as_pairs, sentence
-from fairseq_curriculum.corpora.readers.cells import listed_sentences
+from fairseq_curriculum.corpora.readers.cells import doubt_about, listed_sentences
 from fairseq_curriculum.corpora.readers.columns import Layout, plain_name
-from fairseq_curriculum.corpora.readers.delimited import Row, find_delimiter, read_rows, usual_width
+from fairseq_curriculum.corpora.readers.delimited import Row, find_delimiter, read_rows
 from fairseq_curriculum.corpora.readers.files import corpus_lines
 from fairseq_curriculum.corpora.readers.headers import find_header, first_whole
 from fairseq_curriculum.corpora.readers.json_records import json_records, looks_like_json
+from fairseq_curriculum.corpora.readers.widths import Widths
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.cleaning import clean
 
@@ -27,6 +28,7 @@ FORMATS = ("table", "json")
 Record = tuple[int, Sequence[Any]]  # its line, and the values of the chosen columns
 
 _HEAD_ROWS = 50
+_NOT_TEXT = "value that is not text"
 _LABELS = ("isduplicate", "label")
 
 
@@ -48,7 +50,7 @@ def read_table_rows(path: Path, layout: Layout, drops: Drops) -> list[Example]:
         records = _pick_keys(path, unit, values, layout, drops)
     else:
         unit, records = "line", _pick_cells(path, layout, drops)
-    examples = []
+    examples, doubts = [], dict[str, int]()
     for line, (source, *cells) in tqdm(
         records, desc=f"reading {path.name}", unit=" rows", disable=None, leave=False
     ):
@@ -58,7 +60,7 @@ def read_table_rows(path: Path, layout: Layout, drops: Drops) -> list[Example]:
         references = []
         for target in _targets(cells, layout) or [None]:
             if not isinstance(source, str | None) or not isinstance(target, str | None):
-                drops.add("value that is not text", f"{path}, {unit} {line}")
+                drops.add(_NOT_TEXT, f"{path}, {unit} {line}")
                 continue
             source = sentence(source or "", path, line, unit)
             if source and (reference := sentence(target or "", path, line, unit)):
@@ -67,8 +69,17 @@ def read_table_rows(path: Path, layout: Layout, drops: Drops) -> list[Example]:
                 drops.add("empty sentence", f"{path}, {unit} {line}")
         if references:
             examples.append(Example(source, tuple(references)))
+            if layout.cell_lists and (doubt := doubt_about(source, references)):
+                doubts.setdefault(doubt, line)
+    for doubt, line in doubts.items():
+        logger.warning(f"warning: {path}, {unit} {line} {doubt}")
     if not examples:
         reasons = "".join(f"; dropped {reason}" for reason in drops.describe())
+        if _NOT_TEXT in drops.counts():
+            reasons += (
+                ". A source must be a string, and a target a string or a list of strings: choose "
+                "such keys with --source-column and --target-column, or save one pair a record"
+            )
         raise UserError(f"{path} holds no usable pair{reasons}")
     return examples
 
@@ -128,14 +139,34 @@ def _pick_keys(
     records = starmap(as_record, values)
     if not (head := list(islice(records, _HEAD_ROWS))):
         return
-    names = list(dict.fromkeys(key for _, record in head for key in record))
+    try:
+        layout.find_columns(_keys(head))
+    except ValueError:  # a chosen key may first come further down
+        head += records if layout.columns else ()
+    names = _keys(head)
     keys = [names[column] for column in _columns(str(path), names, layout)]
     _say_direction(path, keys)
+    longer = []
     for line, record in chain(head, records):
+        if len(record) > len(names) and str(len(record)) in record:  # an array
+            longer.append(line)
         if _has_pair([key in record for key in keys], layout):
             yield line, [record.get(key) for key in keys]
         else:
             drops.add("missing key", f"{path}, {unit} {line}")
+    _warn_of_unread(f"{path}, {unit}", longer)
+
+
+def _keys(records: list[tuple[int, dict[str, Any]]]) -> list[str]:
+    return list(dict.fromkeys(key for _, record in records for key in record))
+
+
+def _warn_of_unread(place: str, lines: list[int]) -> None:
+    if lines:
+        logger.warning(
+            f"warning: {place} {lines[0]} is the first of {len(lines):,} with further fields, "
+            "which are not read; if they are targets, give --target-column for each"
+        )
 
 
 def _pick_cells(path: Path, layout: Layout, drops: Drops) -> Iterator[Record]:
@@ -152,27 +183,32 @@ def _pick_cells(path: Path, layout: Layout, drops: Drops) -> Iterator[Record]:
     used = sorted({i for _, cells in head for i, cell in enumerate(cells) if cell.strip()})
     line, first = head[at] if at is not None else first_whole(head)
     kept = [i for i in used if i < len(first)]
-    if layout.columns != layout.names:  # by number, which may reach beyond this row
-        kept = list(range(max(len(cells) for _, cells in head)))
+    widths = Widths(lambda: read_rows(path, lines, delimiter, layout.quoting), delimiter)
+    if numbers := [int(column) for column in layout.columns if column.isdecimal()]:
+        widest = max(len(cells) for _, cells in head)
+        kept = list(range(widest if max(numbers) <= widest else widths.widest))
     names = [clean(first[i]) if i < len(first) else "" for i in kept]
-    varying = bool(layout.target_column) and (
-        bool(layout.more_targets) or usual_width(head)[1] < 0.9
-    )
     columns = [kept[column] for column in _columns(f"{path}, line {line}", names, layout)]
     if at is not None:
         _say_direction(path, [names[kept.index(column)] for column in columns])
         drops.add("above the header", f"{path}, line {head[0][0]}", count=at)
         head = head[at + 1 :]
-    total, ragged, width, last = 0, [], len(first), max(columns)
+    total, ragged, longer, width, last = 0, [], [], len(first), max(columns)
     # Some programs end every row but the header with a separator.
     padded = min((len(cells) for _, cells in head if len(cells) >= width), default=width)
     for line, cells in chain(head, rows):
         total += 1
         # An unquoted separator makes a row too long even where the cell pushed out is empty.
-        spare = cells[last + 1 :] if len(cells) > padded else cells[width:]
-        too_long = any(map(str.strip, spare)) and not (
-            varying and not _splits_prose(lines[line - 1], delimiter)
-        )
+        spare = cells[max(width, last + 1) :]
+        if len(cells) > max(padded, last + 1):
+            spare = cells[(min(columns[1:]) if layout.more_targets else last) + 1 :]
+        too_long = any(map(str.strip, spare))
+        if too_long and layout.target_column:
+            texts = [*(cells[column] for column in columns), *spare]
+            header = None if at is None else padded
+            too_long = not widths.holds_paraphrases(lines[line - 1], texts, header)
+            if not too_long and any(map(str.strip, cells[last + 1 :])):
+                longer.append(line)
         if too_long or (
             len(cells) <= last and not _has_pair([c < len(cells) for c in columns], layout)
         ):
@@ -188,11 +224,7 @@ def _pick_cells(path: Path, layout: Layout, drops: Drops) -> Iterator[Record]:
             "quote the sentences that hold the separator, or set --delimiter and --quoting. If "
             "rows hold several targets, give --source-column, and --target-column for each"
         )
-
-
-def _splits_prose(line: str, delimiter: str) -> bool:
-    """Whether an unquoted separator has a space after it, as a comma within a sentence has."""
-    return delimiter != "\t" and f"{delimiter} " in re.sub(r'"[^"]*"', "", line)
+    _warn_of_unread(f"{path}, line", longer)
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:
