@@ -120,6 +120,7 @@ class EncodedCorpus:
         )
 
     def _check_styles(self) -> None:
+        """A few sources with an unknown tag lose it, so that no seed turns them into an error."""
         train, like = self.splits["train"], self._settings.like
         if self.pipeline.styles and (tagged := sum(bool(e.style) for e in train)) < len(train):
             logger.warning(
@@ -129,11 +130,19 @@ class EncodedCorpus:
             )
         origin = f" of {like}" if like else ""
         for name, examples in self.splits.items():
-            if unknown := {example.style for example in examples} - {"", *self.pipeline.styles}:
-                raise UserError(
-                    f"{name} has the tag {style_tag(min(unknown))}, which no training "
-                    f"source{origin} has; mend the tag, or add training pairs with it"
-                )
+            known = {"", *self.pipeline.styles}
+            if not (strays := {e.source: e.style for e in examples if e.style not in known}):
+                continue
+            source, style = next(iter(strays.items()))
+            found = (
+                f"{name} has the tag {style_tag(style)}, which no training source{origin} has, "
+                f"first before {source[:60]!r}"
+            )
+            remedy = "mend the tag, or add training pairs with it"
+            if len(strays) > max(1, len(examples) // 20):
+                raise UserError(f"{found}; {remedy}")
+            logger.warning(f"warning: {found}. It is left out; {remedy}")
+            self.splits[name] = [e if e.style in known else e._replace(style="") for e in examples]
 
     def _texts(self, examples: Iterable[Example], side: str) -> Iterator[str]:
         return (self._words[e.source if side == "src" else e.references[0]] for e in examples)
