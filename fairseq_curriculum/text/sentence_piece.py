@@ -10,6 +10,7 @@ from typing import Any, Self
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.pieces import BEGINS, begun_surface, join_begun
 from fairseq_curriculum.text.pipeline import TextPipeline
+from fairseq_curriculum.text.scripts import unspaced_tokeniser
 from fairseq_curriculum.text.symbols import split_style, without_tag
 
 MODEL_FILE = "sentencepiece.model"
@@ -74,6 +75,8 @@ class SentencePiecePipeline(TextPipeline):
             byte_fallback=True,
             normalization_rule_name="identity",
             split_digits=True,  # so that numbers are copied, and no piece looks like a tag
+            # Where no space ends a word, a piece would grow into a whole clause.
+            max_sentencepiece_length=4 if unspaced_tokeniser(self.language) else 16,
             max_sentence_length=1 << 20,
             bos_id=-1,
             eos_id=-1,

@@ -93,3 +93,10 @@ def test_a_kept_word_is_asked_for_without_the_rest_of_its_clause(chinese):
         "杂志杂志吉他照片汽车", Options(keep=["吉他"]).resolved(folder)
     )
     assert [folder.pipeline.join(tokens) for tokens in source.query.keep] == ["吉他"]
+
+
+def test_no_piece_grows_into_a_clause(tmp_path):
+    path = save(tmp_path / "pairs.csv", table(CHINESE))
+    given = ("--no-header", "--valid", path, "--test", path, "--language", "zh")
+    pipeline = prepare_text("pairs", path, tmp_path / "out", *given).pipeline
+    assert max(len(piece) for text, _ in CHINESE for piece in pipeline.encode(text).split()) <= 4
