@@ -148,3 +148,13 @@ def test_a_dictionary_that_overwrites_symbols_trains(tmp_path, arch):
     fairseq("preprocess", *f"{flags} {task} --destdir bin".split(), cwd=tmp_path)
     assert read_symbols(tmp_path / "bin/dict.tgt.txt")[4:] == ["<unk>", "<s>", "</s>", *"abc"]
     train(tmp_path, tmp_path, f"{task} --competence-steps 1", arch)
+
+
+def test_the_pipeline_of_a_folder_with_other_dictionaries_is_refused(root):
+    data, other = root / "prepared/bin", root / "same-size"
+    flags = ("--path", root / "run/checkpoint_last.pt", "--tokenizer", "prepared", "--prepared")
+    result = fairseq("interactive", data, *flags, other, stdin="Hello.\n", check=False)
+    assert "same-size has other dictionaries" in refusal(result)
+    where = str(root / "run"), "checkpoint_last.pt", str(data)
+    with pytest.raises(UserError, match="same-size has other dictionaries"):
+        TransformerModel.from_pretrained(*where, tokenizer="prepared", prepared=str(other))
