@@ -7,8 +7,9 @@ from functools import cached_property, partial
 from importlib.util import find_spec
 from itertools import chain, islice
 from numbers import Integral
+from os import PathLike
 from pathlib import Path
-from typing import Any, Self, overload
+from typing import Any, Never, Self, overload
 
 from fairseq_curriculum.cores import thread_limit, usable_cores
 from fairseq_curriculum.decoding.engines.engine import (
@@ -58,8 +59,16 @@ class Paraphraser:
         engine: str = "auto",
         device: str = "auto",
         threads: int | None = None,
+        **unknown: Never,
     ) -> Self:
         """Uses the folder's CTranslate2 model where it can, and otherwise fairseq."""
+        if unknown:
+            raise UserError(
+                f"load has no option {next(iter(unknown))}; it takes engine, device and threads. "
+                "Give options such as n and beam to paraphrase"
+            )
+        if not isinstance(path, str | PathLike):
+            raise UserError(f"the path is {path!r}; name a model folder")
         paraphraser = cls(
             ModelFolder.open(path), engine=engine, device=str(device), threads=threads
         )

@@ -289,6 +289,13 @@ def test_bad_options_are_refused_before_any_input_is_read(paraphraser, options, 
         paraphraser.stream(iter(pytest.fail, None), **options)
 
 
+def test_a_wrong_argument_to_load_is_named():
+    with pytest.raises(UserError, match=r"no option beam; .* to paraphrase"):
+        Paraphraser.load("model", beam=3)
+    with pytest.raises(UserError, match="name a model folder"):
+        Paraphraser.load(None)
+
+
 def test_a_missing_value_from_a_table_is_named(paraphraser):
     with pytest.raises(UserError, match="sentence 2 is nan"):
         paraphraser(["hi", float("nan")])
