@@ -16,7 +16,8 @@ BIN = Path(sys.executable).parent
 REPOSITORY = Path(__file__).parents[1]
 
 _forkserver = multiprocessing.get_context("forkserver")
-_forkserver.set_forkserver_preload(["fairseq", "torch._dynamo"])
+_MODELS = [f"transformers.models.{kind}.modeling_{kind}" for kind in ("auto", "t5", "bart")]
+_forkserver.set_forkserver_preload(["fairseq", "torch._dynamo", *_MODELS])
 
 
 def _run_module(module, arguments, cwd, environment, streams):

@@ -51,6 +51,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("changes to the recipe").add_argument
     count = {"type": _positive, "metavar": "N"}
     repeated = {"action": "append", "default": []}
+    meaning = "fine-tune this Hugging Face model, with the recipe's option named pretrained"
+    add("--pretrained-model", metavar="NAME", help=meaning)
     add("--seeds", type=_seeds, metavar="1,2,3")
     add("--arms", type=_names, metavar="A,B", help="or all; the baseline always runs")
     add("--sizes", type=_names, metavar="50k,rest", help="training sizes")
@@ -78,16 +80,20 @@ def run(args: Namespace) -> None:
     values = {key: vars(args)[key] for key in ("seeds", "sizes") if vars(args)[key] is not None}
     if args.competence_steps:
         values["curriculum"] = {"steps": args.competence_steps}
+    prepare_flags = bool(flags["prepare"])
+    if args.pretrained_model:
+        for command in ("prepare", "train"):
+            flags[command]["pretrained-model"] = args.pretrained_model
     recipe = load_recipe(
         args.recipe,
-        options=args.option,
+        options=["pretrained"] * bool(args.pretrained_model) + args.option,
         assignments=args.set,
         values=values,
         flags=flags,
         arms=args.arms,
     )
     study = Study(recipe, args.input, args.out, vectors=args.vectors, ranks=args.ranks)
-    if study.preparations.given and (args.sizes or flags["prepare"]):
+    if study.preparations.given and (args.sizes or prepare_flags):
         raise UserError(f"{args.input} is already prepared; leave out --sizes and --prepare-flags")
     stages = ("prepare", "report") if args.report_only else STAGES[: STAGES.index(args.until) + 1]
     if args.dry_run:

@@ -14,6 +14,7 @@ from fairseq_curriculum.text.stored import PIPELINE_FILE, load_pipeline
 
 SETTINGS_FILE, WEIGHTS_FILE, CTRANSLATE2_FOLDER = "model.json", "model.safetensors", "ctranslate2"
 DICTIONARY_FILES = ("dict.src.txt", "dict.tgt.txt")
+CARD_FILE = "README.md"
 MODES = ("paraphrase", "rewrite")
 
 
@@ -77,6 +78,7 @@ class ModelFolder:
     def verify(self) -> int:
         """Reads every file. Returns how many had a checksum, which older folders lack."""
         stored, found = self.settings.get("checksums", {}), checksums(self.path)
+        stored = {name: value for name, value in stored.items() if name != CARD_FILE}  # to edit
         if changed := [name for name, checksum in stored.items() if found.get(name) != checksum]:
             raise damaged(
                 self.path, f"changed or missing since export: {printable(', '.join(changed))}"

@@ -167,20 +167,29 @@ class SourceReader:
         self._words_read += len(words)
         if self._words_read > _WORDS_BETWEEN_RESETS:  # subword-nmt remembers every word it meets
             self.pipeline, self._words_read = replace(self.pipeline), 0
-        return [self.pipeline.segment(word).split() for word in words]
+        return [tokens.split() for tokens in self.pipeline.segment_all(words)]
 
     def commonest_beginnings(self, source: Source, count: int) -> set[str]:
         """The first tokens of the `count` commonest words, but none that a kept word needs."""
         needed = {token for phrase in source.query.keep for token in phrase}
         words = [
-            pieces
+            (word, pieces)
             for word, pieces in zip(source.words, source.pieces, strict=True)
-            if words_of(word) and pieces[0] not in needed
+            if words_of(word) and pieces and pieces[0] not in needed
         ]
-        words.sort(key=lambda p: (len(p), self.source_ids.get(p[0], len(self.source_ids))))
-        forms = {
-            form
-            for first, *_ in words[:count]
-            for form in (first, first.lower(), first.capitalize(), first.title(), first.upper())
-        }
+        ids = self.source_ids
+        words.sort(key=lambda item: (len(item[1]), ids.get(item[1][0], len(ids))))
+        forms = {form for _, pieces in words[:count] for form in _cases(pieces[0])}
+        # BART spells a word in one way at the beginning of a sentence, and in another within it.
+        spellings = (
+            spell(form)
+            for word, _ in words[:count]
+            for form in _cases(word)
+            for spell in (self.pipeline.segment, self.pipeline.segment_first)
+        )
+        forms.update(spelling for spelling in spellings if " " not in spelling)
         return (forms & self._target) - needed
+
+
+def _cases(text: str) -> tuple[str, ...]:
+    return text, text.lower(), text.capitalize(), text.title(), text.upper()

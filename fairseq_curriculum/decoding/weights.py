@@ -22,7 +22,7 @@ def _tensors(model: Any) -> dict[str, torch.Tensor]:
 
 
 def save_weights(model: Any, folder: Path) -> None:
-    (folder / WEIGHTS_FILE).write_bytes(safetensors.torch.save(_tensors(model)))
+    (folder / WEIGHTS_FILE).write_bytes(safetensors.torch.save(_tensors(model), {"format": "pt"}))
 
 
 def load_model(folder: ModelFolder) -> Any:
@@ -39,7 +39,7 @@ def load_model(folder: ModelFolder) -> Any:
 
 
 def fill_weights(model: Any, folder: ModelFolder) -> None:
-    path = folder.path / WEIGHTS_FILE
+    path, model = folder.path / WEIGHTS_FILE, FAMILIES[folder.settings["model"]].stored(model)
     try:
         weights = safetensors.torch.load_file(path)
     except (FileNotFoundError, safetensors.SafetensorError) as error:

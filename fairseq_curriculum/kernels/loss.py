@@ -35,8 +35,10 @@ class _ProjectedLoss(torch.autograd.Function):
         peak = 1 - epsilon - share
         rows = _CHUNK_ROWS.get(features.device.type, len(features))
         normalisers, chosen, feature_grads = [], [], []
-        weight_grad = torch.zeros_like(weight)
-        bias_grad = None if bias is None else torch.zeros_like(bias)
+        weight_grad, bias_grad = (
+            torch.zeros_like(tensor) if tensor is not None and needed else None
+            for tensor, needed in zip((weight, bias), ctx.needs_input_grad[1:], strict=False)
+        )
         for x, y, counts in zip(*(t.split(rows) for t in (features, target, real)), strict=True):
             logits = functional.linear(x, weight, bias)
             p = logits.softmax(dim=1, dtype=torch.float32)
@@ -46,20 +48,23 @@ class _ProjectedLoss(torch.autograd.Function):
             if any(ctx.needs_input_grad):
                 grad = p.scatter_add_(1, y, torch.full_like(normalisers[-1], -peak)).to(x.dtype)
                 feature_grads.append(grad @ weight)
-                weight_grad.addmm_(grad.t(), x * counts)
+                if weight_grad is not None:
+                    weight_grad.addmm_(grad.t(), x * counts)
                 if bias_grad is not None:
                     bias_grad.addmv_(grad.t(), counts[:, 0].to(x.dtype))
-        weight_sum, tokens = weight.sum(dim=0, dtype=torch.float32), real.sum()
-        feature_sum = (features * real).sum(dim=0, dtype=torch.float32)
-        if feature_grads:
-            ctx.save_for_backward(
-                torch.cat(feature_grads).sub_(share * weight_sum).mul_(real),
-                weight_grad.sub_(share * feature_sum),
-                None if bias_grad is None else bias_grad.sub_(share * tokens),
-            )
+        grads = [torch.cat(feature_grads) if feature_grads else None, weight_grad, bias_grad]
+        logit_sum: Any = 0
+        if share:
+            weight_sum, tokens = weight.sum(dim=0, dtype=torch.float32), real.sum()
+            feature_sum = (features * real).sum(dim=0, dtype=torch.float32)
+            logit_sum = feature_sum @ weight_sum
+            logit_sum += 0 if bias is None else tokens * bias.float().sum()
+            for grad, total in zip(grads, (weight_sum, feature_sum, tokens), strict=True):
+                if grad is not None:
+                    grad.sub_((share * total).to(grad.dtype))
+        ctx.save_for_backward(None if grads[0] is None else grads[0].mul_(real), *grads[1:])
         normaliser = torch.cat(normalisers) * real
         nll_loss = (normaliser - torch.cat(chosen) * real).sum()
-        logit_sum = feature_sum @ weight_sum + (0 if bias is None else tokens * bias.float().sum())
         smooth_loss = len(weight) * normaliser.sum() - logit_sum
         ctx.mark_non_differentiable(nll_loss)
         return peak * nll_loss + share * smooth_loss, nll_loss

@@ -7,6 +7,7 @@ fairseq. The others hold paths to read and modules to import, and say nothing ab
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Protocol
 
@@ -15,6 +16,8 @@ from fairseq.data import Dictionary
 from fairseq.models import MODEL_REGISTRY
 
 from fairseq_curriculum.models.ctranslate2_spec import obstacle, transformer_spec
+from fairseq_curriculum.models.pretrained import standard
+from fairseq_curriculum.models.pretrained.model import PretrainedConfig
 from fairseq_curriculum.models.transeq.config import TranseqConfig
 
 Architecture = Mapping[str, Any]
@@ -33,6 +36,16 @@ class Family(Protocol):
 
     def ctranslate2_spec(self, model: Any, architecture: Architecture) -> Any:
         """The model in CTranslate2's form. Raises `NoCTranslate2Error` if it has none."""
+
+    def stored(self, model: Any) -> Any:
+        """The module whose weights model.safetensors holds."""
+        return model
+
+    def write_own_files(
+        self, model: Any, folder: Path, *, never: Sequence[str], longest: int
+    ) -> bool:
+        """Those that other tools load the model by, if any. No output holds the symbols `never`."""
+        return False
 
 
 class _Transformer(Family):
@@ -67,7 +80,7 @@ class _Transeq(Family):
     settings = tuple(
         item.name
         for item in fields(TranseqConfig)
-        if not item.name.startswith("_") and "word_vectors" not in item.name
+        if not item.name.startswith(("_", "plain_")) and "word_vectors" not in item.name
     )
 
     def config(self, architecture: Architecture) -> TranseqConfig:
@@ -77,10 +90,34 @@ class _Transeq(Family):
         raise NoCTranslate2Error("it takes transformers only, not TRANSEQ")
 
 
+class _Pretrained(Family):
+    settings = ("base_model",)
+
+    def config(self, architecture: Architecture) -> PretrainedConfig:
+        return PretrainedConfig(**architecture)
+
+    def ctranslate2_spec(self, model: Any, architecture: Architecture) -> Any:
+        try:
+            return standard.ctranslate2_spec(model)
+        except (AttributeError, KeyError, ValueError) as error:
+            kind = model.network.config.model_type
+            raise NoCTranslate2Error(f"it cannot convert this {kind} model") from error
+
+    def stored(self, model: Any) -> Any:
+        return model.network
+
+    def write_own_files(
+        self, model: Any, folder: Path, *, never: Sequence[str], longest: int
+    ) -> bool:
+        standard.write_configuration(model, folder, never=never, longest=longest)
+        return True
+
+
 # By the model's name in fairseq.
 FAMILIES: dict[str, Family] = {
     "transformer": _Transformer(),
     **dict.fromkeys(("transeq", "transeq_trans", "transeq_seq", "transeq_small"), _Transeq()),
+    "pretrained": _Pretrained(),
 }
 
 

@@ -33,7 +33,8 @@ class TextPipeline(ABC):
     """Raw text is cleaned, split into words (`tokenize`), and each word into tokens (`segment`).
 
     The fields are what pipeline.json holds; one with a `file` in its metadata holds that file's
-    bytes, and one with `files` those of several, by name. `encode` keeps the first `max_source_words` words.
+    bytes, and one with `files` those of several, by name. `encode` keeps the first
+    `max_source_words` words.
     """
 
     tokenises: ClassVar[bool] = True

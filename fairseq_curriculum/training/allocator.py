@@ -4,7 +4,7 @@ import ctypes
 import os
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def keep_freed_memory() -> None:
@@ -12,5 +12,5 @@ def keep_freed_memory() -> None:
     tuned = any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ)
     if platform.libc_ver()[0] == "glibc" and not tuned:
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that glibc allows
+        mallopt(_M_MMAP_MAX, 0)  # even a pretrained model's embeddings come from the heap
         mallopt(_M_TRIM_THRESHOLD, 2**30)

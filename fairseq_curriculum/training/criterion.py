@@ -17,6 +17,7 @@ from fairseq_curriculum.kernels import transformer
 from fairseq_curriculum.kernels.copy_loss import copy_loss
 from fairseq_curriculum.kernels.graphs import Batch, GraphedLoss, Losses
 from fairseq_curriculum.kernels.loss import projected_loss
+from fairseq_curriculum.models.pretrained import fused
 from fairseq_curriculum.models.transeq.model import Transeq
 from fairseq_curriculum.training.allocator import keep_freed_memory
 
@@ -31,7 +32,7 @@ class FusedCrossEntropyConfig(LabelSmoothedCrossEntropyCriterionConfig):
 
 @register_criterion("fused_cross_entropy", dataclass=FusedCrossEntropyConfig)
 class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
-    """Trains fairseq's `transformer` and TRANSEQ by quicker paths, and all else by fairseq's."""
+    """Trains `transformer`, TRANSEQ, T5 and BART by quicker paths, and all else by fairseq's."""
 
     def __init__(
         self,
@@ -53,14 +54,17 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         needs_logits = not reduce or self.report_accuracy or self.ignore_prefix_size
         # That search would take the projection, which is applied here, for unused.
         needs_logits = needs_logits or getattr(wrapper, "find_unused_parameters", False)
-        if needs_logits or not model.training or not _has_plain_projection(bare):
+        # torch's DDP has to see the forward pass; fairseq's legacy one does not.
+        direct = wrapper is None or isinstance(wrapper, LegacyDistributedDataParallel)
+        pretrained = fused.is_supported(bare) and direct and not self._left_padded
+        if needs_logits or not model.training or not (pretrained or _has_plain_projection(bare)):
             return super().forward(model, sample, reduce)
 
         inputs = sample["net_input"]
         batch = Batch(inputs["src_tokens"], inputs["prev_output_tokens"], sample["target"])
-        # torch's DDP has to see the forward pass; fairseq's legacy one does not.
-        direct = wrapper is None or isinstance(wrapper, LegacyDistributedDataParallel)
-        if not direct or not self._has_quick_path(bare):
+        if pretrained:
+            loss, nll_loss = fused.losses(bare, *batch, epsilon=self.eps)
+        elif not direct or not self._has_quick_path(bare):
             loss, nll_loss = self._losses(model, bare, batch)
         elif batch.source.is_cuda and self._use_graphs and torch.is_grad_enabled():
             if self._graphed is None:
@@ -82,9 +86,14 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         }
         return loss, sample_size, logged
 
+    @property
+    def _left_padded(self) -> bool:
+        return bool(getattr(getattr(self.task, "cfg", None), "left_pad_target", False))
+
     def _has_quick_path(self, model: Any) -> bool:
-        left_padded = getattr(getattr(self.task, "cfg", None), "left_pad_target", False)
-        return isinstance(model, Transeq) or (transformer.is_supported(model) and not left_padded)
+        if isinstance(model, Transeq):
+            return True
+        return transformer.is_supported(model) and not self._left_padded
 
     def _direct_losses(self, model: Any, batch: Batch) -> Losses:
         if isinstance(model, Transeq):

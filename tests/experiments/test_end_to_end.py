@@ -5,11 +5,13 @@ import json
 from types import SimpleNamespace
 
 import pytest
+import torch
 
 from corpora.gyafc_tree import build_gyafc_tree
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.corpora.preparation import prepare
 from fairseq_curriculum.experiments.run import processes
+from pretrained.tiny import PAIRS, save_model
 from support import fairseq, real_data
 
 WIDTHS = "--encoder-layers 1 --encoder-embed-dim 12 --encoder-ffn-embed-dim 12"
@@ -104,3 +106,17 @@ def test_compare_runs_from_a_prepared_folder_that_an_arm_prepares_anew(study, pr
     assert [point["update"] for point in size["curves"][1]["points"]] == [2, 4]
     records = [json.loads(path.read_text()) for path in tmp_path.glob("out/runs/*/step.json")]
     assert [record["mixed_precision"] for record in records] == [["off"]] * 3  # too narrow for auto
+
+
+def test_compare_fine_tunes_a_pretrained_model_and_keeps_only_its_weights(study, tmp_path):
+    corpus = tmp_path / "pairs.tsv"
+    corpus.write_text("".join(f"{source}\t{target}\n" for source, target in PAIRS))
+    size, _ = study(
+        "compare", corpus, "--pretrained-model", save_model("t5", tmp_path / "base"),
+        "--arms", "baseline", "--set", "tune.lr=[0.01]", *VALIDATE_TWICE, *QUICK_BLEU,
+        "--set", "score.metrics=['bleu']", "--prepare-flags=--valid-size 4 --test-size 4",
+    )  # fmt: skip
+    (checkpoint,) = (tmp_path / "out").rglob("*.pt")
+    state = torch.load(checkpoint, weights_only=False)
+    assert "network.shared.weight" in state["model"] and "last_optimizer_state" not in state
+    assert "baseline" in json.dumps(size)

@@ -17,6 +17,7 @@ _BATCH_TOKENS = 2560
 class CTranslate2Engine:
     def __init__(self, folder: ModelFolder, *, threads: int) -> None:
         self._path, self._threads = folder.path / CTRANSLATE2_FOLDER, threads
+        self._frame = folder.pipeline.frame
         self._load()
 
     def _load(self) -> None:
@@ -33,19 +34,27 @@ class CTranslate2Engine:
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
         if self._process != os.getpid():
             self._load()
+        before, after, opening = self._frame
         results = self._translator.translate_batch(
-            [query.tokens for query in queries],
+            [[*before, *query.tokens, *after] for query in queries],
+            [list(opening)] * len(queries) if opening else None,
             beam_size=search.beam,
             num_hypotheses=search.beam,
             max_batch_size=max(1, _BATCH_TOKENS // search.beam),
             batch_type="tokens",
             max_input_length=0,
-            max_decoding_length=search.max_length,
+            min_decoding_length=len(opening) + 1,
+            max_decoding_length=len(opening) + search.max_length,
             disable_unk=True,
             suppress_sequences=[[token] for token in search.suppress],
             return_scores=True,
         )
-        return [list(map(Hypothesis, result.hypotheses, result.scores)) for result in results]
+        return [list(map(self._hypothesis, r.hypotheses, r.scores)) for r in results]
+
+    def _hypothesis(self, tokens: list[str], score: float) -> Hypothesis:
+        """CTranslate2's mean counts the opening, as tokens of probability 1."""
+        own = tokens[len(self._frame.opening) :]
+        return Hypothesis(own, score * (len(tokens) + 1) / (len(own) + 1))
 
 
 def _abandon_translators() -> None:

@@ -27,13 +27,13 @@ logger = logging.getLogger(__name__)
 # What the folder records of training: settings that hold no paths.
 _TRAINING = {
     "task": "_name difficulty difficulty_order difficulty_ties competence_steps competence_init "
-    "competence_power",
+    "competence_power mixed_precision",
     "criterion": "_name label_smoothing",
     "optimizer": "_name adam_betas weight_decay",
     "lr_scheduler": "_name warmup_updates",
     "optimization": "lr update_freq clip_norm",
     "dataset": "max_tokens batch_size",
-    "model": "dropout attention_dropout activation_dropout",
+    "model": "dropout attention_dropout activation_dropout freeze_embeddings",
     "common": "seed fp16 bf16",
     "distributed_training": "distributed_world_size",
     "checkpoint": "best_checkpoint_metric patience",

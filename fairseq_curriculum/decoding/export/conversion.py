@@ -6,13 +6,14 @@ from typing import Any
 
 from fairseq_curriculum.decoding.engines.engine import INSTALL_CTRANSLATE2
 from fairseq_curriculum.models.families import Architecture, Family, NoCTranslate2Error
+from fairseq_curriculum.text.pipeline import Frame
 from fairseq_curriculum.training.pair_loss import log_probabilities
 
 _TOLERANCE = 0.005  # in one token's log-probability
 
 
 def convert(
-    model: Any, family: Family, architecture: Architecture, out: Path, weights: str
+    model: Any, family: Family, architecture: Architecture, out: Path, weights: str, frame: Frame
 ) -> None:
     """Raises `NoCTranslate2Error`."""
     if not find_spec("ctranslate2"):
@@ -29,8 +30,10 @@ def convert(
     write("float32")
     length = min(8, *(n - 1 for n in model.max_positions()))
     source, target = (s.dictionary.symbols[4:][:length] for s in (model.encoder, model.decoder))
-    theirs = ctranslate2.Translator(str(out), intra_threads=1).score_batch([source], [target])[0]
-    both = zip(log_probabilities(model, [(source, target)])[0], theirs.log_probs, strict=True)
+    framed = [[*frame.before, *source, *frame.after]], [[*frame.opening, *target]]
+    (theirs,) = ctranslate2.Translator(str(out), intra_threads=1).score_batch(*framed)
+    (ours,) = log_probabilities(model, [(source, target)])
+    both = zip(ours, theirs.log_probs[len(frame.opening) :], strict=True)
     if not all(abs(one - other) < _TOLERANCE for one, other in both):
         raise NoCTranslate2Error("the converted model gives other probabilities")
     if weights != "float32":

@@ -61,6 +61,7 @@ def export(
     with _DESTINATION.replacing(out) as scratch:
         with logging_left_alone():
             from fairseq_curriculum.decoding.export import checkpoint as checkpoints
+            from fairseq_curriculum.decoding.export.card import write_card
             from fairseq_curriculum.decoding.export.conversion import convert
             from fairseq_curriculum.decoding.weights import save_weights
             from fairseq_curriculum.models.families import FAMILIES, NoCTranslate2Error
@@ -69,15 +70,18 @@ def export(
         model = trained.model(data)
         limits = trained.max_tokens(model)
         checkpoints.warn_if_untrained(model, checkpoints.sample_pairs(data, limits), data)
-        save_weights(model, scratch)
-        save_pipeline(data.pipeline, scratch)
+        family, pipeline = FAMILIES[trained.name], data.pipeline
+        save_weights(family.stored(model), scratch)
+        never = pipeline.never_generated(model.decoder.dictionary.symbols)
+        is_standard = family.write_own_files(model, scratch, never=never, longest=limits[1])
+        save_pipeline(pipeline, scratch)
         for name in DICTIONARY_FILES:
             shutil.copyfile(data.bin / name, scratch / name)
         fast = None if ctranslate2 is False else "int8" if int8 else "float32"
         try:
             if fast:
-                family = FAMILIES[trained.name]
-                convert(model, family, trained.architecture, scratch / CTRANSLATE2_FOLDER, fast)
+                place = scratch / CTRANSLATE2_FOLDER
+                convert(model, family, trained.architecture, place, fast, pipeline.frame)
         except NoCTranslate2Error as reason:
             if ctranslate2 or int8:
                 raise UserError(f"cannot write a CTranslate2 model: {reason}") from reason
@@ -94,12 +98,14 @@ def export(
             max_source_tokens=limits[0],
             max_target_tokens=limits[1],
             ctranslate2=fast,
-            checksums=checksums(scratch),
             training={
                 "corpus": data.corpus,
                 "pairs": data.counts("train")["pairs"],
                 **trained.training(),
             },
         )
-        SETTINGS.write(scratch / SETTINGS_FILE, settings)
+        if is_standard:  # its card holds scores, for which the folder must already work
+            SETTINGS.write(scratch / SETTINGS_FILE, settings)
+            write_card(ModelFolder.open(scratch), data)
+        SETTINGS.write(scratch / SETTINGS_FILE, settings | {"checksums": checksums(scratch)})
     return ModelFolder.open(out)

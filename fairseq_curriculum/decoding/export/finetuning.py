@@ -30,8 +30,12 @@ def start_from(path: Path, model: Any, cfg: Any, task: Any) -> None:
     differing = [
         _flag(name, value)
         for name, value in settings["architecture"].items()
-        if getattr(cfg, name, None) != value and not re.search("dropout$|^max_", name)
+        if getattr(cfg, name, None) != value and not re.search("dropout$|^max_|^plain_", name)
     ]
+    if any(flag.startswith("--base-model") for flag in differing):
+        raise UserError(
+            f"{path} holds another pretrained model; prepare the pairs with --like {path}"
+        )
     if differing:
         raise UserError(
             f"{path} holds a model of another shape; give {remedy} {' '.join(differing)}"

@@ -190,6 +190,8 @@ def _check_values(settings: dict[str, Any]) -> None:
     seeds, curriculum, score = settings["seeds"], settings["curriculum"], settings["score"]
     if settings["corpus"] not in CORPORA:
         raise schema.unknown("corpus", settings["corpus"], CORPORA)
+    if settings["keep"] not in schema.KEEP:
+        raise schema.unknown("value of keep", settings["keep"], schema.KEEP)
     if not seeds or len(set(seeds)) < len(seeds) or min(seeds) < 0:
         raise UserError(f"the seeds are {seeds}; give distinct numbers from 0 up, such as 1,2,3")
     for size in settings["sizes"]:

@@ -8,6 +8,7 @@ from typing import Any
 from fairseq_curriculum.errors import UserError
 
 VERSION = 1
+KEEP = ("all", "weights")
 NAME = "NAME"
 """In a table of the schema, stands for any key."""
 
@@ -28,6 +29,7 @@ _SETTINGS: dict[str, Any] = {
     "baseline": str,
     "control": str,
     "word-vectors": bool,
+    "keep": str,
     "prepare": dict,
     "train": dict,
     "generate": dict,
@@ -56,6 +58,7 @@ DEFAULTS: dict[str, Any] = {
     "baseline": "",
     "control": "",
     "word-vectors": False,
+    "keep": KEEP[0],
     "prepare": {},
     "train": {},
     "generate": {},

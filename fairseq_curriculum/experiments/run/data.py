@@ -106,6 +106,8 @@ def _again(folder: PreparedFolder) -> Flags:
         raise UserError(f"an arm cannot prepare {folder.path} anew; give the corpus as INPUT")
     text = folder.manifest["settings"]["text"]
     flags: Flags = {name.replace("_", "-"): v for name, v in text.items() if v and name != "like"}
+    if flags.get("pretrained-model"):
+        del flags["tokenizer"]
     flags["target"] = str(folder.references("train")[0])
     for split in ("valid", "test"):
         flags[split] = str(folder.source(split))

@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+import subprocess
 import sys
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -63,6 +64,7 @@ class Train(Step):
     ranks: int
     keeps_intervals: bool = False
     """Whether the user, and not the study, asked for checkpoints within epochs."""
+    keeps_only_weights: bool = False
 
     @property
     def checkpoint(self) -> Path:
@@ -164,6 +166,10 @@ class Train(Step):
             self.note(mixed_precision=chosen)
         for path in () if self.keeps_intervals else self.folder.glob("checkpoint_[0-9]*_*.pt"):
             path.unlink()
+        if self.keeps_only_weights:  # in a process of its own, since the runner has no torch
+            slim = [sys.executable, "-P", "-m", "fairseq_curriculum.training.slimming"]
+            if not subprocess.call([*slim, self.checkpoint]):
+                (self.folder / "checkpoint_last.pt").unlink(missing_ok=True)
 
 
 @dataclass(kw_only=True)

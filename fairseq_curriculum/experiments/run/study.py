@@ -144,6 +144,7 @@ class Study:
             waits_for=data.waits_for + [meaning for _, meaning in unknown.values()],
             prepared=data.path,
             ranks=self.ranks,
+            keeps_only_weights=self.recipe["keep"] == "weights",
             keeps_intervals=bool(kept or (not interval and flags.get("save-interval-updates"))),
         )
 

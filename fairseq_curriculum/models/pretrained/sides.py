@@ -55,7 +55,7 @@ class PretrainedEncoder(_Side, FairseqEncoder):
         self.attach(network, base, before=base["before"], after=base["after"])
 
     def framed(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """The network's ids (batch, source) as its tokeniser would give them, and which are real."""
+        """The network's ids (batch, source) as its tokeniser gives them, and which are real."""
         batch, words = len(tokens), tokens.ne(PAD).sum(dim=1, keepdim=True) - 1  # less </s>
         moved = functional.pad(
             tokens.gather(1, _real_first(tokens)), (0, len(self.after)), value=PAD

@@ -1,0 +1,125 @@
+"""`prepare --pretrained-model`, against the model's own tokeniser."""
+
+import sys
+
+import pytest
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairseq_curriculum.corpora.settings import TextSettings
+from fairseq_curriculum.curriculum.difficulty import Difficulties
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.formats.binarised import BinarisedPairs
+from fairseq_curriculum.text.cleaning import clean
+from fairseq_curriculum.text.pieces import has_marks, join_pieces
+from fairseq_curriculum.text.pretrained.base_model import describe, dictionary_rows
+from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
+from fairseq_curriculum.text.stored import load_pipeline
+from fairseq_curriculum.text.symbols import RESERVED
+from pretrained.tiny import PAIRS, prepare, real_model, save_model
+from support import run
+
+REAL = ["google-t5/t5-small", "facebook/bart-base"]
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    kinds = ("t5", "flan", "bart", "byt5")
+    return {kind: str(save_model(kind, tmp_path_factory.mktemp(kind))) for kind in kinds}
+
+
+def pipeline_of(name, styles=()):
+    base, files = describe(name, styles)
+    return PretrainedPipeline(base=base, files=files, styles=styles)
+
+
+@pytest.fixture(scope="module")
+def bart(models):
+    return pipeline_of(models["bart"])
+
+
+@pytest.mark.parametrize("kind", ["t5", "flan", "bart", "byt5", *REAL])
+def test_text_is_spelt_as_the_models_tokeniser_spells_it(models, kind):
+    name = models.get(kind) or real_model(kind)
+    pipeline, tokenizer = pipeline_of(name), transformers.AutoTokenizer.from_pretrained(name)
+    rows = dict(zip(pipeline.symbols, dictionary_rows(pipeline.base), strict=True))
+    assert sorted(rows.values()) == list(range(pipeline.base["rows"]))
+    for text in ("The bobcat saw a cat.", "Why ? Is n't it , Z"):
+        tokens, (before, after, _) = pipeline.encode(text), pipeline.frame
+        assert [rows[t] for t in [*before, *tokens.split(), *after]] == tokenizer(text).input_ids
+        assert pipeline.decode(tokens) == text
+    for typed in ("</s>", "<pad>", "<s>", "<extra_id_0>", "<mask>"):
+        tokens = pipeline.encode(f"a {typed} cat").split()
+        assert not {*RESERVED[:3], *pipeline.never_generated(pipeline.symbols)} & set(tokens)
+        assert "<unk>" in tokens or pipeline.decode(" ".join(tokens)) == f"a {typed} cat"
+
+
+@given(st.text())
+def test_bytes_lose_nothing(bart, text):
+    tokens = bart.encode(text)
+    assert bart.decode(tokens) == clean(text)
+    assert set(tokens.split()) <= set(bart.symbols[len(RESERVED) :])
+
+
+def test_byte_level_pieces_are_known_without_a_pipeline(bart):
+    tokens = bart.encode("The cat saw a dog")
+    assert join_pieces(tokens.split()) == ["The", "cat", "saw", "a", "dog"]
+    assert has_marks(tokens) and bart.can_decode([tokens])
+    assert not has_marks("Ġużeppi mar id-dar") and not bart.can_decode(["The cat saw a dog"])
+
+
+@pytest.mark.parametrize(("kind", "lost"), [("t5", "2, most often { ~"), ("bart", "0")])
+def test_the_summary_counts_what_cannot_be_written(models, kind, lost, tmp_path):
+    pairs = [("The bobcat saw a cat", "A dog saw a cat"), ("a {", "a ~"), ("a cat", "a {")]
+    summary = prepare(tmp_path, pairs, "--pretrained-model", models[kind], held_out=PAIRS[:1])
+    assert f"the model cannot write: {lost}\n" in summary
+    difficulties = Difficulties(BinarisedPairs.find(tmp_path / "data"))
+    assert difficulties.compute("edit-distance-word")[0] == 2
+    (tmp_path / "data/tokenizer.json").write_text("{}")
+    with pytest.raises(UserError, match=r"tokenizer\.json is damaged"):
+        load_pipeline(tmp_path / "data")
+
+
+def test_options_for_learning_a_vocabulary_are_refused():
+    with pytest.raises(UserError, match="its own tokeniser; leave out --bpe-size"):
+        TextSettings.of({"pretrained_model": "any", "bpe_size": 500})
+
+
+def test_each_unusable_model_gets_one_message(models, tmp_path, monkeypatch):
+    def refused(name, message):
+        with pytest.raises(UserError, match=message) as error:
+            describe(str(name), ())
+        assert "\n" not in str(error.value)
+
+    refused(tmp_path / "absent", "there is no such folder")
+    refused(tmp_path, "cannot load the model .*config.json")
+    transformers.GPT2Config().save_pretrained(tmp_path / "gpt2")
+    refused(tmp_path / "gpt2", "is a gpt2 model, and not an encoder-decoder")
+    transformers.T5EncoderModel.from_pretrained(models["t5"]).save_pretrained(tmp_path / "half")
+    refused(tmp_path / "half", "encoder-decoder")
+    whole = transformers.AutoModelForSeq2SeqLM.from_pretrained(models["t5"])
+    whole.save_pretrained(tmp_path / "bare")
+    refused(tmp_path / "bare", "holds no tokeniser")
+    (tmp_path / "bare/model.safetensors").write_text("cut short")
+    refused(tmp_path / "bare", "cannot load the model")
+
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (tmp_path / "config.json").write_text(
+        '{"model_type": "x", "auto_map": {"AutoConfig": "own.C"}}'
+    )
+    refused(tmp_path, "needs code from its own repository")
+    assert not (tmp_path / "ran").exists()
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    refused(models["t5"], r"pip install 'fairseq-curriculum\[pretrained\]'")
+
+
+def test_without_a_network_the_message_names_it(tmp_path):
+    (tmp_path / "pairs.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in PAIRS))
+    result = run(
+        "fairseq-curriculum", "prepare", "pairs", "pairs.tsv", "data", "--split", "random",
+        "--pretrained-model", "google-t5/t5-small", cwd=tmp_path, check=False,
+        env={"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "cache")},
+    )  # fmt: skip
+    assert result.returncode and "Traceback" not in result.stderr
+    assert "check its spelling and the network" in result.stderr
