@@ -59,9 +59,9 @@ class _ProjectedLoss(torch.autograd.Function):
             feature_sum = (features * real).sum(dim=0, dtype=torch.float32)
             logit_sum = feature_sum @ weight_sum
             logit_sum += 0 if bias is None else tokens * bias.float().sum()
-            for grad, total in zip(grads, (weight_sum, feature_sum, tokens), strict=True):
-                if grad is not None:
-                    grad.sub_((share * total).to(grad.dtype))
+            for part, total in zip(grads, (weight_sum, feature_sum, tokens), strict=True):
+                if part is not None:
+                    part.sub_((share * total).to(part.dtype))
         ctx.save_for_backward(None if grads[0] is None else grads[0].mul_(real), *grads[1:])
         normaliser = torch.cat(normalisers) * real
         nll_loss = (normaliser - torch.cat(chosen) * real).sum()

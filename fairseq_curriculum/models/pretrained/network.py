@@ -22,7 +22,8 @@ def empty_network(base: BaseModel, *, dropout: float | None) -> Any:
     transformers = import_transformers("--arch pretrained")
     from transformers.initialization import no_init_weights
 
-    settings = dict(base["config"])
+    # An implementation can be the name of a repository, whose code would then be run.
+    settings = {name: v for name, v in base["config"].items() if "implementation" not in name}
     if (kind := settings.get("model_type")) not in transformers.CONFIG_MAPPING:
         raise UserError(f"this transformers knows no {kind} model; upgrade it")
     if dropout is not None:

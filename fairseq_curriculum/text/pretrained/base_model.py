@@ -71,7 +71,11 @@ def load_network(name: str, revision: str | None = None) -> Any:
                 f"{FLAG} one such as google-t5/t5-small or facebook/bart-base"
             )
         network, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            name, revision=revision, output_loading_info=True, **NO_CODE
+            name,
+            revision=revision,
+            attn_implementation="eager",
+            output_loading_info=True,
+            **NO_CODE,
         )
     if missing := sorted(report["missing_keys"]):
         raise UserError(
