@@ -87,6 +87,7 @@ def losses_and_gradients(criterion, model, batches):
 @pytest.mark.parametrize(("arch", "options"), MODELS)
 def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, graphed, monkeypatch):
     monkeypatch.setitem(loss._CHUNK_ROWS, device, 16)
+    monkeypatch.setattr(layers, "_SHORT", 12)  # so that the batches take both kinds of attention
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     model = build(arch, **options).to(device)
     left = options.get("left_pad_target", False)

@@ -3,7 +3,6 @@
 fairseq's ids, padding and start symbol turn into the network's here, and nowhere else.
 """
 
-import inspect
 from typing import Any, NamedTuple
 
 import torch
@@ -86,8 +85,6 @@ class PretrainedDecoder(_Side, FairseqIncrementalDecoder):
         FairseqIncrementalDecoder.__init__(self, dictionary)
         self.attach(network, base, opening=base["opening"])
         self._reorders = bool(self.rows.ne(torch.arange(len(self.rows))).any())
-        renamed = "cache" in inspect.signature(network.forward).parameters  # in transformers 5.27
-        self._cache = "cache" if renamed else "past_key_values"
 
     def opened(self, previous: Tensor) -> Tensor:
         """The network's ids for tokens that are padded on the right, and begin with </s>."""
@@ -104,7 +101,7 @@ class PretrainedDecoder(_Side, FairseqIncrementalDecoder):
         """Logits (batch, target, vocabulary); only the newest column once a cache is carried."""
         from transformers.modeling_outputs import BaseModelOutput
 
-        carried = self.get_incremental_state(incremental_state, "cache")
+        carried = self.get_incremental_state(incremental_state, "network")
         order = _real_first(prev_output_tokens)
         if carried is None:
             ids = self.opened(prev_output_tokens.gather(1, order))
@@ -118,10 +115,7 @@ class PretrainedDecoder(_Side, FairseqIncrementalDecoder):
             **(carried or {}),
         )
         logits = output.logits
-        if incremental_state is not None:
-            self.set_incremental_state(
-                incremental_state, "cache", {self._cache: output[self._cache]}
-            )
+        self.set_incremental_state(incremental_state, "network", {"cache": output.cache})
         if carried is None:
             batch = torch.arange(len(order), device=order.device)[:, None]
             logits = logits[batch, order.argsort(dim=1) + len(self.opening) - 1]
@@ -130,8 +124,8 @@ class PretrainedDecoder(_Side, FairseqIncrementalDecoder):
     def reorder_incremental_state(
         self, incremental_state: dict[str, Any], new_order: Tensor
     ) -> None:
-        if carried := self.get_incremental_state(incremental_state, "cache"):
-            carried[self._cache].reorder_cache(new_order)
+        if carried := self.get_incremental_state(incremental_state, "network"):
+            carried["cache"].reorder_cache(new_order)
 
     def max_positions(self) -> int:
         return self._limit(len(self.opening))
