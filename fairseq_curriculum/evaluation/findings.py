@@ -1,5 +1,6 @@
 """The scores of several systems, and what a reader must be told of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fairseq_curriculum.evaluation.metrics import BY_NAME
@@ -41,14 +42,15 @@ class Findings:
             and score.score <= self.systems[COPY][name].score + 1e-9
         ]
 
+    def edits_above_copy(self, system: str) -> list[str]:
+        """The metrics that judge edits, such as SARI, on which the system beats copying."""
+        behind = self.not_above_copy(system)
+        return [name for name in self.metrics if BY_NAME[name].judges_edits and name not in behind]
+
     @property
     def notes(self) -> list[str]:
         """What a reader of the scores must be told, as plain sentences."""
-        notes = [
-            f"{system} does not beat copying the source on {_listed(behind)}."
-            for system in self.systems
-            if system != COPY and (behind := self.not_above_copy(system))
-        ]
+        notes = [note for name in self.systems if name != COPY for note in self._on_copying(name)]
         for reason in dict.fromkeys(self.unavailable.values()):
             names = [name for name, fix in self.unavailable.items() if fix == reason]
             notes.append(f"No {_listed(names)}: {reason}.")
@@ -60,9 +62,22 @@ class Findings:
             )
         return notes
 
+    def _on_copying(self, system: str) -> Iterator[str]:
+        behind = self.not_above_copy(system)
+        if ahead := self.edits_above_copy(system):
+            yield f"{system} beats copying the source on {_listed(ahead, 'and')}."
+            if lenient := [name for name in behind if not BY_NAME[name].judges_edits]:
+                yield (
+                    f"Copying scores at least as much as {system} on {_listed(lenient, 'and')}, "
+                    "where leaving the source's words unchanged is rewarded."
+                )
+            behind = [name for name in behind if name not in lenient]
+        if behind:
+            yield f"{system} does not beat copying the source on {_listed(behind)}."
 
-def _listed(names: list[str]) -> str:
+
+def _listed(names: list[str], conjunction: str = "or") -> str:
     *most, last = [
         BY_NAME[name].heading if name in BY_NAME else f"thirds by {name}" for name in names
     ]
-    return f"{', '.join(most)} or {last}" if most else last
+    return f"{', '.join(most)} {conjunction} {last}" if most else last

@@ -99,6 +99,7 @@ def score(
 
     resources = Resources(
         pipeline=pipeline,
+        tokenize=tokenize,
         vectors=None if vectors is None else Path(vectors),
         vectors_member=vectors_member,
         unknown_words=unknown_words,

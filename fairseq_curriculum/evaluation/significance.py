@@ -84,6 +84,9 @@ class Bootstrap:
         found: dict[str, dict[str, Score]] = {system: {} for system in systems}
         for name, measurement in measurements.items():
             of_runs = measurement.formula(measurement.statistics.sum(axis=1))
+            if measurement.exact is not None:
+                resampled[name] += (measurement.exact - of_runs)[:, None]
+                of_runs = measurement.exact
             baseline: Score | None = None
             for system, runs in systems.items():
                 score, samples = float(of_runs[runs].mean()), resampled[name][runs].mean(axis=0)

@@ -45,13 +45,14 @@ def leftovers(text: Lines) -> Iterator[str]:
         )
 
 
+def tokenised_share(lines: Sequence[str]) -> float:
+    """The share of the lines that set their final mark apart."""
+    return sum(line.endswith((" .", " ?", " !")) for line in lines) / len(lines)
+
+
 def looks_tokenised(lines: Sequence[str], references: Sequence[str]) -> bool:
     """Whether most lines set their final mark apart, where the references do not."""
-
-    def share(side: Sequence[str]) -> float:
-        return sum(line.endswith((" .", " ?", " !")) for line in side) / len(side)
-
-    return share(lines) > 0.5 > share(references)
+    return tokenised_share(lines) > 0.5 > tokenised_share(references)
 
 
 def looks_encoded(lines: Sequence[str], sources: Sequence[str], references: Sequence[str]) -> bool:

@@ -4,7 +4,15 @@ from collections.abc import Iterable
 
 from fairseq_curriculum import moved
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.metrics import bleu, meteor, overlap, word_vectors
+from fairseq_curriculum.evaluation.metrics import (
+    bleu,
+    chrf,
+    gleu,
+    meteor,
+    overlap,
+    sari,
+    word_vectors,
+)
 
 BY_NAME = {
     metric.name: metric
@@ -21,6 +29,9 @@ BY_NAME = {
         overlap.PINC,
         overlap.COPY_RATE,
         bleu.TOKENISED_BLEU,
+        chrf.CHRF,
+        sari.SARI,
+        gleu.GLEU,
     )
 }
 METRICS = {name: metric.heading for name, metric in BY_NAME.items() if metric.default}

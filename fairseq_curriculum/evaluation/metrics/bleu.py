@@ -4,7 +4,6 @@ A row of statistics is sacreBLEU's: the output's length, the closest reference's
 matches of each order from 1 to 4, and the output's n-grams of each order.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial, reduce
 from operator import or_
@@ -19,9 +18,7 @@ from fairseq_curriculum.evaluation.metrics.metric import (
     Unavailable,
     ratio,
 )
-from fairseq_curriculum.evaluation.metrics.texts import Texts, Tokenizer, Tokens
-
-NGrams = Counter[tuple[str, ...]]
+from fairseq_curriculum.evaluation.metrics.texts import NGrams, Texts, Tokenizer, Tokens
 
 _COLUMNS = 10
 _ALPHA = 0.8

@@ -26,6 +26,11 @@ class Measurement:
     signature: str
     unknown_words: Callable[[slice], tuple[float, float]] | None = None
     """The percentage of words without a vector, in some of the runs and in the references."""
+    _: KW_ONLY
+    exact: Array | None = None
+    """(runs,): the scores, where `formula` only comes close. The resamples are centred on them."""
+    by_sentence: Array | None = None
+    """(runs, sentences), out of 100, where `formula` does not suit a single sentence."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Metric:
     _: KW_ONLY
     descriptive: bool = False
     """It says how far an output is from its source, so that higher is not better in itself."""
+    judges_edits: bool = False
+    """It charges for what is wrongly left unchanged, so its verdict on copying comes first."""
     default: bool = True
     needs: Literal["java", "vectors", "prepared"] | None = None
 

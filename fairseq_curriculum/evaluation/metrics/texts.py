@@ -1,6 +1,7 @@
 """The sentences to be scored, split into words once for all metrics."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -18,7 +19,12 @@ from fairseq_curriculum.text.pipeline import TextPipeline
 TOKENIZE = BLEU.TOKENIZER_DEFAULT
 
 Tokens = list[str]
+NGrams = Counter[tuple[str, ...]]
 Shared = TypeVar("Shared")
+
+
+def ngrams(words: Tokens, order: int) -> NGrams:
+    return Counter(zip(*(words[start:] for start in range(order)), strict=False))
 
 
 class Tokenizer:
@@ -35,13 +41,15 @@ class Tokenizer:
             reason = " ".join(str(error).split())
             raise UserError(f"sacreBLEU cannot load its tokeniser {name}: {reason}") from error
         self._tokenize = bleu.tokenizer
-        self._lowercase = lowercase
+        self.lowercase = lowercase
         # No rule of 13a looks past a space, so each distinct stretch needs its rules only once.
         self._stretch = cache(self._words) if name == "13a" else None
-        self.settings = f"case:{'lc' if lowercase else 'mixed'}|tok:{bleu.tokenizer_signature}"
+        self.case = f"case:{'lc' if lowercase else 'mixed'}"
+        self.tok = f"tok:{bleu.tokenizer_signature}"
+        self.settings = f"{self.case}|{self.tok}"
 
     def __call__(self, sentence: str) -> Tokens:
-        sentence = sentence.lower() if self._lowercase else sentence
+        sentence = sentence.lower() if self.lowercase else sentence
         if self._stretch is None:
             return self._words(sentence)
         return list(chain.from_iterable(map(self._stretch, sentence.split(" "))))
@@ -56,6 +64,7 @@ class Resources:
     """What some metrics need besides the sentences; `score`'s arguments of the same names."""
 
     pipeline: TextPipeline | None = None
+    tokenize: str | None = None
     vectors: Path | None = None
     vectors_member: str | None = None
     unknown_words: str = "skip"
@@ -91,11 +100,15 @@ class Texts:
             self._shared[compute] = compute(self)
         return cast(Shared, self._shared[compute])
 
+    def cased(self, sentence: str) -> str:
+        """For a metric that reads raw sentences, and still obeys `--lowercase`."""
+        return sentence.lower() if self.tokenizer.lowercase else sentence
+
     def signature(self, *settings: str) -> str:
         """For a metric that this package computes from the words."""
         return "|".join([*settings, self.tokenizer.settings, f"fairseq-curriculum:{__version__}"])
 
     def bleu_signature(self, against: str) -> str:
         """What sacreBLEU prints for the same settings."""
-        case, tok = self.tokenizer.settings.split("|")
+        case, tok = self.tokenizer.case, self.tokenizer.tok
         return f"{against}|{case}|eff:no|{tok}|smooth:exp|version:{sacrebleu_version}"

@@ -79,20 +79,23 @@ def _answer(results: Results) -> Iterator[str]:
 
 
 def _against_copy(results: Results) -> Iterator[str]:
-    scores = {
-        k: row[results.metric].score for k, row in results.reports[results.pooled].systems.items()
-    }
-    behind = [key for key in results.systems if scores[key] <= scores[COPY] + 1e-9]
-    which = (
-        "every arm"
-        if len(behind) == len(results.systems)
-        else "; ".join(map(results.label, behind))
-    )
-    if behind:
-        yield (
-            f"Copying the source scores {scores[COPY]:.2f} {HEADINGS[results.metric]}, at least as "
-            f"much as {which}."
-        )
+    report = results.reports[results.pooled]
+    behind = [key for key in results.systems if results.metric in report.not_above_copy(key)]
+    if not behind:
+        return
+
+    def which(keys: list[str]) -> str:
+        every = len(keys) == len(results.systems)
+        return "every arm" if every else "; ".join(map(results.label, keys))
+
+    def copying(metric: str) -> str:
+        score = report.systems[COPY][metric].score
+        return f"Copying the source scores {score:.2f} {HEADINGS[metric]}"
+
+    for metric in report.metrics:
+        if ahead := [key for key in results.systems if metric in report.edits_above_copy(key)]:
+            yield f"{copying(metric)}, and is beaten by {which(ahead)}."
+    yield f"{copying(results.metric)}, at least as much as {which(behind)}."
 
 
 def _cautions(results: Results) -> Iterator[str]:

@@ -1,0 +1,39 @@
+"""chrF (Popović 2015), counted by sacreBLEU.
+
+A row of statistics holds, for each order of character n-grams from 1 to 6, the output's n-grams,
+the best reference's, and their matches.
+"""
+
+import numpy as np
+from sacrebleu import __version__ as sacrebleu_version
+from sacrebleu.metrics import chrf as sacrebleu_chrf
+
+from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement, Metric, ratio
+from fairseq_curriculum.evaluation.metrics.texts import Texts
+
+
+def chrf(sums: Array) -> Array:
+    """F2 of the mean precision and the mean recall, over the orders that both sides have."""
+    output, reference, matches = sums[..., 0::3], sums[..., 1::3], sums[..., 2::3]
+    orders = ((output > 0) & (reference > 0)).sum(axis=-1)
+    precision = ratio(ratio(matches, output).sum(axis=-1), orders)
+    recall = ratio(ratio(matches, reference).sum(axis=-1), orders)
+    weight = sacrebleu_chrf.CHRF.BETA**2
+    return 100 * ratio((1 + weight) * precision * recall, weight * precision + recall)
+
+
+def _measure(texts: Texts) -> Measurement:
+    counting = sacrebleu_chrf.CHRF()
+    counts = np.empty((len(texts.outputs), len(texts.sources), 3 * counting.order))
+    for index, references in enumerate(texts.raw_references):
+        # sacreBLEU's public methods give only the score, and the bootstrap needs the counts.
+        ngrams = counting._extract_reference_info(list(map(texts.cased, references)))
+        counts[:, index] = [
+            counting._compute_segment_statistics(texts.cased(run[index]), ngrams)
+            for run in texts.raw_outputs
+        ]
+    settings = f"eff:yes|nc:{counting.char_order}|nw:0|space:no|version:{sacrebleu_version}"
+    return Measurement(counts, chrf, f"{texts.nrefs}|{texts.tokenizer.case}|{settings}")
+
+
+CHRF = Metric("chrf", "chrF", _measure, default=False)
