@@ -8,9 +8,10 @@ from pathlib import Path
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import METRICS, score
 from fairseq_curriculum.evaluation.inputs.naming import name_systems
-from fairseq_curriculum.evaluation.metrics import BY_NAME
+from fairseq_curriculum.evaluation.metrics import BY_NAME, MODELS
 from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE
 from fairseq_curriculum.evaluation.metrics.word_vectors import UNKNOWN_WORDS
+from fairseq_curriculum.evaluation.per_sentence import delimiter
 from fairseq_curriculum.evaluation.report import FORMATS
 from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED
 from fairseq_curriculum.storage.staging import staged
@@ -34,6 +35,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="files given the same NAME are runs of one system, scored by their mean",
     )
     parser.add_argument("--format", choices=FORMATS, default=FORMATS[0], help=_DEFAULT)
+    parser.add_argument(
+        "--per-sentence",
+        type=Path,
+        metavar="FILE",
+        help="also write each output with its own scores, as a .tsv or .csv table",
+    )
 
     add = parser.add_argument_group("the test set: files, or a prepared folder").add_argument
     add("--source", type=Path, metavar="FILE")
@@ -80,15 +87,36 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--resamples", type=int, default=RESAMPLES, metavar="N", help=_DEFAULT)
     add("--seed", type=int, default=SEED, metavar="N", help=f"of the resamples; {_DEFAULT}")
 
+    title = "pretrained models, by Hugging Face name or folder; each option adds its metric"
+    add = parser.add_argument_group(title).add_argument
+    for name, model in MODELS.items():
+        add(f"--{name}-model", dest=f"{name}_model", metavar="NAME", help=f"default: {model}")
+    meaning = "default: the best one, where that is known for the model"
+    add("--bertscore-layer", type=int, metavar="N", help=meaning)
+    meaning = "the share of outputs that this text classifier gives this label"
+    add("--classifier", metavar="NAME:LABEL", help=meaning)
+
     add = parser.add_argument_group("BLEU by difficulty; each option implies --thirds").add_argument
     add("--thirds", action="store_true", help="by length, rarity and edit distance")
     add("--train-source", type=Path, metavar="FILE", help="for rarity; default: --prepared's")
     add("--plot", type=Path, metavar="FILE", help="also draw a .png, .svg or .pdf")
 
 
+def _check_table(args: Namespace) -> None:
+    table: Path = args.per_sentence
+    delimiter(table)
+    outputs = [name for given in args.systems for name in (given, given.partition("=")[2])]
+    inputs = filter(None, [args.source, args.train_source, *args.reference, *outputs])
+    if table.resolve() in (Path(name).resolve() for name in inputs):
+        raise UserError(f"{table} is one of the files to be scored; give --per-sentence another")
+
+
 def run(args: Namespace) -> None:
     if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UserError(f"cannot draw {args.plot}; name a .png, .svg or .pdf file")
+    if args.per_sentence:
+        _check_table(args)
+    models = {name: getattr(args, f"{name}_model") for name in MODELS}
     report = score(
         name_systems(args.systems, splits=args.split or ["test"], average=args.average_runs),
         source=args.source,
@@ -101,6 +129,9 @@ def run(args: Namespace) -> None:
         vectors=args.vectors,
         vectors_member=args.vectors_member,
         unknown_words=args.unknown_words,
+        models={name: model for name, model in models.items() if model is not None},
+        bertscore_layer=args.bertscore_layer,
+        classifier=args.classifier,
         thirds=bool(args.thirds or args.train_source or args.plot),
         train_source=args.train_source,
         resamples=args.resamples,
@@ -110,6 +141,9 @@ def run(args: Namespace) -> None:
     if args.format == "json":  # the tables hold the notes, but JSON is seldom read by eye
         for note in report.notes:
             logger.warning("%s", printable(note))
+    if args.per_sentence:
+        report.write_per_sentence(args.per_sentence)
+        logger.info("wrote %s", args.per_sentence)
     if args.plot:
         with staged(args.plot) as scratch:
             report.figure().savefig(scratch, dpi=150)

@@ -1,10 +1,10 @@
 """The scores of several systems, and what a reader must be told of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fairseq_curriculum.evaluation.metrics import BY_NAME
-from fairseq_curriculum.evaluation.metrics.metric import COPY
+from fairseq_curriculum.evaluation.metrics.metric import COPY, Truncation
 from fairseq_curriculum.evaluation.significance import Score
 from fairseq_curriculum.evaluation.thirds import Third
 
@@ -23,6 +23,10 @@ class Findings:
     unknown_words: dict[str, tuple[float, float]]
     """By system: the percentage of words without a vector, in its output and in the references."""
     warnings: list[str]
+    truncated: dict[str, Truncation] = field(default_factory=dict)
+    """For each metric that asks a model: how much text was too long for it."""
+    remarks: list[str] = field(default_factory=list)
+    """What a column means, where its heading cannot say."""
 
     @property
     def baseline(self) -> str:
@@ -51,6 +55,7 @@ class Findings:
     def notes(self) -> list[str]:
         """What a reader of the scores must be told, as plain sentences."""
         notes = [note for name in self.systems if name != COPY for note in self._on_copying(name)]
+        notes += self.model_notes
         for reason in dict.fromkeys(self.unavailable.values()):
             names = [name for name, fix in self.unavailable.items() if fix == reason]
             notes.append(f"No {_listed(names)}: {reason}.")
@@ -60,6 +65,25 @@ class Findings:
                 f"Words without a vector: {', '.join(shares)}; "
                 f"the references {self.unknown_words[COPY][1]:.1f}%."
             )
+        return notes
+
+    @property
+    def model_notes(self) -> list[str]:
+        """Those of the notes that say how to read the pretrained models' judgements."""
+        notes = list(self.remarks)
+        for change in dict.fromkeys(filter(None, (BY_NAME[n].beside for n in self.metrics))):
+            kept = [name for name in self.metrics if BY_NAME[name].beside == change]
+            notes.append(
+                f"A copy is perfect on {_listed(kept, 'and')}, so read "
+                f"{'them' if len(kept) > 1 else 'it'} beside {_listed([change])}, which says how "
+                "much of the wording is new. A good paraphrase keeps the meaning in new words."
+            )
+        for name, found in self.truncated.items():
+            if found.cut:
+                notes.append(
+                    f"For {_listed([name])}, {found.cut:,} of {found.texts:,} distinct inputs ran "
+                    f"past the model's limit of {found.limit:,} tokens. Their ends were not judged."
+                )
         return notes
 
     def _on_copying(self, system: str) -> Iterator[str]:

@@ -1,13 +1,17 @@
 """What `score` returns, and its JSON."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.findings import Findings
+from fairseq_curriculum.evaluation.inputs.sentences import FilePath
 from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.evaluation.metrics.metric import COPY
+from fairseq_curriculum.evaluation.per_sentence import Row, SentenceScores, write_table
 from fairseq_curriculum.evaluation.rendering import render
 from fairseq_curriculum.evaluation.significance import Score
 from fairseq_curriculum.evaluation.thirds import Third
@@ -21,6 +25,8 @@ _VERSION = 1
 
 @dataclass(frozen=True)
 class Report(Findings):
+    sentence_scores: SentenceScores | None = field(default=None, repr=False, compare=False)
+
     def to_dict(self) -> dict[str, Any]:
         data: dict[str, Any] = {
             "version": _VERSION,
@@ -32,6 +38,8 @@ class Report(Findings):
             "notes": self.notes,
             "warnings": self.warnings,
         }
+        if self.truncated:
+            data["truncated"] = {name: asdict(found) for name, found in self.truncated.items()}
         if self.thirds:
             data["thirds"] = {
                 name: [_describe_third(third) for third in thirds]
@@ -46,6 +54,16 @@ class Report(Findings):
         if format == "json":
             return json.dumps(self.to_dict(), indent=2, allow_nan=False)
         return render(self, format)
+
+    def per_sentence(self) -> Iterator[Row]:
+        """A row for each output: its line, system and run, each metric's score, and the texts."""
+        if self.sentence_scores is None:
+            raise UserError("this report holds no sentences; take one that `score` returned")
+        return self.sentence_scores.rows()
+
+    def write_per_sentence(self, path: FilePath) -> None:
+        """Writes those rows as a `.tsv` or `.csv` file."""
+        write_table(self.per_sentence(), Path(path))
 
     def figure(self) -> "Figure":
         """The change in BLEU over the baseline in each third. Needs `score(..., thirds=True)`."""

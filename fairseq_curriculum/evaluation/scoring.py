@@ -1,6 +1,7 @@
 """`score`: from outputs and references to a report."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
@@ -13,11 +14,12 @@ from fairseq_curriculum.evaluation.inputs.held_out import Split
 from fairseq_curriculum.evaluation.inputs.leftovers import leftovers
 from fairseq_curriculum.evaluation.inputs.outputs import Output, OutputReader, Runs
 from fairseq_curriculum.evaluation.inputs.sentences import FilePath, Lines, Text
-from fairseq_curriculum.evaluation.metrics import BY_NAME, choose
+from fairseq_curriculum.evaluation.metrics import BY_NAME, check_settings, choose, with_implied
 from fairseq_curriculum.evaluation.metrics.bleu import BLEU4
 from fairseq_curriculum.evaluation.metrics.metric import COPY, Measurement, Unavailable
 from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Resources, Texts, Tokenizer
 from fairseq_curriculum.evaluation.metrics.word_vectors import UNKNOWN_WORDS
+from fairseq_curriculum.evaluation.per_sentence import SentenceScores
 from fairseq_curriculum.evaluation.report import Report
 from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED, Bootstrap
 from fairseq_curriculum.evaluation.thirds import LEVELS, difficulties, split_in_thirds
@@ -45,6 +47,9 @@ def score(
     vectors: FilePath | None = None,
     vectors_member: str | None = None,
     unknown_words: Literal["skip", "mean"] = "skip",
+    models: Mapping[str, FilePath] | None = None,
+    bertscore_layer: int | None = None,
+    classifier: str | None = None,
     thirds: bool = False,
     train_source: Text | None = None,
     resamples: int = RESAMPLES,
@@ -58,8 +63,11 @@ def score(
 
     `metrics` defaults to `METRICS`; any that cannot be computed is named in `Report.unavailable`.
     `lowercase` defaults to the prepared folder's casing, and `tokenize` to what suits its language,
-    or else 13a. `thirds` adds BLEU by difficulty, with
-    rarity from `train_source` or the prepared folder. Raises `UserError` for bad input.
+    or else 13a. `thirds` adds BLEU by difficulty, with rarity from `train_source` or the prepared
+    folder. Raises `UserError` for bad input.
+
+    `models` replaces a metric's pretrained model by a name or a folder: `{"similarity": NAME}`.
+    `classifier` is `"NAME:LABEL"`. Each of these, and `bertscore_layer`, adds its metric.
     """
     names, bootstrap = choose(metrics), Bootstrap(resamples, seed)
     if not systems or COPY in systems:
@@ -103,7 +111,12 @@ def score(
         vectors=None if vectors is None else Path(vectors),
         vectors_member=vectors_member,
         unknown_words=unknown_words,
+        models={name: os.fspath(model) for name, model in (models or {}).items()},
+        bertscore_layer=bertscore_layer,
+        classifier=classifier,
     )
+    names = with_implied(names, resources)
+    check_settings(names, resources)
     texts = Texts(sources, groups, outputs, tokenizer, resources)
     measured: dict[str, Measurement] = {}
     # A bad file of vectors should stop the command before any slow work.
@@ -129,6 +142,11 @@ def score(
         unavailable=unavailable,
         unknown_words={name: unknown(runs) for name, runs in rows.items()} if unknown else {},
         warnings=warnings + _logged(texts.warnings),
+        truncated={name: m.truncation for name, m in chosen.items() if m.truncation},
+        remarks=[m.remark for m in chosen.values() if m.remark],
+        sentence_scores=SentenceScores(
+            sources, groups, outputs, rows, {name: m.each_sentence() for name, m in chosen.items()}
+        ),
     )
 
 

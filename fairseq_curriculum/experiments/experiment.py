@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation.metrics import check_settings, with_implied
+from fairseq_curriculum.evaluation.metrics.texts import Resources
 from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.machine import Machine
 from fairseq_curriculum.experiments.run.processes import locked_study
@@ -36,6 +38,9 @@ def run_experiment(
     cpu = all(arm.train.get("cpu") for arm in study.recipe.arms)
     machine = Machine.find(jobs=jobs, ranks=study.ranks, cpu=cpu)
     study.plan()  # refuses bad input before anything is written
+    if "report" in stages:  # a model's misspelt name should not come to light after the training
+        judges = Resources(**study.recipe.judges)
+        check_settings(with_implied(study.recipe["score"]["metrics"], judges), judges)
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file; OUT names the folder to write")
     out.mkdir(parents=True, exist_ok=True)

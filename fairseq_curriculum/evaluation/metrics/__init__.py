@@ -8,11 +8,13 @@ from fairseq_curriculum.evaluation.metrics import (
     bleu,
     chrf,
     gleu,
+    judged,
     meteor,
     overlap,
     sari,
     word_vectors,
 )
+from fairseq_curriculum.evaluation.metrics.texts import Resources
 
 BY_NAME = {
     metric.name: metric
@@ -32,10 +34,16 @@ BY_NAME = {
         chrf.CHRF,
         sari.SARI,
         gleu.GLEU,
+        judged.BERTSCORE,
+        judged.SIMILARITY,
+        judged.FAITHFUL,
+        judged.CLASSIFIER,
     )
 }
 METRICS = {name: metric.heading for name, metric in BY_NAME.items() if metric.default}
 """The default metrics' headings, by name."""
+MODELS = {name: metric.model for name, metric in BY_NAME.items() if metric.model}
+"""The default model of each metric that has one."""
 
 
 def choose(names: Iterable[str] | None) -> list[str]:
@@ -48,6 +56,29 @@ def choose(names: Iterable[str] | None) -> list[str]:
         unknown = ", ".join(repr(name) for name in chosen if name not in BY_NAME) or "''"
         raise UserError(f"no metric is named {unknown}; choose from {', '.join(BY_NAME)}")
     return chosen
+
+
+def with_implied(names: list[str], given: Resources) -> list[str]:
+    """Adds the metrics whose own settings are given, and those that others are read beside."""
+    for name, model in given.models.items():
+        if name not in MODELS:
+            raise UserError(f"{name!r} takes no model; name one for {', '.join(MODELS)}")
+        if not model.strip():
+            raise UserError(f"the model for {name} is empty; give a model's name or folder")
+    names = [*names, *given.models]
+    names += [judged.BERTSCORE.name] * (given.bertscore_layer is not None)
+    names += [judged.CLASSIFIER.name] * (given.classifier is not None)
+    names = list(dict.fromkeys(names))
+    for name in names[::-1]:
+        if (beside := BY_NAME[name].beside) and beside not in names:
+            names.insert(names.index(name) + 1, beside)
+    return names
+
+
+def check_settings(names: list[str], given: Resources) -> None:
+    for name in names:
+        if check := BY_NAME[name].check:
+            check(given)
 
 
 __getattr__ = moved.former_module(__name__)

@@ -4,7 +4,7 @@ A row of statistics is sacreBLEU's: the output's length, the closest reference's
 matches of each order from 1 to 4, and the output's n-grams of each order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from operator import or_
 
@@ -24,18 +24,27 @@ _COLUMNS = 10
 _ALPHA = 0.8
 
 
-def bleu(sums: Array, *, order: int = 4) -> Array:
-    """sacreBLEU's formula with its `exp` smoothing, for a thousand resamples at once."""
+def bleu(sums: Array, *, order: int = 4, effective: bool = False) -> Array:
+    """sacreBLEU's formula with its `exp` smoothing, for a thousand resamples at once.
+
+    With `effective`, as in its sentence BLEU, the orders that an output is too short for are
+    left out.
+    """
     matches, totals = sums[..., 2 : 2 + order], sums[..., 6 : 6 + order]
     smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
-    precision = ratio(smoothed, totals).prod(axis=-1) ** (1 / order)
+    if effective:
+        product = np.where(totals > 0, ratio(smoothed, totals), 1).prod(axis=-1)
+        precision = product ** (1 / np.maximum((totals > 0).sum(axis=-1), 1))
+    else:
+        precision = ratio(smoothed, totals).prod(axis=-1) ** (1 / order)
     brevity = np.exp(np.minimum(0, 1 - ratio(sums[..., 1], sums[..., 0])))
     return np.where(matches[..., 0] > 0, 100 * brevity * precision, 0.0)
 
 
-def ibleu(sums: Array) -> Array:
+def ibleu(sums: Array, *, effective: bool = False) -> Array:
     """Rows hold the counts against the references, then those against the source."""
-    return _ALPHA * bleu(sums[..., :_COLUMNS]) - (1 - _ALPHA) * bleu(sums[..., _COLUMNS:])
+    own = partial(bleu, effective=effective)
+    return _ALPHA * own(sums[..., :_COLUMNS]) - (1 - _ALPHA) * own(sums[..., _COLUMNS:])
 
 
 def _row(output: Tokens, references: list[Tokens], ngrams: NGrams, allowed: NGrams) -> list[int]:
@@ -71,19 +80,23 @@ def _counts(texts: Texts) -> Array:
     return counts
 
 
+def _measured(counts: Array, formula: Callable[..., Array], signature: str) -> Measurement:
+    return Measurement(counts, formula, signature, by_sentence=formula(counts, effective=True))
+
+
 def _bleu(texts: Texts, *, order: int = 4) -> Measurement:
     signature = ("" if order == 4 else f"order:{order}|") + texts.bleu_signature(texts.nrefs)
-    return Measurement(texts.shared(_counts)[..., :_COLUMNS], partial(bleu, order=order), signature)
+    return _measured(texts.shared(_counts)[..., :_COLUMNS], partial(bleu, order=order), signature)
 
 
 def _self_bleu(texts: Texts) -> Measurement:
     counts = texts.shared(_counts)[..., _COLUMNS:]
-    return Measurement(counts, bleu, texts.bleu_signature("against:source"))
+    return _measured(counts, bleu, texts.bleu_signature("against:source"))
 
 
 def _ibleu(texts: Texts) -> Measurement:
     signature = f"alpha:{_ALPHA}|{texts.bleu_signature(texts.nrefs)}"
-    return Measurement(texts.shared(_counts), ibleu, signature)
+    return _measured(texts.shared(_counts), ibleu, signature)
 
 
 def _tokenised_bleu(texts: Texts) -> Measurement:

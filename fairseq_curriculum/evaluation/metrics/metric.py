@@ -7,12 +7,21 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fairseq_curriculum.evaluation.metrics.texts import Texts
+from fairseq_curriculum.evaluation.metrics.texts import Resources, Texts
 
 Array = NDArray[np.float64]
 
 # The system that every report holds: the source itself.
 COPY = "copy"
+
+
+@dataclass(frozen=True)
+class Truncation:
+    """Of the distinct `texts` that a model read, `cut` had more tokens than its `limit`."""
+
+    cut: int
+    texts: int
+    limit: int
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,12 @@ class Measurement:
     """(runs,): the scores, where `formula` only comes close. The resamples are centred on them."""
     by_sentence: Array | None = None
     """(runs, sentences), out of 100, where `formula` does not suit a single sentence."""
+    truncation: Truncation | None = None
+    remark: str | None = None
+    """What the column means, where its heading cannot say."""
+
+    def each_sentence(self) -> Array:
+        return self.formula(self.statistics) if self.by_sentence is None else self.by_sentence
 
 
 @dataclass(frozen=True)
@@ -41,11 +56,20 @@ class Metric:
     """Raises `Unavailable` if something that it needs is missing."""
     _: KW_ONLY
     descriptive: bool = False
-    """It says how far an output is from its source, so that higher is not better in itself."""
+    """Higher is not better in itself, so the report does not say who beats copying on it."""
+    beside: str | None = None
+    """A copy is perfect on it, so the report adds this measure of change."""
     judges_edits: bool = False
     """It charges for what is wrongly left unchanged, so its verdict on copying comes first."""
     default: bool = True
     needs: Literal["java", "vectors", "prepared"] | None = None
+    model: str | None = None
+    """Its pretrained model, which `--NAME-model` replaces."""
+    check: Callable[[Resources], object] | None = None
+    """Raises `UserError` for a bad setting, before any slow work."""
+
+    def model_in(self, given: Resources) -> str:
+        return given.models.get(self.name) or self.model or ""
 
 
 class Unavailable(Exception):

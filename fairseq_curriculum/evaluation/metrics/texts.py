@@ -2,8 +2,8 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -68,6 +68,9 @@ class Resources:
     vectors: Path | None = None
     vectors_member: str | None = None
     unknown_words: str = "skip"
+    models: Mapping[str, str] = field(default_factory=dict)
+    bertscore_layer: int | None = None
+    classifier: str | None = None
 
 
 class Texts:

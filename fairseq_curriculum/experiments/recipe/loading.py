@@ -11,7 +11,7 @@ from typing import Any
 
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.metrics import BY_NAME, choose
+from fairseq_curriculum.evaluation.metrics import BY_NAME, MODELS, choose
 from fairseq_curriculum.evaluation.metrics.metric import COPY
 from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Tokenizer
 from fairseq_curriculum.experiments.recipe import schema
@@ -53,6 +53,16 @@ class Recipe:
 
     def __getitem__(self, key: str) -> Any:
         return self.settings[key]
+
+    @property
+    def judges(self) -> dict[str, Any]:
+        """The settings for pretrained models, as `score` takes them."""
+        score = self["score"]
+        return {
+            "models": {name: model for name in MODELS if (model := score[f"{name}-model"])},
+            "bertscore_layer": score["bertscore-layer"] or None,
+            "classifier": score["classifier"] or None,
+        }
 
     @property
     def baseline_first(self) -> list[Arm]:
@@ -205,7 +215,10 @@ def _check_values(settings: dict[str, Any]) -> None:
         raise UserError("the recipe has no arm; add a table such as [arms.baseline]")
     score["metrics"] = choose(score["metrics"])
     if (first := BY_NAME[score["metrics"][0]]).descriptive or first.needs:
-        raise UserError("the first of score.metrics decides the verdict; put a BLEU or ROUGE first")
+        able = [name for name, m in BY_NAME.items() if not (m.descriptive or m.needs)]
+        raise UserError(
+            f"the first of score.metrics decides the verdict; put one of {', '.join(able)} first"
+        )
     Tokenizer(score["tokenize"] or TOKENIZE, lowercase=False)
     for table in settings["paper"]["tables"]:
         for name, row in table.setdefault("rows", {}).items():

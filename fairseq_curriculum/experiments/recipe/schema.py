@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation.metrics import MODELS
 
 VERSION = 1
 KEEP = ("all", "weights")
@@ -20,6 +21,7 @@ _KINDS: dict[object, str] = {
     dict: "a table",
     _NUMBER: "a number",
 }
+_JUDGES = {f"{name}-model": "" for name in MODELS} | {"bertscore-layer": 0, "classifier": ""}
 _SETTINGS: dict[str, Any] = {
     "version": int,
     "title": str,
@@ -36,7 +38,8 @@ _SETTINGS: dict[str, Any] = {
     "decodings": {NAME: dict},
     "tune": {"lr": [_NUMBER]},
     "curriculum": {"steps": int, "share": _NUMBER},
-    "score": {"metrics": [str], "tokenize": str, "tokenised-bleu": bool, "samples": int},
+    "score": {"metrics": [str], "tokenize": str, "tokenised-bleu": bool, "samples": int}
+    | {key: type(unset) for key, unset in _JUDGES.items()},
     "arms": {NAME: {"label": str, "optional": bool, "prepare": dict, "train": dict}},
     "paper": {
         "citation": str,
@@ -65,7 +68,7 @@ DEFAULTS: dict[str, Any] = {
     "decodings": {},
     "tune": {"lr": []},
     "curriculum": {"steps": 0, "share": 0.95},
-    "score": {"metrics": ["bleu"], "tokenize": "", "tokenised-bleu": False, "samples": 8},
+    "score": {"metrics": ["bleu"], "tokenize": "", "tokenised-bleu": False, "samples": 8} | _JUDGES,
     "arms": {},
     "paper": {"citation": "", "corpus": "", "note": "", "columns": {}, "tables": []},
     "options": {},

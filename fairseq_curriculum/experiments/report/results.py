@@ -85,6 +85,7 @@ class Results:
             tokenize=settings["tokenize"],
             vectors=self._vectors,
             thirds=splits == self.prepared.test_splits and sentences >= 3,
+            **self.recipe.judges,
         )
 
     def differences(self, test: str, decoding: str, other: str = "") -> dict[str, Difference]:

@@ -40,6 +40,7 @@ def scores(results: Results, test: str) -> Iterator[Block]:
         for key, row in report.systems.items()
     ]
     yield Table(["system", "seeds", *(HEADINGS[name] for name in report.metrics)], rows)
+    yield from map(Text, report.model_notes)
     for name, fix in report.unavailable.items():
         yield Text(f"No {HEADINGS.get(name, name)}: {fix}.")
     if report.unknown_words:

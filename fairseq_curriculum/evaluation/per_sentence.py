@@ -1,0 +1,74 @@
+"""Each output with its own scores, as a table that can be sorted to find the worst."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation.metrics.metric import Array
+from fairseq_curriculum.storage.staging import staged
+from fairseq_curriculum.text.cleaning import printable
+
+Row = dict[str, str | int | float]
+
+_DELIMITERS = {".tsv": "\t", ".csv": ","}
+# Control characters, line and paragraph separators, and what UTF-8 cannot hold.
+_BREAKING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
+
+
+@dataclass(frozen=True)
+class SentenceScores:
+    sources: Sequence[str]
+    references: Sequence[Sequence[str]]
+    outputs: Sequence[Sequence[str]]
+    """By run, then by sentence."""
+    systems: Mapping[str, slice]
+    """The runs of each system."""
+    scores: Mapping[str, Array]
+    """By metric: (runs, sentences), out of 100."""
+
+    def rows(self) -> Iterator[Row]:
+        for system, runs in self.systems.items():
+            for number, run in enumerate(range(runs.start, runs.stop), start=1):
+                for index, output in enumerate(self.outputs[run]):
+                    yield {
+                        "line": index + 1,
+                        "system": system,
+                        "run": number,
+                        **{name: float(found[run, index]) for name, found in self.scores.items()},
+                        "source": self.sources[index],
+                        "output": output,
+                        "reference": self.references[index][0],
+                    }
+
+
+def delimiter(path: Path) -> str:
+    """Also refuses a path that cannot be written as a table."""
+    if path.suffix.lower() not in _DELIMITERS or path.is_dir():
+        raise UserError(f"cannot write a table to {path}; name a {' or '.join(_DELIMITERS)} file")
+    return _DELIMITERS[path.suffix.lower()]
+
+
+def as_text(text: str) -> str:
+    """One line that no spreadsheet takes for a formula."""
+    text = _BREAKING.sub(lambda match: printable(match[0]), text)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def write_table(rows: Iterator[Row], path: Path) -> None:
+    between = delimiter(path)
+    with staged(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=between, lineterminator="\n")
+        for number, row in enumerate(rows):
+            if not number:
+                writer.writerow(row)
+            writer.writerow(map(_cell, row.values()))
+
+
+def _cell(value: str | int | float) -> str:
+    if isinstance(value, str):
+        return as_text(value)
+    return f"{value:z.2f}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""Pretrained models that judge text. They need torch, and the extra `pretrained`."""

@@ -1,0 +1,47 @@
+"""Whether two sentences say the same: each must follow from the other, by a model of inference."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.meaning.classifier import Classifier
+
+THRESHOLD = 0.5
+"""A sentence follows from another if the probability of that is above this."""
+
+Pairs = Sequence[tuple[str, str]]
+
+
+class Entailment(Classifier):
+    """Equal sentences entail each other, and an empty one entails no other, unasked."""
+
+    def __init__(self, name: str, *, device: str | None = None) -> None:
+        super().__init__(name, "entailment", device=device)
+
+    def _no_label(self, label: str, labels: str) -> UserError:
+        return UserError(
+            f"{self.name} has the labels {labels}, and none is {label!r}; name a model of natural "
+            "language inference (NLI)"
+        )
+
+    def entails(self, pairs: Pairs, *, title: str | None = None) -> NDArray[np.float64]:
+        """The probability that the second sentence of each pair follows from the first."""
+        found = np.array([first == second for first, second in pairs], np.float64)
+        asked = [place for place, pair in enumerate(pairs) if all(pair) and not found[place]]
+        found[asked] = self.classify([pairs[place] for place in asked], title=title)[0]
+        return found
+
+    def mutual(self, pairs: Pairs, *, title: str | None = None) -> NDArray[np.float64]:
+        """The smaller of the two directions' probabilities."""
+        both = self.entails([*pairs, *((second, first) for first, second in pairs)], title=title)
+        return np.asarray(both.reshape(2, -1).min(axis=0))
+
+    def faithful(self, pairs: Pairs) -> NDArray[np.bool_]:
+        """`mutual(pairs) > THRESHOLD`, asking for the second direction only if the first holds."""
+        passed = self.entails(pairs) > THRESHOLD
+        backwards = [(second, first) for first, second in compress(pairs, passed)]
+        passed[passed.nonzero()] = self.entails(backwards) > THRESHOLD
+        return passed

@@ -1,0 +1,165 @@
+"""Each judge on tiny models, against bert-score or transformers on one text at a time."""
+
+import bert_score
+import numpy as np
+import pytest
+import torch
+import transformers
+from safetensors.torch import save_file
+
+from evaluation.helpers import noisy, sentences
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.meaning import judge, token_matching
+from fairseq_curriculum.meaning.classifier import Classifier
+from fairseq_curriculum.meaning.entailment import Entailment
+from fairseq_curriculum.meaning.similarity import Similarity
+from fairseq_curriculum.meaning.token_matching import TokenMatching
+from meaning.models import LIMIT, alone, bert, roberta, sentence_transformer
+
+SOURCES = sentences(12)
+OUTPUTS = [" ".join(line.split()) for line in noisy(SOURCES, 0.5, 1)]
+PAIRS = list(zip(SOURCES, OUTPUTS, strict=True))
+
+
+def package(name, layer, outputs, references):
+    # One pair at a time: its padding turns a negative best match, as random weights have, into 0.
+    return bert_score.score(outputs, references, model_type=name, num_layers=layer, batch_size=1)[2]
+
+
+@pytest.mark.parametrize("layer", [1, 3])
+def test_bertscore_is_its_packages_against_the_best_reference(encoder, layer):
+    outputs = [*OUTPUTS, "the cat " * LIMIT + "ran", "a [SEP] dog"]
+    references = [[line, *sentences(n % 3, seed=n)] for n, line in enumerate(sentences(14))]
+    groups = [([output], group) for output, group in zip(outputs, references, strict=True)]
+    found = TokenMatching(encoder, layer).best_f1(groups)[:, 0]
+    assert found == pytest.approx(package(encoder, layer, outputs, references), abs=1e-5)
+
+
+def test_roberta_reads_a_leading_space_and_no_more_than_its_positions(tmp_path):
+    ours = TokenMatching(roberta(tmp_path / "plain"), 2)
+    spaced = roberta(tmp_path / "spaced", add_prefix_space=True, model_max_length=LIMIT)
+    # The space and the two symbols take three places, so only the last of these is cut.
+    outputs = [*OUTPUTS[2:], "a" * (LIMIT - 3), "b" * (LIMIT - 2)]
+    found = ours.best_f1([([o], [source]) for source, o in zip(SOURCES, outputs, strict=True)])
+    assert found[:, 0] == pytest.approx(package(spaced, 2, outputs, SOURCES), abs=1e-5)
+    assert ours.cut == 1
+
+
+def test_bertscore_in_chunks_encodes_a_recurring_sentence_once(encoder, encoded, monkeypatch):
+    groups = [([output, "", OUTPUTS[0]], [source]) for source, output in PAIRS]
+    whole = TokenMatching(encoder, 2).best_f1(groups)
+    encoded.clear()
+    monkeypatch.setattr(token_matching, "_CHUNK_CHARACTERS", 150)
+    assert TokenMatching(encoder, 2).best_f1(groups) == pytest.approx(whole, abs=1e-5)
+    assert encoded == dict.fromkeys([*SOURCES, *OUTPUTS], 1)
+    assert not whole[:, 1].any()
+
+
+@pytest.mark.parametrize(
+    ("settings", "pool"),
+    [
+        (None, lambda states: states.mean(0)),
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda s: s[0]),
+        ({"pooling_mode_max_tokens": True}, lambda states: states.amax(0)),
+        ({"pooling_mode": "lasttoken"}, lambda states: states[-1]),
+    ],
+)
+def test_similarity_pools_as_the_models_files_say(encoder, tmp_path, settings, pool):
+    name = sentence_transformer(tmp_path, {"Pooling": settings}) if settings else encoder
+    expected = [
+        torch.cosine_similarity(*(pool(alone(name, "AutoModel", text)) for text in pair), dim=0)
+        for pair in PAIRS[:2]
+    ]
+    assert Similarity(name).cosines(PAIRS)[:2] == pytest.approx(torch.stack(expected), abs=1e-5)
+
+
+def test_similarity_applies_a_dense_layer_and_the_models_own_limit(tmp_path):
+    steps = {
+        "Pooling": {"pooling_mode_cls_token": True},
+        "Dense": {"activation_function": "torch.nn.modules.activation.Tanh"},
+    }
+    name, linear = sentence_transformer(tmp_path, steps, max_seq_length=5), torch.nn.Linear(16, 4)
+    weights = {f"linear.{key}": value for key, value in linear.state_dict().items()}
+    save_file(weights, tmp_path / "Dense/model.safetensors")
+    vectors = [linear(alone(name, "AutoModel", text)[0]).tanh() for text in ("a cat ran", "dog")]
+    ours = Similarity(name)
+    found = ours.cosines([("a cat ran home", "dog")])
+    assert found == pytest.approx(torch.cosine_similarity(*vectors, dim=0).item(), abs=1e-5)
+    assert (ours.cut, ours.read) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ({"LSTM": {}}, "a step of the kind LSTM"),
+        ({"Pooling": {"pooling_mode_weightedmean_tokens": True}}, "pools by weightedmean"),
+        ({"Dense": {"activation_function": "Tanh"}}, "cannot read Dense"),
+        ({"Pooling": [1]}, "damaged"),
+    ],
+)
+def test_an_embedding_that_would_not_be_the_models_own_is_refused(tmp_path, steps, message):
+    with pytest.raises(UserError, match=message):
+        Similarity(sentence_transformer(tmp_path, steps))
+
+
+@pytest.mark.parametrize("problem", [None, "multi_label_classification"])
+def test_a_classifier_agrees_with_transformers_pipeline(tmp_path, problem):
+    name = bert(tmp_path, ["a", "b", "c"], problem_type=problem)
+    results = transformers.pipeline("text-classification", name, top_k=None)(SOURCES)
+    for label in "abc":
+        chances, given = Classifier(name, label).classify(SOURCES)
+        expected = [next(r["score"] for r in row if r["label"] == label) for row in results]
+        assert chances == pytest.approx(expected, abs=1e-5)
+        likeliest = [row[0]["label"] == label for row in results]
+        assert list(given) == ([chance > 0.5 for chance in expected] if problem else likeliest)
+
+
+def test_entailment_is_the_weaker_direction_of_the_label_so_named(nli):
+    def chance(*pair):
+        return alone(nli, "AutoModelForSequenceClassification", *pair).softmax(0)[1].item()
+
+    expected = [min(chance(a, b), chance(b, a)) for a, b in PAIRS[:2]]
+    found = Entailment(nli).mutual([*PAIRS[:2], ("a cat", "a cat"), ("a cat", "")])
+    assert found == pytest.approx([*expected, 1, 0], abs=1e-5)
+
+
+def test_faithful_asks_the_second_direction_only_where_the_first_holds(nli, monkeypatch):
+    asked = []
+
+    def classify(self, pairs, title=None):  # a text entails its parts
+        asked.extend(pairs)
+        return np.array([float(set(second) <= set(first)) for first, second in pairs]), None
+
+    monkeypatch.setattr(Entailment, "classify", classify)
+    pairs = [("ab", "ba"), ("ab", "abc"), ("abc", "c"), ("a", "a")]
+    assert list(Entailment(nli).faithful(pairs)) == [True, False, False, True]
+    assert asked == [*pairs[:3], ("ba", "ab"), ("c", "abc")]
+    assert list(Entailment(nli).faithful([])) == []
+
+
+def test_batches_hold_similar_lengths_within_their_budget(encoder, monkeypatch):
+    monkeypatch.setitem(judge._BATCH_TOKENS, "cpu", 12)
+    texts = ["a " * length for length in (1, 10, 4, 2, 4, 1, 20)]
+    batches = list(judge.Judge(encoder, device="cpu").batches(texts))
+    assert [places for places, _ in batches] == [[6], [1], [2, 4], [3, 0, 5]]
+    assert batches[-1][1]["attention_mask"].tolist() == [[1, 1, 1, 1], [1, 1, 1, 0], [1, 1, 1, 0]]
+
+
+def test_a_typed_separator_does_not_split_a_pair(nli):
+    ours = Entailment(nli)
+    ((_, batch),) = ours.batches([("a [SEP] cat", "dog")])
+    assert batch["input_ids"][0].tolist().count(ours.tokenizer.sep_token_id) == 2
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_the_gpu_is_chosen_and_judges_as_the_cpu_does(encoder, nli):
+    def judged(device):
+        matching = TokenMatching(encoder, 2, device=device)
+        return [
+            *matching.best_f1([([output], [source]) for source, output in PAIRS])[:, 0],
+            *Similarity(encoder, device=device).cosines(PAIRS),
+            *Entailment(nli, device=device).mutual(PAIRS),
+        ]
+
+    assert Similarity(encoder).model.device.type == "cuda"
+    assert judged(None) == pytest.approx(judged("cpu"), abs=1e-4)
