@@ -35,6 +35,8 @@ class Judge:
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self.transformers = hub.import_transformers(f"the model {name}")
         self.config = self._load("AutoConfig")
+        # An implementation can be the name of a repository, whose code would then be run.
+        self.config._attn_implementation = self.config._experts_implementation = None
         self.tokenizer = self._load("AutoTokenizer")
         if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
             raise UserError(f"{name} has no tokeniser; save the model's tokeniser beside it")

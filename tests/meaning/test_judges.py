@@ -1,5 +1,8 @@
 """Each judge on tiny models, against bert-score or transformers on one text at a time."""
 
+import json
+from pathlib import Path
+
 import bert_score
 import numpy as np
 import pytest
@@ -163,3 +166,11 @@ def test_the_gpu_is_chosen_and_judges_as_the_cpu_does(encoder, nli):
 
     assert Similarity(encoder).model.device.type == "cuda"
     assert judged(None) == pytest.approx(judged("cpu"), abs=1e-4)
+
+
+@pytest.mark.parametrize("key", ["attn_implementation", "_attn_implementation"])
+def test_a_models_configuration_does_not_choose_the_attention_code(encoder, tmp_path, key):
+    config = Path(bert(tmp_path), "config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {key: "its_own"}))
+    found = Similarity(str(tmp_path)).cosines(PAIRS)
+    assert found == pytest.approx(Similarity(encoder).cosines(PAIRS), abs=1e-5)
