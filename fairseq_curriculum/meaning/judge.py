@@ -40,6 +40,9 @@ class Judge:
         self.tokenizer = self._load("AutoTokenizer")
         if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
             raise UserError(f"{name} has no tokeniser; save the model's tokeniser beside it")
+        # Padding on the left would shift the positions, but XLNet classifies by the last one.
+        by_last = getattr(self.config, "summary_type", None) == "last"
+        self.tokenizer.padding_side = "left" if by_last else "right"
         self.limit = _limit(self.config, self.tokenizer)
         """The most tokens that the model reads."""
         self.read = self.cut = 0
@@ -79,14 +82,20 @@ class Judge:
         rows = self._tokenise(inputs)
         lengths = [len(row["input_ids"]) for row in rows]
         order = sorted(range(len(rows)), key=lengths.__getitem__, reverse=True)
-        # A decoder's classifier finds the last token by the padding's id, which some lack.
-        pads = None not in (self.tokenizer.pad_token_id, getattr(self.config, "pad_token_id", 0))
+        # A decoder's classifier finds the last token by the model's id for padding, which some
+        # lack, and which need not be the tokeniser's.
+        padding = getattr(self.config, "pad_token_id", self.tokenizer.pad_token_id)
+        pads = None not in (self.tokenizer.pad_token_id, padding)
+        pads = pads and 0 <= padding < len(self.tokenizer)
         budget = _BATCH_TOKENS.get(self.device.type, _BATCH_TOKENS["cpu"]) if pads else 0
         start = 0
         while start < len(order):
             places = order[start : start + max(1, budget // max(1, lengths[order[start]]))]
             batch = self.tokenizer.pad([rows[place] for place in places], padding=pads)
-            yield places, {key: torch.tensor(batch[key], device=self.device) for key in batch}
+            tensors = {key: torch.tensor(batch[key], device=self.device) for key in batch}
+            if pads:
+                tensors["input_ids"].masked_fill_(tensors["attention_mask"] == 0, padding)
+            yield places, tensors
             start += len(places)
 
     def _tokenise(self, inputs: Sequence[Input]) -> list[dict[str, list[int]]]:

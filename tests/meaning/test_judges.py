@@ -174,3 +174,24 @@ def test_a_models_configuration_does_not_choose_the_attention_code(encoder, tmp_
     config.write_text(json.dumps(json.loads(config.read_text()) | {key: "its_own"}))
     found = Similarity(str(tmp_path)).cosines(PAIRS)
     assert found == pytest.approx(Similarity(encoder).cosines(PAIRS), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "side", "padding"),
+    [("GPT2", "left", 0), ("GPT2", "right", 4), ("GPT2", "left", -1), ("XLNet", "left", 0)],
+)
+def test_a_label_does_not_depend_on_the_rest_of_the_batch(encoder, tmp_path, kind, side, padding):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, padding_side=side)
+    config = getattr(transformers, f"{kind}Config")(
+        **({"n_embd": 16} if kind == "GPT2" else {"d_model": 16, "d_inner": 16}),
+        n_layer=2,
+        n_head=2,
+        vocab_size=len(tokenizer),
+        initializer_range=0.3,
+        pad_token_id=padding,
+    )
+    getattr(transformers, f"{kind}ForSequenceClassification")(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    ours = Classifier(str(tmp_path), "LABEL_0")
+    expected = [ours.classify([text])[0][0] for text in SOURCES]
+    assert ours.classify(SOURCES)[0] == pytest.approx(expected, abs=1e-5)
