@@ -66,7 +66,9 @@ class Judge:
                 f"{self.name} has no weights for {missing[0]}; name a model that was trained for "
                 "this use"
             )
-        if self.head == "AutoModel" and self.config.is_encoder_decoder:
+        # T5's encoder, saved alone, denies having a decoder, but is still loaded with one.
+        both = self.config.is_encoder_decoder or hasattr(model, "decoder")
+        if self.head == "AutoModel" and both:
             model = model.get_encoder()
         return model.to(self.device).eval()
 

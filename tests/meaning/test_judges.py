@@ -195,3 +195,15 @@ def test_a_label_does_not_depend_on_the_rest_of_the_batch(encoder, tmp_path, kin
     ours = Classifier(str(tmp_path), "LABEL_0")
     expected = [ours.classify([text])[0][0] for text in SOURCES]
     assert ours.classify(SOURCES)[0] == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_encoder_of_t5_can_be_saved_alone(encoder, tmp_path):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
+    config = transformers.T5Config(
+        vocab_size=len(tokenizer), d_model=16, d_kv=8, d_ff=16, num_layers=2, num_heads=2
+    )
+    transformers.T5EncoderModel(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    vectors = [alone(tmp_path, "T5EncoderModel", text).mean(0) for text in PAIRS[0]]
+    found = Similarity(str(tmp_path)).cosines(PAIRS[:1])
+    assert found == pytest.approx(torch.cosine_similarity(*vectors, dim=0).item(), abs=1e-5)
