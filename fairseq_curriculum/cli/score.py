@@ -106,6 +106,7 @@ def _check_table(args: Namespace) -> None:
     table: Path = args.per_sentence
     delimiter(table)
     outputs = [name for given in args.systems for name in (given, given.partition("=")[2])]
+    outputs += [name.replace("{split}", s) for name in outputs for s in args.split or ["test"]]
     inputs = filter(None, [args.source, args.train_source, *args.reference, *outputs])
     if table.resolve() in (Path(name).resolve() for name in inputs):
         raise UserError(f"{table} is one of the files to be scored; give --per-sentence another")

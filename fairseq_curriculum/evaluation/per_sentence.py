@@ -1,6 +1,7 @@
 """Each output with its own scores, as a table that can be sorted to find the worst."""
 
 import csv
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -49,6 +50,9 @@ def delimiter(path: Path) -> str:
     """Also refuses a path that cannot be written as a table."""
     if path.suffix.lower() not in _DELIMITERS or path.is_dir():
         raise UserError(f"cannot write a table to {path}; name a {' or '.join(_DELIMITERS)} file")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise UserError(f"cannot write {path}: {folder} is not a writable folder; choose another")
     return _DELIMITERS[path.suffix.lower()]
 
 

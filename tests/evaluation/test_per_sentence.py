@@ -58,13 +58,20 @@ def test_text_stays_text_on_one_line(tmp_path, suffix, delimiter):
 
 
 @pytest.mark.parametrize(
-    ("table", "message"), [("each.xlsx", ".tsv or .csv"), ("./out.tsv", "files to be scored")]
+    ("table", "message"),
+    [
+        ("each.xlsx", ".tsv or .csv"),
+        ("./out.tsv", "files to be scored"),
+        ("out.test.tsv", "files to be scored"),
+        ("out.tsv/new/each.tsv", "out.tsv is not a writable folder"),
+    ],
 )
 def test_a_bad_name_for_the_table_is_refused_first(tmp_path, monkeypatch, capsys, table, message):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "out.tsv", ["a"])
     test = ["--source", "absent", "--reference", "absent"]
-    status, _, err = command(capsys, "a=out.tsv", *test, "--per-sentence", table)
+    systems = ["a=out.tsv", "b=out.{split}.tsv"]
+    status, _, err = command(capsys, *systems, *test, "--per-sentence", table)
     assert status == 1
     assert message in err
 
