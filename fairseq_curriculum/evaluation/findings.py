@@ -93,7 +93,7 @@ class Findings:
             if lenient := [name for name in behind if not BY_NAME[name].judges_edits]:
                 yield (
                     f"Copying scores at least as much as {system} on {_listed(lenient, 'and')}, "
-                    "where leaving the source's words unchanged is rewarded."
+                    "where every word that the references keep counts for the copy."
                 )
             behind = [name for name in behind if name not in lenient]
         if behind:

@@ -120,8 +120,8 @@ def test_only_a_system_that_beats_copying_on_edits_is_spared_bleus_verdict():
     )
     assert report.notes == [
         "edited beats copying the source on SARI.",
-        "Copying scores at least as much as edited on BLEU-4, where leaving the source's words "
-        "unchanged is rewarded.",
+        "Copying scores at least as much as edited on BLEU-4, where every word that the "
+        "references keep counts for the copy.",
         "edited does not beat copying the source on GLEU.",
         "same does not beat copying the source on BLEU-4, SARI or GLEU.",
     ]

@@ -95,7 +95,7 @@ def test_lowercase_reaches_the_judges(encoder, encoded):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--metrics classifier", "give --classifier NAME:LABEL"),
+        ("--metrics classifier", "no classifier is named; give --classifier NAME:LABEL"),
         ("--classifier {nli}", "give --classifier NAME:LABEL"),
         ("--classifier {nli}:formal", "choose from contradiction, ENTAILMENT, neutral"),
         ("--classifier {encoder}:LABEL_0", "is a BertModel; name a model that classifies"),

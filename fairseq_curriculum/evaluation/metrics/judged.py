@@ -77,9 +77,10 @@ def _classifier(given: Resources) -> "Classifier":
     if not Path(name).is_dir():  # a folder's name may hold a colon, and so may a label
         name, _, label = wanted.partition(":")
     if not name or not label:
+        problem = f"the classifier is {wanted!r}" if wanted else "no classifier is named"
         raise UserError(
-            f"the classifier is {wanted!r}; give --classifier NAME:LABEL, with a model's name or "
-            "folder and one of its labels"
+            f"{problem}; give --classifier NAME:LABEL, with a model's name or folder and one of "
+            "its labels"
         )
     from fairseq_curriculum.meaning.classifier import Classifier
 
