@@ -25,6 +25,7 @@ _PACKAGES = (
     "sacrebleu",
     "sacremoses",
     "sentencepiece",
+    "transformers",
 )
 
 
@@ -52,6 +53,7 @@ def _optional_parts() -> dict[str, str]:
         "meteor": part("meteor", "the METEOR metric", "pycocoevalcap"),
         "java": "present" if shutil.which("java") else "missing (the METEOR metric): install a JRE",
         "ctranslate2": part("ctranslate2", "faster paraphrasing", "ctranslate2"),
+        "pretrained": part("pretrained", "T5, BART and the metrics of meaning", "transformers"),
         "tensorboard": part("tensorboard", "--tensorboard-logdir", "tensorboardX", "tensorboard"),
     }
 

@@ -26,7 +26,8 @@ def import_transformers(needed_by: str) -> Any:
 
     library: Any = transformers
     library.logging.set_verbosity_error()
-    library.logging.disable_progress_bar()
+    # Its own bars show steps that take a moment. The hub's show downloads, and stay.
+    library.logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     for client in ("httpx", "httpx2"):  # under fairseq's logging, it would print every request
         logging.getLogger(client).setLevel(logging.WARNING)
     return library
@@ -57,7 +58,7 @@ def loading(name: str) -> Iterator[None]:
         elif isinstance(cause, errors.LocalEntryNotFoundError):
             problem = (
                 "it is not on this machine, and the hub did not deliver it; check its spelling "
-                "and the network, or name a folder that holds it"
+                "and the network, or start again from a folder that holds it"
             )
         else:
             reason = str(error).strip().partition("\n")[0].rstrip(".")

@@ -1,11 +1,13 @@
 """Flags of fairseq-train that would cost a run, or be ignored, without a word."""
 
+import json
 import logging
 from typing import Any
 
 import torch
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.text.pretrained.base_model import same_weights
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +20,24 @@ def check_flags(cfg: Any) -> None:
         _check_best_metric(cfg)
     if getattr(cfg.criterion, "cuda_graphs", False) and (reason := _why_no_graphs(cfg)):
         logger.warning(f"--cuda-graphs has no effect {reason}")
+
+
+def check_checkpoint(path: str, stored: Any, given: Any, *, with_optimiser: bool) -> None:
+    """`stored` and `given` are the model's settings in the checkpoint and in the command."""
+    bases = [getattr(settings, "base_model", "") for settings in (stored, given)]
+    if all(bases) and not same_weights(*bases):
+        old, new = (json.loads(base)["name"] for base in bases)
+        raise UserError(
+            f"{path} began as {old}, but the data was prepared for other weights, those of {new}; "
+            "give a new --save-dir, or the data that the checkpoint was trained on"
+        )
+    for name in ("freeze_embeddings", "freeze_word_vectors") if with_optimiser else ():
+        if (was := bool(getattr(stored, name, False))) != bool(getattr(given, name, False)):
+            raise UserError(
+                f"{path} was trained {'with' if was else 'without'} --{name.replace('_', '-')}, "
+                "and its optimiser's state fits no other choice; resume in the same way, or add "
+                "--reset-optimizer"
+            )
 
 
 def _check_best_metric(cfg: Any) -> None:

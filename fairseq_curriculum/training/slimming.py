@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 
 import torch
-from fairseq.checkpoint_utils import load_checkpoint_to_cpu
 
 
 def drop_optimiser_state(path: Path) -> None:
     """What remains is what fairseq's --no-save-optimizer-state writes."""
-    state = load_checkpoint_to_cpu(str(path))
+    # fairseq's own reader converts the settings to a form that it cannot read a second time.
+    state = torch.load(path, map_location="cpu", weights_only=False)
     state.pop("last_optimizer_state", None)
     partial = path.with_name(f"{path.name}.tmp")
     torch.save(state, partial)

@@ -6,12 +6,14 @@ import shutil
 import pytest
 import torch
 import transformers
+from fairseq.checkpoint_utils import load_checkpoint_to_cpu
 
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.evaluation import score
 from fairseq_curriculum.text.words import change, words_of
+from fairseq_curriculum.training.slimming import drop_optimiser_state
 from pretrained.tiny import PAIRS, prepare, save_model, train, train_flags, weights
 from support import fairseq, run, torchrun
 
@@ -193,3 +195,30 @@ def test_a_tokeniser_that_only_transformers_has_goes_all_the_way(tmp_path):
     model = export(tmp_path / "checkpoints/checkpoint_last.pt", tmp_path / "data", tmp_path / "m")
     assert model.pipeline.decode(model.pipeline.encode("Ein Bär.")) == "Ein Bär."
     assert model.settings["ctranslate2"] and len(Paraphraser.load(model.path)("A cat.")) == 1
+
+
+def test_a_checkpoint_of_other_weights_or_other_frozen_ones_is_not_resumed(folder, tmp_path):
+    save, flags = tmp_path / "saved", "--disable-validation --max-update"
+    train(folder, f"{flags} 1", save)
+    frozen = train(folder, f"{flags} 2 --freeze-embeddings", save, check=False).stderr
+    assert "was trained without --freeze-embeddings" in frozen and "Traceback" not in frozen
+    train(folder, f"{flags} 2 --freeze-embeddings --reset-optimizer", save)
+
+    tagged = [(f"<2{style}> {s}", t) for style in ("active", "passive") for s, t in PAIRS]
+    other = save_model("t5", tmp_path / "other", seed=1)
+    prepare(tmp_path, tagged, "--pretrained-model", other, held_out=tagged[:2])
+    assert "prepared for other weights" in train(tmp_path, f"{flags} 3", save, check=False).stderr
+
+
+def test_a_checkpoint_without_its_optimiser_is_exported_and_starts_a_run_after_a_move(
+    folder, tmp_path
+):
+    moved = shutil.copytree(folder / "base", tmp_path / "moved")
+    flags = "--max-update 1 --disable-validation"
+    train(folder, f"--pretrained-model {moved} {flags}", tmp_path / "first")
+    checkpoint = tmp_path / "first/checkpoint_last.pt"
+    drop_optimiser_state(checkpoint)
+    assert "last_optimizer_state" not in load_checkpoint_to_cpu(str(checkpoint))
+    model = export(checkpoint, folder / "data", tmp_path / "model", ctranslate2=False).path
+    log = train(folder, f"--finetune-from-model {model} {flags}", tmp_path / "second").stdout
+    assert f"starting from the weights of {model}" in log

@@ -22,7 +22,10 @@ def convert(
 
     def write(quantization: str) -> None:
         spec = family.ctranslate2_spec(model, architecture)
-        spec.validate()
+        try:
+            spec.validate()
+        except ValueError as error:
+            raise NoCTranslate2Error(f"it finds the converted model incomplete: {error}") from error
         spec.optimize(quantization=quantization)
         out.mkdir(exist_ok=True)
         spec.save(str(out))

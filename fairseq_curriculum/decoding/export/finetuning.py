@@ -12,6 +12,7 @@ from fairseq_curriculum.decoding.weights import fill_weights
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.fingerprint import dictionary_fingerprint, require_same
 from fairseq_curriculum.storage.versioned import DamagedError
+from fairseq_curriculum.text.pretrained.base_model import same_weights
 
 logger = logging.getLogger(__name__)
 
@@ -26,16 +27,19 @@ def start_from(path: Path, model: Any, cfg: Any, task: Any) -> None:
     remedy = f"--arch {settings.get('training', {}).get('arch', settings['model'])}"
     if ARCH_MODEL_NAME_REGISTRY.get(arch) != settings["model"]:
         raise UserError(f"{path} holds another kind of model than --arch {arch}; give {remedy}")
-    # Some settings, such as the number of heads, change what the same weights compute.
-    differing = [
-        _flag(name, value)
-        for name, value in settings["architecture"].items()
-        if getattr(cfg, name, None) != value and not re.search("dropout$|^max_|^plain_", name)
-    ]
-    if any(flag.startswith("--base-model") for flag in differing):
+    shape = dict(settings["architecture"])
+    if (base := shape.pop("base_model", None)) and not same_weights(base, cfg.base_model):
         raise UserError(
             f"{path} holds another pretrained model; prepare the pairs with --like {path}"
         )
+    # Some settings, such as the number of heads, change what the same weights compute.
+    differing = [
+        _flag(name, value)
+        for name, value in shape.items()
+        if getattr(cfg, name, None) != value
+        and name not in getattr(model, "always_on", ())
+        and not re.search("dropout$|^max_|^plain_", name)
+    ]
     if differing:
         raise UserError(
             f"{path} holds a model of another shape; give {remedy} {' '.join(differing)}"

@@ -33,10 +33,11 @@ class _Side(nn.Module):
         for name, rows in {"rows": dictionary_rows(base), **frame}.items():
             self.register_buffer(name, torch.tensor(rows, dtype=torch.long), persistent=False)
 
-    def _limit(self, taken: int) -> int:
+    def _limit(self, side: str, taken: int) -> int:
         """`taken` special tokens stand where fairseq counts one."""
         config = vars(self)["network"].config
-        return int(getattr(config, "max_position_embeddings", _UNLIMITED)) - taken + 1
+        both = getattr(config, "max_position_embeddings", _UNLIMITED)
+        return int(getattr(config, f"max_{side}_position_embeddings", both)) - taken + 1
 
 
 def _real_first(tokens: Tensor) -> Tensor:
@@ -74,7 +75,7 @@ class PretrainedEncoder(_Side, FairseqEncoder):
         return Encoded(*(part.index_select(0, new_order) for part in encoder_out))
 
     def max_positions(self) -> int:
-        return self._limit(len(self.before) + len(self.after))
+        return self._limit("encoder", len(self.before) + len(self.after))
 
 
 class PretrainedDecoder(_Side, FairseqIncrementalDecoder):
@@ -128,4 +129,4 @@ class PretrainedDecoder(_Side, FairseqIncrementalDecoder):
             carried["cache"].reorder_cache(new_order)
 
     def max_positions(self) -> int:
-        return self._limit(len(self.opening))
+        return self._limit("decoder", len(self.opening))

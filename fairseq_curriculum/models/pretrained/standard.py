@@ -50,8 +50,8 @@ def ctranslate2_spec(model: Pretrained) -> Any:
         eos_token=RESERVED[EOS],
         unk_token=RESERVED[UNK],
     )
-    if network.config.model_type == "bart":  # only the first BART models state it
-        network.config.normalize_before = False
+    if (kind := network.config.model_type) in ("bart", "mbart"):  # only the first models state it
+        network.config.normalize_before = kind == "mbart"
     with TemporaryDirectory() as folder:
         network.config.save_pretrained(folder)
         converter = TransformersConverter(folder)

@@ -114,7 +114,13 @@ class TranseqSmall(Transeq):
     """TRANSEQ with attention and copying, sized for a CPU."""
 
     # Not defaults: fairseq would make each of these flags turn its setting off.
-    always_on = ("share_all_embeddings", "copy_tracking", "bidirectional_gru")
+    always_on = (
+        "share_all_embeddings",
+        "decoder_attention",
+        "copy_gate",
+        "copy_tracking",
+        "bidirectional_gru",
+    )
 
     @classmethod
     def build_model(cls, cfg: TranseqConfig, task: Any) -> Self:

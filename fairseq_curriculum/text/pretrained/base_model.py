@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any, TypedDict
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.hub import NO_CODE, import_transformers, loading
 from fairseq_curriculum.text.symbols import style_tag
+
+logger = logging.getLogger(__name__)
 
 FLAG = "--pretrained-model"
 
@@ -59,6 +62,11 @@ def is_on_hub(base: BaseModel) -> bool:
     return not base["revision"].startswith("sha256:")
 
 
+def same_weights(one: str, other: str) -> bool:
+    """Of two records in JSON. Their names may differ, since a folder can move."""
+    return bool(json.loads(one)["revision"] == json.loads(other)["revision"])
+
+
 def load_network(name: str, revision: str | None = None) -> Any:
     """The pretrained weights, in transformers' own model."""
     transformers = import_transformers(FLAG)
@@ -97,6 +105,13 @@ def describe(name: str, styles: Sequence[str]) -> tuple[BaseModel, dict[str, byt
     known = tokenizer.get_vocab()
     if len(set(known) - set(tokenizer.all_special_tokens)) < 2:  # transformers makes one up
         raise UserError(f"{name} holds no tokeniser; save the model's tokeniser there too")
+    if language := getattr(tokenizer, "src_lang", None):
+        tokenizer.tgt_lang = tokenizer.tgt_lang or language
+        logger.warning(
+            f"warning: the tokeniser of {name} marks sources as {language} and targets as "
+            f"{tokenizer.tgt_lang}. For another language, save the model and its tokeniser to a "
+            "folder with src_lang and tgt_lang set, and name that folder"
+        )
     tags = [tag for tag in map(style_tag, styles) if tag not in known]
     # A tag takes the space after it, so that the sentence is spelt as it is without one.
     added = [transformers.AddedToken(tag, rstrip=True, special=True) for tag in tags]
