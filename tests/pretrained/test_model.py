@@ -1,6 +1,7 @@
 """The wrapper against transformers' own model, and the fused loss against fairseq's."""
 
 import json
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -11,12 +12,14 @@ from fairseq.data import Dictionary
 from fairseq.data.language_pair_dataset import collate
 from fairseq.sequence_generator import SequenceGenerator
 
+from fairseq_curriculum.decoding.export.conversion import convert
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.models.families import FAMILIES, NoCTranslate2Error
 from fairseq_curriculum.models.pretrained.model import Pretrained, PretrainedConfig
 from fairseq_curriculum.text.pretrained.base_model import describe
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 from fairseq_curriculum.training.criterion import FusedCrossEntropy
-from pretrained.tiny import PAIRS, real_model, save_model
+from pretrained.tiny import PAIRS, real_model, save_model, save_relative
 
 UNEVEN = [PAIRS[3], ("Why?", "Is n't it, cat?"), (PAIRS[9][0], "A dog.")]
 
@@ -117,3 +120,27 @@ def test_a_base_model_that_has_changed_is_refused(tmp_path):
     model.network.is_filled = False
     with pytest.raises(UserError, match="no longer holds the model"):
         model.max_positions()
+
+
+@pytest.mark.parametrize(
+    ("kind", "limits", "converts"),
+    [
+        ("mbart", (63, 63), True),
+        ("pegasus", (63, 63), False),
+        ("marian", (63, 63), False),
+        ("led", (47, 31), False),
+    ],
+)
+def test_other_kinds_train_and_are_converted_or_declined(kind, limits, converts, tmp_path):
+    model, task = build(save_relative(kind, tmp_path))
+    assert model.max_positions() == limits  # the configuration's, less one for <s>
+    FusedCrossEntropy(task, False, 0.1)(model.train(), batch(task, UNEVEN))[0].backward()
+    assert model.network.get_input_embeddings().weight.grad.any()
+    arguments = FAMILIES["pretrained"], {}, tmp_path / "converted", "float32", task.pipeline.frame
+    with nullcontext() if converts else pytest.raises(NoCTranslate2Error):
+        convert(model.eval(), *arguments)
+
+
+def test_two_models_joined_as_one_are_refused(tmp_path):
+    with pytest.raises(UserError, match="joins two separate models"):
+        describe(str(save_relative("encoder-decoder", tmp_path)), ())

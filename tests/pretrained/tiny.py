@@ -70,6 +70,30 @@ def save_model(kind, folder, seed=0):
     return folder
 
 
+def save_relative(kind, folder):
+    """Another kind of encoder-decoder, with BART's tokeniser."""
+    torch.manual_seed(0)
+    tokenizer = _bart_tokenizer()
+    ids = {"pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 2}
+    sizes = BART | ids | {"vocab_size": len(tokenizer)}
+    if kind == "led":
+        sizes |= {"max_encoder_position_embeddings": 48, "max_decoder_position_embeddings": 32}
+        sizes |= {"attention_window": 4}
+        del sizes["max_position_embeddings"]
+    if kind == "encoder-decoder":
+        small = {"hidden_size": 16, "intermediate_size": 16, "vocab_size": len(tokenizer)}
+        halves = [
+            transformers.BertConfig(num_hidden_layers=1, num_attention_heads=2, **small)
+            for _ in range(2)
+        ]
+        config = transformers.EncoderDecoderConfig.from_encoder_decoder_configs(*halves, **ids)
+    else:
+        config = transformers.AutoConfig.for_model(kind, **sizes)
+    transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def real_model(name):
     try:
         load_network(name)

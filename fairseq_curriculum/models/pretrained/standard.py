@@ -12,6 +12,8 @@ from fairseq_curriculum.storage.hub import import_transformers
 from fairseq_curriculum.text.symbols import BOS, EOS, PAD, RESERVED, UNK
 
 _BEAM = 5  # as in fairseq-generate and paraphrase
+# CTranslate2 reads this from the configuration, where only the first such models state it.
+_NORMALISES_BEFORE = {"bart": False, "mbart": True}
 
 
 def write_configuration(
@@ -50,8 +52,8 @@ def ctranslate2_spec(model: Pretrained) -> Any:
         eos_token=RESERVED[EOS],
         unk_token=RESERVED[UNK],
     )
-    if (kind := network.config.model_type) in ("bart", "mbart"):  # only the first models state it
-        network.config.normalize_before = kind == "mbart"
+    if (kind := network.config.model_type) in _NORMALISES_BEFORE:
+        network.config.normalize_before = _NORMALISES_BEFORE[kind]
     with TemporaryDirectory() as folder:
         network.config.save_pretrained(folder)
         converter = TransformersConverter(folder)

@@ -78,6 +78,11 @@ def load_network(name: str, revision: str | None = None) -> Any:
                 f"{name} is a {config.model_type} model, and not an encoder-decoder for text; give "
                 f"{FLAG} one such as google-t5/t5-small or facebook/bart-base"
             )
+        if config.model_type == "encoder-decoder":
+            raise UserError(
+                f"{name} joins two separate models, each with a vocabulary of its own; give {FLAG} "
+                "one with a single vocabulary, such as google-t5/t5-small or facebook/bart-base"
+            )
         network, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
             name,
             revision=revision,
