@@ -14,7 +14,10 @@ from fairseq_curriculum.commands import FairseqCommand
 from fairseq_curriculum.training.precision import has_native_bfloat16
 
 MODEL = "google-t5/t5-small"
-BATCH, WARM_UP, UPDATES, SENTENCES, BEAM = 32, 4, 20, 256, 5
+BATCH, WARM_UP, SENTENCES, BEAM = 32, 5, 256, 5
+# Seq2SeqTrainer groups 50 batches at a time, from the longest to the shortest, so any other number
+# would time it on sentences of untypical length. Its random batches are all alike.
+UPDATES = {"group_by_length": WARM_UP + 50, "random": WARM_UP + 15}
 ROUNDS = 2
 PEER = [sys.executable, Path(__file__).with_name("transformers_peer.py")]
 
@@ -36,13 +39,14 @@ def _training(data: Path, pairs: Path, bf16: bool) -> dict[str, Any]:
     ours = Training(
         data / "bin",
         f"{OURS} --cpu --arch pretrained --batch-size {BATCH} --label-smoothing 0 --clip-norm 1 "
-        f"--max-update {UPDATES} --log-interval {WARM_UP} --mixed-precision {precision} "
-        "--num-workers 0",
+        f"--max-update {max(UPDATES.values())} --log-interval {WARM_UP} "
+        f"--mixed-precision {precision} --num-workers 0",
     )
     peaks: list[float] = []
 
     def trainer(batching: str) -> float:
-        result = run([*PEER, "train", MODEL, pairs, BATCH, WARM_UP, UPDATES, batching, precision])
+        sizes = BATCH, WARM_UP, UPDATES[batching]
+        result = run([*PEER, "train", MODEL, pairs, *sizes, batching, precision])
         peaks.append(result.peak_mb)
         return float(result.output.split()[-1])
 
