@@ -15,6 +15,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fairseq_curriculum.kernels.products import linear
+
 # Keeps the logarithm and its gradient finite, also under fp16's loss scale.
 LEAST_PROBABILITY = 1e-20
 
@@ -69,7 +71,8 @@ def copy_loss(
         rows = [part.index_select(0, kept) for part in rows]
     features, gate, attended, repeats, ids = rows
 
-    log_p, total = _PickedLogSoftmax.apply(projection(features), ids)  # type: ignore[no-untyped-call]
+    logits = linear(features, projection.weight, projection.bias)
+    log_p, total = _PickedLogSoftmax.apply(logits, ids)  # type: ignore[no-untyped-call]
     log_g, size = functional.logsigmoid(gate), projection.out_features
     generated = log_g + log_p
     mixed = (generated.exp() + (-gate).sigmoid() * attended + LEAST_PROBABILITY).log()

@@ -13,6 +13,7 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fairseq_curriculum.kernels.dropout import dropout
+from fairseq_curriculum.kernels.products import linear
 
 _SHORT = 20  # keys; beyond this torch's fused attention is quicker
 
@@ -22,11 +23,15 @@ def rate(module: Any) -> float:
     return float(module.p) if module.training or module.apply_during_inference else 0.0
 
 
+def _apply(module: Any, x: Tensor) -> Tensor:
+    return linear(x, module.weight, module.bias)
+
+
 def _project(x: Tensor, heads: int, *linears: Any) -> tuple[Tensor, ...]:
     """Each projection of x, as (batch, heads, time, width / heads)."""
-    weight = torch.cat([linear.weight for linear in linears])
-    bias = torch.cat([linear.bias for linear in linears])
-    joined = functional.linear(x, weight, bias).unflatten(2, (len(linears), heads, -1))
+    weight = torch.cat([module.weight for module in linears])
+    bias = torch.cat([module.bias for module in linears])
+    joined = linear(x, weight, bias).unflatten(2, (len(linears), heads, -1))
     return tuple(part.transpose(1, 2) for part in joined.unbind(2))
 
 
@@ -41,8 +46,7 @@ def _attend(attention: Any, x: Tensor, memory: Tensor | None, visible: Tensor | 
     short = x.device.type == "cpu" and key.size(2) <= _SHORT
     attend = _short_attention if short else _fused_attention
     mixed = attend(query, key, value, visible, rate(attention.dropout_module))
-    output: Tensor = attention.out_proj(mixed.transpose(1, 2).flatten(2))
-    return output
+    return _apply(attention.out_proj, mixed.transpose(1, 2).flatten(2))
 
 
 def _fused_attention(
@@ -77,8 +81,8 @@ def _short_attention(
 
 def _feed_forward(layer: Any, x: Tensor) -> Tensor:
     activation = functional.relu_ if layer.activation_fn is functional.relu else layer.activation_fn
-    hidden = activation(layer.fc1(x.flatten(0, 1)))  # in place only on what is no view
-    output: Tensor = layer.fc2(dropout(hidden, rate(layer.activation_dropout_module)))
+    hidden = activation(_apply(layer.fc1, x.flatten(0, 1)))  # in place only on what is no view
+    output = _apply(layer.fc2, dropout(hidden, rate(layer.activation_dropout_module)))
     return output.view(x.shape)
 
 

@@ -16,8 +16,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fairseq_curriculum.kernels.products import BLOCK, library_for
+
 # On a CPU, few enough for a chunk's logits to stay in the cache.
-_CHUNK_ROWS = {"cpu": 256, "cuda": 2048}
+_CHUNK_ROWS = {"cpu": BLOCK, "cuda": 2048}
 
 
 class _ProjectedLoss(torch.autograd.Function):
@@ -40,16 +42,18 @@ class _ProjectedLoss(torch.autograd.Function):
             for tensor, needed in zip((weight, bias), ctx.needs_input_grad[1:], strict=False)
         )
         for x, y, counts in zip(*(t.split(rows) for t in (features, target, real)), strict=True):
-            logits = functional.linear(x, weight, bias)
+            with library_for(x):
+                logits = functional.linear(x, weight, bias)
             p = logits.softmax(dim=1, dtype=torch.float32)
             # log p = logit - normaliser, taken at the likeliest word, whose p cannot underflow.
             normalisers.append(logits.amax(dim=1, keepdim=True) - p.amax(dim=1, keepdim=True).log())
             chosen.append(logits.gather(1, y))
             if any(ctx.needs_input_grad):
                 grad = p.scatter_add_(1, y, torch.full_like(normalisers[-1], -peak)).to(x.dtype)
-                feature_grads.append(grad @ weight)
-                if weight_grad is not None:
-                    weight_grad.addmm_(grad.t(), x * counts)
+                with library_for(x):
+                    feature_grads.append(grad @ weight)
+                    if weight_grad is not None:
+                        weight_grad.addmm_(grad.t(), x * counts)
                 if bias_grad is not None:
                     bias_grad.addmv_(grad.t(), counts[:, 0].to(x.dtype))
         grads = [torch.cat(feature_grads) if feature_grads else None, weight_grad, bias_grad]

@@ -27,7 +27,9 @@ def import_transformers(needed_by: str) -> Any:
     library: Any = transformers
     library.logging.set_verbosity_error()
     # Its own bars show steps that take a moment. The hub's show downloads, and stay.
-    library.logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    library.logging.set_tqdm_hook(
+        lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
+    )
     for client in ("httpx", "httpx2"):  # under fairseq's logging, it would print every request
         logging.getLogger(client).setLevel(logging.WARNING)
     return library

@@ -25,7 +25,7 @@ def convert(
         try:
             spec.validate()
         except ValueError as error:
-            raise NoCTranslate2Error(f"it refuses the converted model") from error
+            raise NoCTranslate2Error("it refuses the converted model") from error
         spec.optimize(quantization=quantization)
         out.mkdir(exist_ok=True)
         spec.save(str(out))

@@ -31,7 +31,7 @@ def empty_network(base: BaseModel, *, dropout: float | None) -> Any:
     config = transformers.CONFIG_MAPPING[kind].from_dict(settings)
     # On a CPU, torch's fused attention has no dropout of its own, and hides it from ours.
     attention = None if torch.cuda.is_available() else "eager"
-    with no_init_weights():  # type: ignore[no-untyped-call]
+    with no_init_weights():
         network = transformers.AutoModelForSeq2SeqLM.from_config(
             config, dtype=torch.float32, attn_implementation=attention, **NO_CODE
         )

@@ -81,6 +81,8 @@ class PretrainedEncoder(_Side, FairseqEncoder):
 class PretrainedDecoder(_Side, FairseqIncrementalDecoder):
     network: Any
     opening: Tensor
+    get_incremental_state: Any
+    set_incremental_state: Any
 
     def __init__(self, dictionary: Dictionary, network: Any, base: BaseModel) -> None:
         FairseqIncrementalDecoder.__init__(self, dictionary)
@@ -109,7 +111,7 @@ class PretrainedDecoder(_Side, FairseqIncrementalDecoder):
         else:
             ids = self.rows[prev_output_tokens[:, -1:]]
         output = self.network(
-            encoder_outputs=BaseModelOutput(encoder_out.states),  # type: ignore[arg-type]
+            encoder_outputs=BaseModelOutput(encoder_out.states),
             attention_mask=encoder_out.real.long(),
             decoder_input_ids=ids,
             use_cache=incremental_state is not None,
