@@ -30,3 +30,12 @@ class Competence:
             return self.init
         start = math.pow(self.init, self.power)
         return min(1.0, math.pow(updates * (1 - start) / self.steps + start, 1 / self.power))
+
+
+def steps_for_share(share: float, max_update: int) -> int:
+    """T for `--competence-share`."""
+    if not 0 < share <= 1:
+        raise UserError(f"--competence-share is {share}; give a share above 0 and at most 1")
+    if max_update <= 0:
+        raise UserError("--competence-share is a share of --max-update; give that too")
+    return max(1, round(share * max_update))

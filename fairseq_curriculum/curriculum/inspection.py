@@ -10,6 +10,7 @@ from tabulate import tabulate
 
 from fairseq_curriculum.curriculum.competence import Competence
 from fairseq_curriculum.curriculum.ranking import Ranking
+from fairseq_curriculum.curriculum.sidecars import LOSS
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs, Sentences
 from fairseq_curriculum.storage.staging import staged
@@ -62,6 +63,7 @@ class Inspection:
             for t, size in self.pool_sizes(points=6)
         ]
         by_value = np.argsort(values, kind="stable")
+        hardest = "hardest, and likeliest to be mismatched:" if self.name == LOSS else "hardest:"
         return "\n\n".join(
             [
                 f"== {self.name}: {total:,} pairs\n"
@@ -73,7 +75,7 @@ class Inspection:
                 _table(bars, ["from", "pairs", "share", ""]),
                 _table(pool, ["update", "competence", "pool", "last value admitted"]),
                 "easiest:" + self._examples(pairs, by_value[:examples]),
-                "hardest:" + self._examples(pairs, by_value[::-1][:examples]),
+                hardest + self._examples(pairs, by_value[::-1][:examples]),
             ]
         )
 

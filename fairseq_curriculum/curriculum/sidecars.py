@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 # Values of --difficulty that need no sidecar.
 RANDOM, NONE = "random", "none"
+# Computed by a model, and not from the pairs alone. Users' own scores may bear this name too.
+LOSS = "loss"
 
 
 class _Description(TypedDict):
@@ -80,6 +82,8 @@ def read_sidecar(pairs: BinarisedPairs, name: str) -> NDArray[np.float64]:
         raise UserError(f"{name} is a choice for fairseq-train, and has no stored values")
     values_path, description_path = _paths(pairs, name)
     how = f"--metric {name}" if name in METRICS else f"--from-file SCORES --name {name}"
+    if name == LOSS:
+        how = f"--metric {LOSS} --checkpoint FILE"
     remedy = f"run: fairseq-curriculum annotate {pairs.as_arguments} {how}"
     if not (values_path.exists() and description_path.exists()):
         others = ", ".join(other for other in annotated_names(pairs) if other != name) or "nothing"

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.curriculum import sidecars
-from fairseq_curriculum.curriculum.competence import Competence
+from fairseq_curriculum.curriculum.competence import Competence, steps_for_share
 from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS
 from fairseq_curriculum.curriculum.ranking import ORDERS, TIES, Ranking
 from fairseq_curriculum.curriculum.sampler import BatchLimits, PoolSampler
@@ -51,6 +51,9 @@ class CurriculumTranslationConfig(TranslationConfig):
     )
     competence_steps: Optional[int] = field(  # noqa: UP045 (fairseq cannot parse `int | None`)
         default=None, metadata={"help": "T, the update at which competence reaches 1"}
+    )
+    competence_share: Optional[float] = field(  # noqa: UP045
+        default=None, metadata={"help": "T as a share of --max-update, in place of the above"}
     )
     competence_init: float = field(
         default=Competence.init, metadata={"help": "c0, the competence at update 0"}
@@ -132,7 +135,7 @@ class CurriculumTranslationTask(TranslationTask):
     ) -> CurriculumEpochs:
         if self._epochs is not None and self._epochs.plain is plain:
             return self._epochs
-        competence = self._competence()
+        competence = self._competence(trainer.cfg.optimization.max_update)
         if self.plateau is None:
             self.plateau = Plateau(trainer, competence)
             self._choose_precision(trainer)
@@ -183,18 +186,21 @@ class CurriculumTranslationTask(TranslationTask):
             metrics.log_scalar("competence", competence, weight=0, priority=310, round=4)
             metrics.log_scalar("pool_size", ramp.pool_size(update_num), weight=0, priority=311)
 
-    def _competence(self) -> Competence | None:
+    def _competence(self, max_update: int) -> Competence | None:
         cfg = self.cfg
         if cfg.difficulty == sidecars.NONE:
             return None
-        if cfg.competence_steps is None:
+        steps = cfg.competence_steps
+        if cfg.competence_share is not None:
+            if steps is not None:
+                raise UserError("--competence-share replaces --competence-steps; give one of them")
+            steps = steps_for_share(cfg.competence_share, max_update)
+        if steps is None:
             raise UserError(
                 f"--difficulty {cfg.difficulty} needs --competence-steps T, the update at which "
                 "all pairs are admitted; for plain training pass --difficulty none"
             )
-        return Competence(
-            steps=cfg.competence_steps, init=cfg.competence_init, power=cfg.competence_power
-        )
+        return Competence(steps=steps, init=cfg.competence_init, power=cfg.competence_power)
 
     def _difficulties(self, count: int, epoch: int, seed: int) -> NDArray[Any]:
         if self.cfg.difficulty == sidecars.RANDOM:

@@ -1,4 +1,4 @@
-"""Every run warns of two calls inside fairseq, which do no harm and which no user can change."""
+"""Every run warns of calls inside fairseq, which do no harm and which no user can change."""
 
 import warnings
 from collections.abc import Iterator
@@ -14,3 +14,4 @@ def silence(_: ModuleType) -> Iterator[None]:
     record(__name__)
     warnings.filterwarnings("ignore", "'pin_memory' argument is set as true but", UserWarning)
     warnings.filterwarnings("ignore", "`torch.cuda.amp.autocast", FutureWarning, r"fairseq\.")
+    warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask", UserWarning)

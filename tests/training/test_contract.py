@@ -35,6 +35,14 @@ def test_every_pair_is_within_the_competence_of_its_update(data, tmp_path, flags
     assert {len(batch["ids"]) for batch in run.batches() if batch["update"]} == {8}
 
 
+def test_a_share_of_the_budget_stands_for_its_number_of_updates(data, tmp_path):
+    share, steps = (
+        train(data, tmp_path / name, f"{BY_LINE} --competence-{name} {n} --max-update 20").batches()
+        for name, n in [("share", 0.6), ("steps", 12)]
+    )
+    assert [batch["ids"] for batch in share] == [batch["ids"] for batch in steps]
+
+
 def test_the_pool_follows_each_update_even_when_some_are_skipped(data, tmp_path):
     # A batch may hold the whole corpus, so each one is exactly the pool.
     flags = "--difficulty line --batch-size 200 --competence-steps 12 --max-update 12"

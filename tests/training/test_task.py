@@ -132,3 +132,15 @@ def test_validation_has_a_bleu_even_where_the_outputs_hold_no_word(data):
             task.reduce_metrics([log], criterion)
             found.append(meters.get_smoothed_values()["bleu"])
     assert found == [0, 100]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--competence-share 50 --max-update 9", "above 0 and at most 1"),
+        ("--competence-share 0.5 --max-epoch 1", "a share of --max-update"),
+        ("--competence-share 0.5 --competence-steps 3 --max-update 9", "give one of them"),
+    ],
+)
+def test_a_share_that_gives_no_single_ramp_is_refused(data, tmp_path, flags, message):
+    assert message in refusal(train(data, tmp_path, f"--batch-size 200 {flags}", check=False))
