@@ -29,6 +29,8 @@ from fairseq_curriculum.curriculum.sidecars import read_sidecar
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
 from fairseq_curriculum.storage.folders import Destination
+from fairseq_curriculum.text.pipeline import TextPipeline
+from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 from fairseq_curriculum.text.stored import save_pipeline
 from fairseq_curriculum.text.symbols import RESERVED
 
@@ -119,7 +121,8 @@ def _write_sentences(
             _write_lines(folder / "text" / f"{name}.style", (e.style for e in examples))
         for side in ("src", "tgt"):
             path = folder / "tokens" / f"{name}.{side}"
-            _write_lines(path, _warn_of_long(encoded.lines(name, side), path.name))
+            lines = encoded.lines(name, side)
+            _write_lines(path, _warn_of_long(lines, path.name, positions(encoded.pipeline)[side]))
         splits[name] = {
             "sources": len(examples),
             "pairs": sum(len(example.references) for example in examples),
@@ -158,12 +161,30 @@ def _write_text(folder: Path, split: str, examples: Sequence[Example], lowercase
     return count
 
 
-def _warn_of_long(lines: Iterable[str], name: str) -> Iterable[str]:
+def positions(pipeline: TextPipeline) -> dict[str, int]:
+    """By side, the most tokens that fairseq-train takes by default, end-of-sentence included."""
+    limits = dict.fromkeys(("src", "tgt"), _FAIRSEQ_MAX_POSITIONS)
+    if isinstance(pipeline, PretrainedPipeline):
+        base = pipeline.base
+        special = {"src": base["before"] + base["after"], "tgt": base["opening"]}
+        if own := base["config"].get("max_position_embeddings"):  # T5's positions have no end
+            return {side: min(n, own - len(special[side]) + 1) for side, n in limits.items()}
+    return limits
+
+
+def _warn_of_long(lines: Iterable[str], name: str, limit: int) -> Iterable[str]:
     long = 0
     for line in lines:
-        long += line.count(" ") + 2 > _FAIRSEQ_MAX_POSITIONS
+        long += line.count(" ") + 2 > limit
         yield line
-    if long:
+    if long and limit < _FAIRSEQ_MAX_POSITIONS:
+        logger.warning(
+            f"warning: {long:,} in {name} exceed the {limit:,} tokens that the pretrained model "
+            "has positions for. Training leaves such pairs out, but validation and "
+            "fairseq-generate stop at them; shorten them with --max-source-words, "
+            "--max-target-words and --overlong cut, or pass --skip-invalid-size-inputs-valid-test"
+        )
+    elif long:
         logger.warning(
             f"warning: {long:,} in {name} exceed fairseq's default of {_FAIRSEQ_MAX_POSITIONS:,} "
             "tokens; train with --skip-invalid-size-inputs-valid-test or higher position limits"

@@ -1,7 +1,8 @@
 """A whole study: run what is left, score, report."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -25,6 +26,7 @@ class _Marker(TypedDict):
     recipe: dict[str, Any]
 
 
+MARKER_FILE = "experiment.json"
 _NAME = "fairseq-curriculum experiment"
 _FORMAT = Format(_NAME, 1, _Marker, "it is written anew")
 _REPORT_FILES = ("report.html", "report.md", "report.json", "figures")
@@ -34,19 +36,15 @@ def run_experiment(
     study: Study, *, jobs: int | None = None, stages: Collection[str] = STAGES, command: str = ""
 ) -> None:
     """Prints the verdict. If a step failed, raises `UserError` once the rest is reported."""
-    out, marker = study.out, study.out / "experiment.json"
+    out = study.out
     cpu = all(arm.train.get("cpu") for arm in study.recipe.arms)
     machine = Machine.find(jobs=jobs, ranks=study.ranks, cpu=cpu)
     study.plan()  # refuses bad input before anything is written
     if "report" in stages:  # a model's misspelt name should not come to light after the training
         judges = Resources(**study.recipe.judges)
         check_settings(with_implied(study.recipe["score"]["metrics"], judges), judges)
-    if out.exists() and not out.is_dir():
-        raise UserError(f"{out} is a file; OUT names the folder to write")
-    out.mkdir(parents=True, exist_ok=True)
-    with locked_study(out) as lock:
-        _require_own_folder(out, marker)
-        _FORMAT.write(marker, {"command": command, "recipe": study.recipe.settings})
+    with study_folder(out) as lock:
+        note_recipe(study, command)
         runner = Runner(study, machine, stages, lock)
         parts = runner.run()
         _require_dev_scores(steps_of(parts), out)
@@ -65,6 +63,21 @@ def run_experiment(
         hopeless = any(part.trials and len(part.diverged) == len(part.trials) for part in parts)
         fix = "give lower rates in tune.lr" if hopeless else "once that is mended, run this again"
         raise UserError(f"{len(failed)} of the steps failed, first {failed[0].failure}; {fix}")
+
+
+@contextmanager
+def study_folder(out: Path) -> Iterator[int]:
+    """Makes the folder, or finds it to be a study's, and yields its lock for the runner."""
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file; OUT names the folder to write")
+    out.mkdir(parents=True, exist_ok=True)
+    with locked_study(out) as lock:
+        _require_own_folder(out, out / MARKER_FILE)
+        yield lock
+
+
+def note_recipe(study: Study, command: str) -> None:
+    _FORMAT.write(study.out / MARKER_FILE, {"command": command, "recipe": study.recipe.settings})
 
 
 def _require_own_folder(out: Path, marker: Path) -> None:

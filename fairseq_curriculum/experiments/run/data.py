@@ -12,6 +12,8 @@ from fairseq_curriculum.experiments.recipe.flags import Contents, Flags, fingerp
 from fairseq_curriculum.experiments.recipe.loading import Recipe
 from fairseq_curriculum.experiments.run.steps import Prepare
 from fairseq_curriculum.storage.lines import read_lines
+from fairseq_curriculum.text.pretrained.base_model import folder_revision
+from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 
 KEY_LENGTH = 10
 
@@ -39,6 +41,9 @@ class Preparations:
         self.given = PreparedFolder.open(input) if is_prepared else None
         self.sizes: list[str] = [""] if self.given else recipe["sizes"] or [""]
         if self.given:
+            for arm in recipe.arms:
+                if not arm.prepare and (name := arm.train.get("pretrained-model")):
+                    require_prepared_for(self.given, str(name))
             files = [*input.glob("text/*"), *input.glob("bin/*.bin"), *input.glob("bin/dict.*")]
         elif out.resolve() == input.resolve():
             raise UserError(f"{out} is the corpus itself; OUT names another folder, to write")
@@ -97,6 +102,21 @@ class Preparations:
             patterns.append(f"train.*.difficulty.{difficulty}.npy")
         return self._contents.of_files(
             p for name in patterns for p in data.path.glob(f"bin/{name}")
+        )
+
+
+def require_prepared_for(folder: PreparedFolder, name: str) -> None:
+    """Training would refuse another model too, but only once each run has started."""
+    pipeline = folder.pipeline
+    remedy = f"give the corpus itself as INPUT, or prepare it with --pretrained-model {name}"
+    if not isinstance(pipeline, PretrainedPipeline):
+        raise UserError(f"{folder.path} was not prepared for a pretrained model; {remedy}")
+    base, place = pipeline.base, Path(name).expanduser()
+    if base["name"] in (name, str(place.resolve())):
+        return
+    if not (place.is_dir() and folder_revision(place) == base["revision"]):
+        raise UserError(
+            f"{folder.path} was prepared for {base['name']}, and not for {name}; {remedy}"
         )
 
 

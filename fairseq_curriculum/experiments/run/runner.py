@@ -13,13 +13,13 @@ from fairseq_curriculum.experiments.run import processes
 from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.causes import cause, explain, refused_key
 from fairseq_curriculum.experiments.run.machine import Machine, versions
-from fairseq_curriculum.experiments.run.progress import Progress, clock
 from fairseq_curriculum.experiments.run.steps import Decode, Train
 from fairseq_curriculum.experiments.run.study import Part, Study, steps_of
+from fairseq_curriculum.experiments.run.watcher import StudyWatcher, Watcher
 
 logger = logging.getLogger(__name__)
 
-_POLL_SECONDS, _PROGRESS_SECONDS = 0.05, 20
+_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,16 @@ class _Job:
 
 
 class Runner:
-    def __init__(self, study: Study, machine: Machine, stages: Collection[str], lock: int) -> None:
+    def __init__(
+        self,
+        study: Study,
+        machine: Machine,
+        stages: Collection[str],
+        lock: int,
+        watcher: Watcher | None = None,
+    ) -> None:
         self._study, self._machine, self._stages, self._lock = study, machine, stages, lock
+        self._watcher = watcher or StudyWatcher()
         self._jobs: dict[Path, _Job] = {}
         self._versions = versions()
         self.failed: dict[Path, Step] = {}
@@ -40,7 +48,6 @@ class Runner:
 
     def run(self) -> list[Part]:
         """A step that fails holds up only those that need it. The next call tries it again."""
-        progress, shown = Progress(), time.monotonic()
         try:
             while True:
                 parts = self._study.plan(self._settled)
@@ -51,12 +58,10 @@ class Runner:
                 self._start_ready(steps)
                 if not self._jobs:
                     return parts
+                hopeful = [step for step in steps if step.folder not in self.failed]
                 while not self._reap():
                     time.sleep(_POLL_SECONDS)
-                    if time.monotonic() - shown > _PROGRESS_SECONDS:
-                        shown = time.monotonic()
-                        hopeful = [step for step in steps if step.folder not in self.failed]
-                        logger.info(progress.line(hopeful, running=len(self._jobs)))
+                    self._watcher.waiting(hopeful, running=len(self._jobs))
         finally:
             for job in self._jobs.values():
                 job.process.terminate()
@@ -136,7 +141,7 @@ class Runner:
             step.note(state="started", error="", diverged=False, attempts=attempts)
             for leftover in step.folder.glob(".partial-*.pt"):
                 leftover.unlink()
-            logger.info(f"started: {step.name}")
+            self._watcher.started(step)
             process = processes.start(step.argv, step.log, environment, self._lock)
             self._jobs[step.folder] = _Job(step, process, gpus, time.monotonic())
 
@@ -150,7 +155,7 @@ class Runner:
                 self._fail(step, explain(step, job.process.returncode))
                 self._stop_if_every_run_is_wrong(step)
             else:
-                self._collect(step, f" in {clock(seconds)}")
+                self._collect(step, seconds)
         return bool(ended)
 
     def _stop_if_every_run_is_wrong(self, step: Step) -> None:
@@ -161,16 +166,16 @@ class Runner:
             if values.count(values[0]) == len(values):
                 raise UserError(f"{step.name}: {step.record['error']}")
 
-    def _collect(self, step: Step, took: str = "") -> None:
+    def _collect(self, step: Step, seconds: float | None = None) -> None:
         try:
             step.collect()
         except (UserError, OSError) as error:
             self._fail(step, str(error))
         else:
             step.note(state="done")
-            logger.info(f"done{took}: {step.name}")
+            self._watcher.done(step, seconds)
 
     def _fail(self, step: Step, reason: str) -> None:
         step.note(state="failed", error=reason, diverged=isinstance(step, Train) and step.diverged)
         self.failed[step.folder] = step
-        logger.warning(f"failed: {step.failure}")
+        self._watcher.failed(step)

@@ -68,7 +68,12 @@ class Train(Step):
 
     @property
     def checkpoint(self) -> Path:
-        return self.folder / "checkpoint_best.pt"
+        """The one to decode. Without validation, fairseq writes no best one."""
+        return self.folder / f"checkpoint_{'best' if self._validates else 'last'}.pt"
+
+    @property
+    def _validates(self) -> bool:
+        return not self.flags.get("disable-validation")
 
     @property
     def _fairseq(self) -> FairseqCommand:
@@ -129,7 +134,7 @@ class Train(Step):
 
     def mend_record(self) -> None:
         super().mend_record()
-        counts = self.done or self.has_outputs
+        counts = self._validates and (self.done or self.has_outputs)
         if counts and "curve" not in self.record and not self._keep_curve():
             logger.warning(
                 f"warning: {self.log} is missing or empty, and held the only copy of that run's "
@@ -168,7 +173,7 @@ class Train(Step):
             path.unlink()
         if self.keeps_only_weights:  # in a process of its own, since the runner has no torch
             slim = [sys.executable, "-P", "-m", "fairseq_curriculum.training.slimming"]
-            if not subprocess.call([*slim, self.checkpoint]):
+            if not subprocess.call([*slim, self.checkpoint]) and self._validates:
                 (self.folder / "checkpoint_last.pt").unlink(missing_ok=True)
 
 

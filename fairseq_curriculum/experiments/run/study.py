@@ -87,7 +87,7 @@ class Study:
         part = Part(size, shared)
         data = {arm.name: self.preparations.get(size, arm.prepare) for arm in recipe.arms}
         part.preparations = [d.step for d in [shared, *data.values()] if d.step]
-        splits = self.preparations.test_splits(shared)
+        splits = self.preparations.test_splits(shared) if recipe.decodings else []
         for arm in (arm for arm in recipe.arms if arm.prepare):
             self.preparations.check_same_split(data[arm.name], shared, arm.name)
 
