@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from fairseq_curriculum import __version__
@@ -36,6 +37,16 @@ def _foreign(out: Path) -> list[Path]:
 
 
 _DESTINATION = Destination(writer="export", marker=SETTINGS_FILE, foreign=_foreign)
+
+
+def check_destination(out: Path) -> None:
+    """Raises what `export` would raise about `out`, for a caller that has yet to train."""
+
+    class Untouched(Exception):
+        pass
+
+    with suppress(Untouched), _DESTINATION.replacing(out):
+        raise Untouched
 
 
 def export(
