@@ -10,15 +10,18 @@ from typing import TYPE_CHECKING
 from fairseq_curriculum import moved
 
 if TYPE_CHECKING:
+    from fairseq_curriculum.autotrain import TrainedModel, train
     from fairseq_curriculum.decoding import Paraphraser
 
-__all__ = ["Paraphraser", "__version__"]
+__all__ = ["Paraphraser", "TrainedModel", "__version__", "train"]
 __version__ = "0.1.0"
+
+_HOMES = {"Paraphraser": "decoding", "TrainedModel": "autotrain", "train": "autotrain"}
 
 moved.install()
 
 
 def __getattr__(name: str) -> object:
-    if name != "Paraphraser":
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module("fairseq_curriculum.decoding").Paraphraser
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

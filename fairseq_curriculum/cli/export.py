@@ -4,6 +4,7 @@ import shlex
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
+from fairseq_curriculum.autotrain.mode import MODE_MEANINGS
 from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.decoding.folder import MODES
 
@@ -36,6 +37,9 @@ def run(args: Namespace) -> None:
         f"{args.out}: {settings['training']['arch']}, {settings['parameters']:,} parameters, "
         f"{settings['training']['updates']:,} updates; mode {settings['mode']}; runs on {engine}"
     )
+    (other,) = set(MODES) - {settings["mode"]}
+    print(f"in {settings['mode']} mode {MODE_MEANINGS[settings['mode']]}")
+    print(f"to change that, export with --mode {other}, or give paraphrase --mode {other}")
     command = [
         "paraphrase",
         str(args.out),

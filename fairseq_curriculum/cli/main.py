@@ -19,6 +19,7 @@ from fairseq_curriculum.storage.lock import SUPPORTED
 SUBCOMMANDS = {
     "demo": "run the whole path on a small synthetic corpus",
     "doctor": "show versions, devices, the fixes in force and missing optional parts",
+    "train": "train a model on a file of pairs, export it and score it",
     "prepare": "turn a corpus into a data folder for fairseq-train",
     "annotate": "write difficulty sidecars for a binarised data folder",
     "inspect": "show a data folder's difficulties and how the pool grows",

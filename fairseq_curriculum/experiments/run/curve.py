@@ -85,7 +85,11 @@ def log_tail(log: Path, size: int = 4000) -> str:
 
 
 def updates_done(log: Path) -> int:
-    found = re.findall(r'num_updates": "?([\d.e+]+)"?,', log_tail(log, 20_000))
+    return last_update(log_tail(log, 20_000))
+
+
+def last_update(text: str) -> int:
+    found = re.findall(r'num_updates": "?([\d.e+]+)"?,', text)
     return int(float(found[-1])) if found else 0
 
 
