@@ -11,13 +11,17 @@ from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.recipe.flags import Flags
 from fairseq_curriculum.experiments.recipe.loading import Recipe, load_recipe
+from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED
 
 logger = logging.getLogger(__name__)
 
 _RECIPE = str(Path(__file__).with_name("recipe.toml"))
+_HIGH_IS_GOOD = ("bleu", "accuracy")
+_WARMING_UP = ["polynomial_decay", "inverse_sqrt", "cosine", "fixed", "reduce_lr_on_plateau"]
 # Flags that fairseq knows only beside certain values of another flag.
 _BELONGING = {
     "total-num-update": ("lr-scheduler", ["polynomial_decay"]),
+    "warmup-updates": ("lr-scheduler", _WARMING_UP),
     "adam-betas": ("optimizer", ["adam", "fused_adam"]),
     "label-smoothing": ("criterion", ["fused_cross_entropy", "label_smoothed_cross_entropy"]),
 }
@@ -28,15 +32,22 @@ def preparing(prepare: Flags) -> Recipe:
     return replace(load_recipe(_RECIPE, flags={"prepare": prepare}), decodings={})
 
 
-def training(request: Request, prepare: Flags, data: PreparedFolder, start: Start) -> Recipe:
+def training(
+    request: Request, prepare: Flags, data: PreparedFolder, start: Start, *, rewrites: bool
+) -> Recipe:
     given = dict(request.train_flags)
     seed = int(given.pop("seed", request.options.get("seed", 1)))
     train, dev = (_size(data, split, start) for split in ("train", "valid"))
     if given.get("disable-validation"):
         dev = Size(pairs=0, tokens=0, longest=0)
+    options = [PRETRAINED] * start.is_pretrained
+    if not dev.pairs:
+        options.append("no-dev")
+    elif rewrites and not start.is_pretrained:
+        options.append("by-bleu")
     recipe = load_recipe(
         _RECIPE,
-        options=start.options + ["no-dev"] * (not dev.pairs),
+        options=options,
         values={"seeds": [seed], "train": start.flags | budget(start.appetite, train, dev, given)},
         flags={"prepare": prepare},
     )
@@ -45,6 +56,8 @@ def training(request: Request, prepare: Flags, data: PreparedFolder, start: Star
     for flag, (other, values) in _BELONGING.items():
         if flags[other] not in values and flag not in given:
             flags[flag] = False
+    if "best-checkpoint-metric" in given and "maximize-best-checkpoint-metric" not in given:
+        flags["maximize-best-checkpoint-metric"] = given["best-checkpoint-metric"] in _HIGH_IS_GOOD
     arm = replace(recipe.baseline, train=flags)
     settings = recipe.settings | {"train": flags}
     return Recipe(settings, [arm], arm, decodings={})

@@ -18,6 +18,7 @@ _IN_PLACE_OF = {
     "finetune-from-model": "give train --from MODEL_DIR",
     "save-dir": "give train --work-dir",
     "restore-file": "the same command resumes by itself",
+    "distributed-world-size": "train uses one GPU; for several, run fairseq-train yourself",
     **dict.fromkeys(["task", "log-format", "user-dir"], "train sets it"),
 }
 
@@ -49,7 +50,7 @@ class Request:
         for flag in (flag for flag in _IN_PLACE_OF if flag in self.train_flags):
             raise UserError(f"leave --{flag} out of --train-flags: {_IN_PLACE_OF[flag]}")
         for flag, least in {"max-update": 1, "max-tokens": 1, "seed": 0}.items():
-            given = self.train_flags.get(flag, least)
+            given = self.train_flags.get(flag, self.options.get(flag, least))
             if not str(given).isdecimal() or int(given) < least:
                 raise UserError(f"--{flag} is {given}; give a whole number from {least} up")
         self._check_input()
@@ -82,9 +83,10 @@ class Request:
                 f"fairseq splits paths at a colon, so it cannot train in {self.work_dir}; give a "
                 "--work-dir without one"
             )
-        if self.from_model and any(map(self.from_model.resolve().__eq__, (model, work))):
+        start = self.from_model or self.pretrained_model
+        if start and Path(start).is_dir() and Path(start).resolve() in (model, work):
             raise UserError(
-                f"--from {self.from_model} is read again whenever training resumes, so it must "
+                f"training starts from {start}, and reads it again when it resumes, so it must "
                 "stay as it is; name another folder for the new model"
             )
         check_destination(self.model_dir)

@@ -1,8 +1,6 @@
 """`train`'s stages in their order: prepare, train, export, paraphrase, score."""
 
 import logging
-import shlex
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +21,7 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.experiment import note_recipe, study_folder
 from fairseq_curriculum.experiments.recipe.flags import parse_flags
 from fairseq_curriculum.experiments.run.base_step import Step
-from fairseq_curriculum.experiments.run.causes import cause
+from fairseq_curriculum.experiments.run.causes import cause, refused_key
 from fairseq_curriculum.experiments.run.machine import Machine
 from fairseq_curriculum.experiments.run.runner import Runner
 from fairseq_curriculum.experiments.run.steps import Train
@@ -41,7 +39,7 @@ def train(
     pretrained_model: Path | str | None = None,
     from_model: Path | str | None = None,
     max_update: int | None = None,
-    train_flags: str | Sequence[str] = "",
+    train_flags: str = "",
     mode: str | None = None,
     work_dir: Path | str | None = None,
     **options: Any,
@@ -55,7 +53,9 @@ def train(
     `options` are those for reading pairs: a list repeats one, and `header=False` is `--no-header`.
     Stopped at any moment, the same call goes on. A mistake raises `UserError`.
     """
-    text = train_flags if isinstance(train_flags, str) else shlex.join(map(str, train_flags))
+    if not isinstance(train_flags, str):
+        raise UserError(f"train_flags is {train_flags!r}; give one string, such as '--lr 0.002'")
+    budget = {} if max_update is None else {"max-update": max_update}
     request = Request(
         input=Path(input),
         model_dir=Path(model_dir),
@@ -63,7 +63,7 @@ def train(
         pretrained_model=str(pretrained_model) if pretrained_model else None,
         from_model=Path(from_model) if from_model else None,
         mode=mode,
-        train_flags=parse_flags(text) | ({} if max_update is None else {"max-update": max_update}),
+        train_flags=parse_flags(train_flags) | budget,
         options={name: value for name, value in options.items() if value is not None},
     )
     request.check()
@@ -74,18 +74,15 @@ def train(
     flags = {} if prepared else prepare_flags(request)
     study = Study(planning.preparing(flags), request.input, request.work_dir)
 
-    with study_folder(request.work_dir) as lock:
+    with study_folder(request.work_dir, "train") as lock:
         data = PreparedFolder.open(_run(study, "prepare", lock).data.path)
-        choice = Choice(mode, "you asked for it") if mode else choose_mode(data)
-        study.recipe = planning.training(request, flags, data, find_start(request, data, earlier))
+        choice, start = choose_mode(data), find_start(request, data, earlier)
+        # The data's mode, and not the user's, so that to change the mode needs no new training.
+        rewrites = choice.mode == "rewrite"
+        study.recipe = planning.training(request, flags, data, start, rewrites=rewrites)
         note_recipe(study, "")
         run = _train(study, lock, request.model_dir)
-
-        folder = delivered(run, request.model_dir)
-        if not folder or folder.settings["mode"] != (mode or folder.settings["mode"]):
-            folder = deliver(run, data, request.model_dir, choice.mode, request.work_dir)
-        elif folder.settings["mode"] != choice.mode:
-            choice = Choice(folder.settings["mode"], "it was set in the model folder")
+        folder, choice = _export(request, run, data, choice)
         found = assess(folder, request.model_dir, data, run.folder, cpu=bool(run.flags.get("cpu")))
     return TrainedModel(
         path=request.model_dir,
@@ -114,6 +111,19 @@ def _train(study: Study, lock: int, model_dir: Path) -> Train:
         raise
 
 
+def _export(
+    request: Request, run: Train, data: PreparedFolder, suited: Choice
+) -> tuple[ModelFolder, Choice]:
+    """A folder that already holds this run's model stays as it is, unless its mode must change."""
+    choice = Choice(request.mode, "you asked for it") if request.mode else suited
+    folder = delivered(run, request.model_dir)
+    if folder and folder.settings["mode"] == choice.mode:
+        return folder, choice
+    if folder and not request.mode:
+        return folder, Choice(folder.settings["mode"], "the model folder already had it")
+    return deliver(run, data, request.model_dir, choice.mode, request.work_dir), choice
+
+
 def _run(study: Study, stage: str, lock: int) -> Part:
     flags = study.recipe.baseline.train
     machine = Machine.find(jobs=1, cpu=bool(flags.get("cpu")))
@@ -121,7 +131,11 @@ def _run(study: Study, stage: str, lock: int) -> Part:
         machine = replace(machine, cores=min(machine.cores, _CORES_FOR_A_SMALL_MODEL))
     with closing(Display()) as display:
         runner = Runner(study, machine, [stage], lock, display)
-        (part,) = runner.run()
+        try:
+            (part,) = runner.run()
+        except UserError:  # at a refused flag the runner stops, in words that are a study's
+            if not runner.failed:
+                raise
     for step in runner.failed.values():
         raise UserError(_failure(step))
     return part
@@ -131,6 +145,8 @@ def _failure(step: Step) -> str:
     if not isinstance(step, Train):
         refusal = cause(step)
         return refusal.removeprefix("error: ") if refusal.startswith("error: ") else step.failure
+    if refused_key(step):
+        return f"fairseq-train says: {cause(step).partition('error: ')[2]}; correct --train-flags"
     if step.diverged:
         fix = f"give a lower rate than {step.flags['lr']}, with --train-flags='--lr RATE'"
         return f"training diverged (see {step.log}); {fix}"

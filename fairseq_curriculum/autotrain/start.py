@@ -13,7 +13,7 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.recipe.flags import Flags
 from fairseq_curriculum.experiments.run.data import require_prepared_for
 from fairseq_curriculum.formats.dictionary import read_symbols
-from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED, PretrainedPipeline
+from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +21,7 @@ class Start:
     appetite: budget.Appetite
     limits: dict[str, int]
     """By side, the most tokens that the model takes."""
-    options: list[str] = field(default_factory=list)
-    """Of the recipe."""
+    is_pretrained: bool = False
     flags: Flags = field(default_factory=dict)
 
 
@@ -45,7 +44,7 @@ def find_start(request: Request, data: PreparedFolder, earlier: ModelFolder | No
         flags["lr"] = pretrained_rate(config)
         if not earlier:
             flags["pretrained-model"] = request.pretrained_model or pipeline.base["name"]
-        return Start(appetite=budget.PRETRAINED, limits=limits, options=[PRETRAINED], flags=flags)
+        return Start(appetite=budget.PRETRAINED, limits=limits, is_pretrained=True, flags=flags)
     if earlier:
         settings = earlier.settings
         own = {"src": settings["max_source_tokens"] + 1, "tgt": settings["max_target_tokens"] + 1}
@@ -60,7 +59,7 @@ def find_start(request: Request, data: PreparedFolder, earlier: ModelFolder | No
 
 
 def pretrained_rate(config: dict[str, Any]) -> float:
-    """T5's weights are far larger than other models'. Wider models get a third of the rate."""
+    """T5's weights are far larger than other models'. Wider models get a lower rate."""
     rate, width = (0.001, 512) if "t5" in config["model_type"] else (0.0001, 768)
     return rate if config.get("d_model", width) <= width else round(0.3 * rate, 6)
 

@@ -51,7 +51,12 @@ def prepare_flags(request: Request) -> Flags:
     text_settings(args)
     with _quietly():
         corpus = read_corpus(args)
-    chosen = _held_out(corpus, args)
+        chosen = _held_out(corpus, args)
+        try:
+            if chosen:
+                read_corpus(_parse(request.input, chosen | given))
+        except UserError:  # the pairs share too many sentences for more to be set apart
+            chosen = {}
     if not (args.language or args.like) and (language := _unspaced_language(corpus)):
         logger.info(f"the text has no spaces, and is taken for --language {language}")
         chosen["language"] = language

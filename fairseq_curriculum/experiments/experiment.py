@@ -66,12 +66,12 @@ def run_experiment(
 
 
 @contextmanager
-def study_folder(out: Path) -> Iterator[int]:
+def study_folder(out: Path, writer: str = "experiment") -> Iterator[int]:
     """Makes the folder, or finds it to be a study's, and yields its lock for the runner."""
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file; OUT names the folder to write")
     out.mkdir(parents=True, exist_ok=True)
-    with locked_study(out) as lock:
+    with locked_study(out, writer) as lock:
         _require_own_folder(out, out / MARKER_FILE)
         yield lock
 

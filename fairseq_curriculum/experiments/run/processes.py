@@ -14,8 +14,8 @@ _PR_SET_PDEATHSIG = 1
 LOCK_WAIT_SECONDS = 10.0  # a killed runner's children take a moment to end
 
 
-def locked_study(out: Path) -> AbstractContextManager[int]:
-    return locked(out, "experiment", wait=LOCK_WAIT_SECONDS)
+def locked_study(out: Path, writer: str = "experiment") -> AbstractContextManager[int]:
+    return locked(out, writer, wait=LOCK_WAIT_SECONDS)
 
 
 def start(

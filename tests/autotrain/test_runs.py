@@ -1,0 +1,188 @@
+"""`train` through the real commands, with tiny models and a few updates."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import sacrebleu
+
+import fairseq_curriculum
+from corpora.helpers import contents, lines
+from decoding import trained
+from decoding.trained import command
+from fairseq_curriculum.demo.corpus import synthetic_pairs
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.experiments.run import processes
+from pretrained import tiny
+
+PAIRS = synthetic_pairs(90, seed=5)
+TINY = "--cpu --encoder-embed-dim 16 --encoder-layers 1 --encoder-ffn-embed-dim 16 --max-tokens 200"
+
+
+def write(name, pairs):
+    Path(name).write_text("".join(f"{source}\t{target}\n" for source, target in pairs))
+    return name
+
+
+def value(arguments, flag):
+    return arguments[arguments.index(flag) + 1]
+
+
+def settings(folder):
+    return json.loads(Path(folder, "model.json").read_text())
+
+
+def test_one_command_leads_to_a_model_whose_printed_scores_are_its_own(trainings, caplog):
+    """With two styles, two references, and targets that only drop a word."""
+    rows = [
+        (f"<2{'ab'[i % 2]}> um {source}", source, target)
+        for i, (source, target) in enumerate(PAIRS)
+    ]
+    Path("pairs.tsv").write_text("said\tmeant\talso\n" + "".join("\t".join(r) + "\n" for r in rows))
+    reading = ["--source-column", "said", "--target-column", "meant", "--target-column", "also"]
+    arguments = [
+        "train",
+        "pairs.tsv",
+        "model",
+        *reading,
+        "--max-update",
+        4,
+        f"--train-flags={TINY}",
+    ]
+    status, printed = command(*arguments)
+    assert status == 0
+    assert settings("model")["mode"] == "rewrite"
+    assert settings("model")["training"]["best_checkpoint_metric"] == "bleu"
+    assert printed.count("\noutput: ") == 5
+    assert printed.endswith("try: fairseq-curriculum paraphrase model --style a\n")
+    assert "update 4: dev BLEU" in caplog.text
+
+    shown = [shlex.split(m.strip()[2:]) for m in caplog.messages if m.strip().startswith("$ ")]
+    prepare, train, export, paraphrase, score = shown
+    assert (prepare[1], export[1]) == ("prepare", "export")
+    assert train == ["fairseq-train", *trainings[0]]
+    *words, _, source, _, output = paraphrase[1:]
+    assert all(line.startswith(("<2a> um", "<2b> um")) for line in lines(Path(source)))
+    assert command(*words, stdin=Path(source).read_text()) == (0, Path(output).read_text())
+    assert command(*score[1:])[0] == 0
+
+    text = Path(prepare[4], "text")
+    references = [[line or None for line in lines(path)] for path in text.glob("test.ref*")]
+    for row, file in {"model": Path(output), "copy": text / "test.src"}.items():
+        (cells,) = (line.split() for line in printed.splitlines() if line.startswith(f"{row}  "))
+        assert cells[1] == f"{sacrebleu.corpus_bleu(lines(file), references).score:.2f}"
+
+    # Again, nothing is trained or written. Another mode needs an export, but no training.
+    before = Path("model/model.json").stat().st_ino
+    assert command(*arguments) == (0, printed)
+    assert Path("model/model.json").stat().st_ino == before
+    assert "because you asked" in " ".join(command(*arguments, "--mode", "paraphrase")[1].split())
+    assert (settings("model")["mode"], len(trainings)) == ("paraphrase", 1)
+
+
+def test_a_stopped_run_goes_on_and_the_model_that_it_replaces_is_kept(trainings, monkeypatch):
+    def train(folder, updates):
+        return fairseq_curriculum.train(
+            "pairs.tsv", folder, work_dir=f"work-{folder}", max_update=updates, train_flags=TINY,
+            valid_size=0, test_size=0,
+        )  # fmt: skip
+
+    def stop_halfway(argv, log, *others):
+        argv[argv.index("--max-update") + 1] = "4"
+        real(argv, log, *others)
+        log.write_text(log.read_text().replace("done training", ""))
+        raise KeyboardInterrupt
+
+    write("pairs.tsv", PAIRS)
+    whole = train("whole", 8)
+    assert (whole.report, whole.beats_copy, whole.updates) == (None, None, 8)
+    assert "was not scored" in str(whole)
+
+    shutil.copytree("whole", "model")
+    Path("model/model.json").write_text(json.dumps(settings("model") | {"written_by": "a user"}))
+    earlier, real = contents(Path("model")), processes.start
+    shutil.copytree("work-whole/data", "work-model/data")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(processes, "start", stop_halfway)
+        train("model", 8)
+    assert contents(Path("model")) == earlier
+
+    train("model", 8)
+    (log,) = Path("work-model").glob("runs/*/train.log")
+    assert "@ 4 updates)" in log.read_text().partition("Loaded checkpoint")[2].splitlines()[0]
+    assert contents(Path("model")) == contents(Path("whole"))
+    assert contents(Path("work-model/replaced/1")) == earlier
+
+
+@pytest.mark.parametrize(
+    "arch",
+    [
+        f"transformer_small {trained.transformer(8)} --share-all-embeddings",
+        "transeq_small --encoder-embed-dim 8 --encoder-attention-heads 2",
+    ],
+    ids=["transformer", "transeq"],
+)
+def test_from_goes_on_from_a_folders_weights_whatever_its_shape(trainings, tmp_path, arch):
+    prepared = trained.prepare_pairs(tmp_path, 100)
+    checkpoint = trained.train(prepared, tmp_path / "first", f"--arch {arch}").checkpoint
+    status, printed = command("export", checkpoint, prepared, "old", "--no-ctranslate2")
+    assert status == 0
+    assert "in paraphrase mode it refuses copies" in printed
+    assert "export with --mode rewrite" in printed
+
+    new = fairseq_curriculum.train(
+        write("more.tsv", PAIRS), "new", from_model="old", max_update=1, test_size=0, valid_size=2,
+        train_flags="--cpu --lr 0",
+    )  # fmt: skip
+    assert settings("new")["architecture"] == settings("old")["architecture"]
+    # At a rate of 0 the weights stay those that were loaded.
+    assert contents(Path("new"))["model.safetensors"] == contents(Path("old"))["model.safetensors"]
+    assert new.splits == ["valid"]
+    assert "2 dev sentences" in str(new)
+
+    other = trained.prepare("pairs", "more.tsv", "other", "--bpe-size", 60)
+    with pytest.raises(UserError, match="other dictionaries than old"):
+        fairseq_curriculum.train(other, "newer", from_model="old")
+    assert not list(Path().glob("newer*"))
+
+
+def test_a_pretrained_model_is_tuned_on_the_pairs_that_it_has_positions_for(trainings, caplog):
+    base = tiny.save_model("bart", Path("base").resolve())
+    long = ("The cat saw a dog" + " again" * 70, "A dog.")
+    write("held.tsv", [*tiny.PAIRS[:2], long])
+    result = fairseq_curriculum.train(
+        write("pairs.tsv", tiny.PAIRS), "model", pretrained_model=base, max_update=2,
+        valid="held.tsv", test="held.tsv", train_flags="--cpu",
+    )  # fmt: skip
+    # Of the model's 64 positions, <s> takes one.
+    assert "1 in test.src exceed the 63 tokens" in caplog.text
+    assert "1 of 3 pairs in valid are longer than the model's 63 tokens" in caplog.text
+    assert (result.arch, result.report.sentences) == ("pretrained", 3)
+    assert (value(trainings[0], "--lr"), settings("model")["ctranslate2"]) == ("0.0001", "int8")
+
+    (prepared,) = Path("model.work").glob("data/*/prepared")
+    other = tiny.save_model("bart", Path("other"), seed=1)
+    for words in (["train"], ["experiment", "compare"]):
+        assert command(*words, prepared, "out", "--pretrained-model", other)[0] == 1
+    assert not list(Path().glob("out*"))
+    assert len(trainings) == 1
+    moved = shutil.copytree(base, "moved")
+    arguments = ["compare", prepared, "out", "--pretrained-model", moved, "--dry-run"]
+    assert command("experiment", *arguments)[0] == 0
+
+
+def test_flags_replace_the_defaults_and_what_belongs_to_them(trainings, tmp_path):
+    prepared = trained.prepare("pairs", write("pairs.tsv", PAIRS), "data", "--test-size", 1)
+
+    def train(flags):
+        fairseq_curriculum.train(prepared, "model", max_update=4, train_flags=f"{TINY} {flags}")
+
+    with pytest.raises(UserError, match=r"unrecognized arguments: --dropuot 0\.1; correct --train"):
+        train("--dropuot 0.1")
+    assert not Path("model").exists()
+    train("--lr-scheduler inverse_sqrt --criterion cross_entropy --difficulty length --seed 7")
+    used = settings("model")["training"]
+    assert (used["lr_scheduler"], used["criterion"]) == ("inverse_sqrt", "cross_entropy")
+    assert (used["difficulty"], used["competence_steps"], used["seed"]) == ("length", 2, 7)
