@@ -79,7 +79,7 @@ def budget(appetite: Appetite, train: Size, dev: Size, given: Flags) -> Flags:
     return {
         "max-tokens": batch,
         "max-update": updates,
-        "warmup-updates": min(appetite.warmup, updates // 5),
+        "warmup-updates": min(appetite.warmup, math.ceil(updates / 5)),
         interval: math.ceil(updates / validations),
     }
 

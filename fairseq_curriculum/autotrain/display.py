@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+from collections import deque
 from pathlib import Path
 
 from tqdm import tqdm
@@ -17,6 +18,7 @@ from fairseq_curriculum.experiments.run.watcher import Watcher
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_LINES = 0.5, 30
+_PACE_WINDOW = 100
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {n:,}/{total:,} {unit}{postfix}"
 _OUR_WARNING = " | WARNING | fairseq_curriculum"
 
@@ -28,13 +30,14 @@ class Bar:
         self._shape = {"total": total, "unit": unit, "bar_format": _BAR}
         self._name, self._total = name, total
         self._drawn = tqdm(desc=name, disable=None, leave=False, dynamic_ncols=True, **self._shape)
-        self._origin: tuple[float, int] | None = None
+        self._seen: deque[tuple[float, int]] = deque(maxlen=_PACE_WINDOW)
         self._logged = time.monotonic()
 
     def show(self, done: int) -> None:
-        """The pace counts from the first call, and so leaves out start-up and earlier attempts."""
+        """The pace is that of the latest calls, so start-up and a pause do not count for long."""
         now, left = time.monotonic(), ""
-        since, before = self._origin = self._origin or (now, done)
+        self._seen.append((now, done))
+        since, before = self._seen[0]
         if done > before:
             left = f"{clock((self._total - done) * (now - since) / (done - before))} left"
         if not self._drawn.disable:

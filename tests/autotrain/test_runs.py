@@ -76,7 +76,7 @@ def test_one_command_leads_to_a_model_whose_printed_scores_are_its_own(trainings
 
     # Again, nothing is trained or written. Another mode needs an export, but no training.
     before = Path("model/model.json").stat().st_ino
-    assert command(*arguments) == (0, printed)
+    assert command(*arguments) == (0, printed[printed.index("Scores out of") :])
     assert Path("model/model.json").stat().st_ino == before
     assert "because you asked" in " ".join(command(*arguments, "--mode", "paraphrase")[1].split())
     assert (settings("model")["mode"], len(trainings)) == ("paraphrase", 1)
