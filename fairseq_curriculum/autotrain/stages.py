@@ -142,11 +142,13 @@ def _run(study: Study, stage: str, lock: int) -> Part:
 
 
 def _failure(step: Step) -> str:
+    said = cause(step)
+    if said.startswith("error: "):  # one of ours, which names its own fix
+        return said.removeprefix("error: ")
     if not isinstance(step, Train):
-        refusal = cause(step)
-        return refusal.removeprefix("error: ") if refusal.startswith("error: ") else step.failure
+        return step.failure
     if refused_key(step):
-        return f"fairseq-train says: {cause(step).partition('error: ')[2]}; correct --train-flags"
+        return f"fairseq-train says: {said.partition('error: ')[2]}; correct --train-flags"
     if step.diverged:
         fix = f"give a lower rate than {step.flags['lr']}, with --train-flags='--lr RATE'"
         return f"training diverged (see {step.log}); {fix}"

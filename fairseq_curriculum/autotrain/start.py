@@ -70,5 +70,6 @@ def _shape(folder: ModelFolder) -> Flags:
     flags: Flags = {"arch": settings.get("training", {}).get("arch", settings["model"])}
     for name, value in settings["architecture"].items():
         flags[name.replace("_", "-")] = json.dumps(value) if isinstance(value, list) else value
-    flags.pop("decoder-input-dim", None)  # it has no flag, and follows --decoder-embed-dim
+    for follower in ("decoder-input-dim", "decoder-output-dim"):  # their flags do not work
+        flags.pop(follower, None)
     return flags | {"lr": 0.001 if flags["arch"].endswith("_small") else 0.0002}
