@@ -2,7 +2,6 @@
 
 import csv
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +9,11 @@ from pathlib import Path
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics.metric import Array
 from fairseq_curriculum.storage.staging import staged
-from fairseq_curriculum.text.cleaning import printable
+from fairseq_curriculum.text.spreadsheets import as_text
 
 Row = dict[str, str | int | float]
 
 _DELIMITERS = {".tsv": "\t", ".csv": ","}
-# Control characters, line and paragraph separators, and what UTF-8 cannot hold.
-_BREAKING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
 
 
 @dataclass(frozen=True)
@@ -54,12 +50,6 @@ def delimiter(path: Path) -> str:
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise UserError(f"cannot write {path}: {folder} is not a writable folder; choose another")
     return _DELIMITERS[path.suffix.lower()]
-
-
-def as_text(text: str) -> str:
-    """One line that no spreadsheet takes for a formula."""
-    text = _BREAKING.sub(lambda match: printable(match[0]), text)
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def write_table(rows: Iterator[Row], path: Path) -> None:

@@ -36,6 +36,11 @@ def byte_level_surface(piece: str) -> str:
     )
 
 
+def are_bytes(text: str) -> bool:
+    """Whether byte-level BPE could have written `text`."""
+    return max(text.translate(_HIDDEN_BYTES), default="") <= "\xff"
+
+
 def _are_byte_level(pieces: Sequence[str]) -> bool:
     """Ġ is also a Maltese capital, but no language begins every third word with it."""
     return 3 * sum(piece.startswith(_SPACE_BYTE) for piece in pieces) > len(pieces)

@@ -5,6 +5,7 @@ import re
 RESERVED = ("<s>", "<pad>", "</s>", "<unk>")  # in the order of their ids
 BOS, PAD, EOS, UNK = range(len(RESERVED))
 FILLER = re.compile(r"madeupword\d{4}")
+UNNAMED = re.compile(r"<row:\d+>")  # a pretrained model's token that no dictionary can hold
 DIRECTION_TAG = re.compile(r"<2[^\s<>]+>")
 
 

@@ -8,8 +8,14 @@ from pathlib import Path
 
 from fairseq_curriculum.curriculum.difficulty import edit_distance
 from fairseq_curriculum.evaluation.inputs.sentences import Lines
-from fairseq_curriculum.text.pieces import has_bytes, has_marks, join_pieces
-from fairseq_curriculum.text.symbols import without_tag
+from fairseq_curriculum.text.pieces import (
+    are_bytes,
+    byte_level_surface,
+    has_bytes,
+    has_marks,
+    join_pieces,
+)
+from fairseq_curriculum.text.symbols import UNNAMED, without_tag
 
 _ENTITY = re.compile(r"&(?:amp|apos|quot|lt|gt|#91|#93|#124);|@-@")
 _INVISIBLE = re.compile(r"[\x1b\u200b\ufeff]")
@@ -74,18 +80,33 @@ def other_sources(logged: Mapping[int, str], sources: Sequence[str]) -> bool:
     """Whether a log's S- lines are other sentences, as for another split of the same size."""
 
     def letters(line: str) -> str:
-        line = " ".join(join_pieces(without_tag(line).split()))
         line = _ENTITY.sub("", line).replace("<unk>", "")
         return "".join(filter(str.isalnum, line.lower()))
 
+    def differs(spelt: str, source: str) -> bool:
+        first, second = letters(spelt), letters(source)
+        # Unknown words and cut sentences are absent from the log, and are not differences.
+        absent = max(len(second) - len(first), 0)
+        return edit_distance(first, second) - absent > len(first) / 4
+
     differing = []
     for index, line in islice(logged.items(), 100):
-        if index < len(sources) and (first := letters(line)):
-            second = letters(sources[index])
-            # Unknown words and cut sentences are absent from the log, and are not differences.
-            absent = max(len(second) - len(first), 0)
-            differing.append(edit_distance(first, second) - absent > len(first) / 4)
+        if index < len(sources):
+            readings = _readings(without_tag(line).split(), sources[index])
+            if outcomes := [differs(*reading) for reading in readings if letters(reading[0])]:
+                differing.append(all(outcomes))
     return 2 * sum(differing) > len(differing)
+
+
+def _readings(tokens: list[str], source: str) -> Iterator[tuple[str, str]]:
+    """What the tokens may spell, each with the form of the source to compare it with."""
+    named = [token for token in tokens if not UNNAMED.fullmatch(token)]
+    yield " ".join(join_pieces(named)), source
+    if not source.isascii() and (text := "".join(named)):
+        if are_bytes(text):  # as BART writes them
+            yield byte_level_surface(text), source
+        if all(len(token) == 1 for token in named):  # as ByT5 does, whose control bytes lack names
+            yield text, source.encode(errors="replace").decode("latin-1")
 
 
 def reference_as_system(output: Lines, references: Sequence[Lines]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 from fairseq_curriculum.errors import UserError
@@ -48,8 +48,15 @@ class PretrainedPipeline(TextPipeline):
         return (style, rest) if style in self.styles else ("", text)
 
     def can_decode(self, lines: Sequence[str]) -> bool:
-        begun = [any(self.surface(t).startswith(" ") for t in line.split()[:2]) for line in lines]
-        return 2 * sum(begun) > sum(map(bool, lines))
+        """Tokens are all symbols, and some stand for other text, as `Ġcat` and `Ã©` do.
+
+        Each word of "The cat saw a dog" is one of BART's symbols too, so that line shows nothing.
+        """
+        symbols, surface = set(self.symbols), cache(self.surface)
+        rows = [line.split() for line in lines]
+        spelt = [row for row in rows if symbols.issuperset(row)]
+        marked = sum(any(surface(t) != t for t in row if t not in RESERVED) for row in spelt)
+        return marked > len(rows) - len(spelt)
 
     def never_generated(self, symbols: Iterable[str]) -> list[str]:
         unused = set(range(self.base["rows"])) - set(self._speller.rows.values())
