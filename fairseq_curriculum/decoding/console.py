@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 _CHUNK_LINES = 2500
 # A line that the model cannot take is passed through, so the limit is generous.
-_READER = LineReader(remedy="save it as UTF-8, or convert it with iconv", longest=10_000_000)
+READER = LineReader(remedy="save it as UTF-8, or convert it with iconv", longest=10_000_000)
 # Whatever some reader would take for the end of a field or a line.
 _BREAKS = "\t\n\v\f\r\x1c\x1d\x1e\x85\u2028\u2029"
 _AS_SPACES = str.maketrans(_BREAKS, " " * len(_BREAKS))
@@ -24,7 +24,7 @@ _ESCAPED = {ord(character): f"\\u{ord(character):04x}" for character in _BREAKS}
 
 def read_chunks(stream: BufferedIOBase) -> Iterator[list[str]]:
     done, warned = 0, False
-    for lines in _READER.batches(stream, "the input"):
+    for lines in READER.batches(stream, "the input"):
         for number, line in enumerate(lines, done + 1):
             if not warned and ("\r" in line or "\t" in line.strip()):
                 warned = True
@@ -42,7 +42,7 @@ def count_lines(stream: BufferedIOBase) -> int | None:
     if not stream.seekable() or not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
         return None
     start = stream.tell()
-    count = sum(map(len, _READER.batches(stream, "the input")))
+    count = sum(map(len, READER.batches(stream, "the input")))
     stream.seek(start)
     return count
 
@@ -51,8 +51,12 @@ def as_text(result: Result) -> str:
     return "\t".join(text.translate(_AS_SPACES) for text in result.texts)
 
 
+def one_json_line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).translate(_ESCAPED)
+
+
 def as_json(result: Result) -> str:
-    return json.dumps(asdict(result), ensure_ascii=False).translate(_ESCAPED)
+    return one_json_line(asdict(result))
 
 
 FORMATS = {"text": as_text, "jsonl": as_json}

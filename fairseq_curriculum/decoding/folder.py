@@ -18,6 +18,13 @@ CARD_FILE = "README.md"
 MODES = ("paraphrase", "rewrite")
 
 
+class UsualSource(TypedDict):
+    """How long the training sources were."""
+
+    characters: int
+    sentences: int
+
+
 class ModelSettings(TypedDict):
     written_by: NotRequired[str]
     mode: str
@@ -27,6 +34,7 @@ class ModelSettings(TypedDict):
     dictionary_sizes: list[int]
     max_source_tokens: int
     max_target_tokens: int
+    usual_source: NotRequired[UsualSource]
     ctranslate2: NotRequired[str | None]
     training: NotRequired[dict[str, Any]]
     checksums: NotRequired[dict[str, str]]

@@ -1,99 +1,109 @@
-"""One call's work: searching chunk by chunk, and searching again where too little was found."""
+"""One call's work: lines into sentences, and the sentences' paraphrases into results."""
 
-import math
-from collections import defaultdict
 from collections.abc import Sequence
 
-from fairseq_curriculum.decoding.engines.engine import Engine, Hypothesis, Query, Search
+from fairseq_curriculum.decoding import paragraphs
+from fairseq_curriculum.decoding.engines.engine import Engine
+from fairseq_curriculum.decoding.faithfulness import Agreement
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.notices import Notices
-from fairseq_curriculum.decoding.options import MAX_BEAM, Options
-from fairseq_curriculum.decoding.selection import Paraphrase, Result, Selector
-from fairseq_curriculum.decoding.sources import BLANK, NO_WORDS, TOO_LONG, Source, SourceReader
+from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.searching import Searcher
+from fairseq_curriculum.decoding.selection import LOSES_VERBATIM, UNFAITHFUL, Paraphrase, Result
+from fairseq_curriculum.decoding.sources import (
+    ALL_VERBATIM,
+    BLANK,
+    NO_WORDS,
+    TOO_LONG,
+    Source,
+    SourceReader,
+)
+from fairseq_curriculum.text.sentences import split_sentences
 
 NO_CANDIDATE = "no-candidate"
-_WIDENING = 4
+_WARNED_OF = {
+    LOSES_VERBATIM: "a paraphrase lacks an address, a number or a word that the model cannot spell",
+    UNFAITHFUL: "a paraphrase may not say the same as its source",
+}
+
+_Line = list[tuple[str, Source | str]]
+"""Each sentence of a line, with its source or the reason why the model is not asked."""
 
 
 class Job:
-    """`options` are resolved."""
+    """`options` are resolved. `agreement` is the judge of `--faithful`."""
 
     def __init__(
-        self, folder: ModelFolder, reader: SourceReader, engine: Engine, options: Options
+        self,
+        folder: ModelFolder,
+        reader: SourceReader,
+        engine: Engine,
+        options: Options,
+        agreement: Agreement | None = None,
     ) -> None:
-        self._reader, self._engine, self._options = reader, engine, options
-        self._selector = Selector(reader, options)
+        self._reader, self._options = reader, options
+        self._searcher = Searcher(folder, reader, engine, options, agreement)
+        self._usual = folder.settings.get("usual_source", paragraphs.UNRECORDED)
         self.notices = Notices(reader, options)
-        symbols = folder.target_symbols
-        self._never = folder.pipeline.never_generated(symbols)
-        # Each step takes twice the beam in candidates, the first step from one hypothesis.
-        self._widest = max(1, min(MAX_BEAM, (len(symbols) - len(self._never)) // 2 - 1))
         self._lines_done = 0
 
     def run(self, lines: Sequence[str]) -> list[Result]:
-        read = [self._reader.read(line, self._options) for line in lines]
-        sources = {i: source for i, source in enumerate(read) if isinstance(source, Source)}
-        self.notices.chunk(list(sources.values()))
-        chosen = self._paraphrase(sources)
+        read = list(map(self._read, lines))
+        sources = [source for line in read for _, source in line if isinstance(source, Source)]
+        self.notices.chunk(sources)
+        found = self._searcher.paraphrase(sources)
         results = []
-        for i, (line, source) in enumerate(zip(lines, read, strict=True)):
+        for line, parts in zip(lines, read, strict=True):
             self._lines_done += 1
-            reason = source if isinstance(source, str) else NO_CANDIDATE
-            results.append(Result(line, self._or_source(chosen.get(i, ()), line, reason)))
+            chosen = [next(found) if isinstance(source, Source) else () for _, source in parts]
+            results.append(Result(line, answer := self._answer(parts, chosen)))
+            for flag, problem in _WARNED_OF.items():  # plain text shows no flags
+                if any(flag in paraphrase.flags for paraphrase in answer):
+                    self.notices.line(self._lines_done, f"{problem} ({flag})")
         return results
 
-    def _or_source(
-        self, chosen: tuple[Paraphrase, ...], line: str, reason: str
-    ) -> tuple[Paraphrase, ...]:
-        if 0 < len(chosen) < self._options.n:
+    def _read(self, line: str) -> _Line:
+        reader, options = self._reader, self._options
+        text, style = reader.untagged(line, options)
+        sentences = [text]
+        if options.split_sentences != "never":
+            sentences = split_sentences(text, reader.pipeline.language)
+        must_split = options.split_sentences == "always" or paragraphs.is_longer(
+            sentences, self._usual
+        )
+        if len(sentences) == 1 or not must_split:
+            whole = reader.sentence(text, style, options)
+            if len(sentences) == 1 or whole != TOO_LONG:
+                return [(line, whole)]
+        parts = [(s, reader.sentence(s.strip(), style, options)) for s in sentences]
+        # The "2." of a list is no sentence.
+        parts = [(s, read if any(map(str.isalpha, s)) else NO_WORDS) for s, read in parts]
+        if any(read not in (BLANK, NO_WORDS, ALL_VERBATIM) for _, read in parts):
+            return parts
+        return [(line, ALL_VERBATIM if any(map(str.isalnum, text)) else NO_WORDS)]
+
+    def _answer(self, parts: _Line, chosen: list[tuple[Paraphrase, ...]]) -> tuple[Paraphrase, ...]:
+        if 0 < max(map(len, chosen)) < self._options.n:
             self.notices.line(self._lines_done, f"fewer than {self._options.n} paraphrases found")
-        if chosen or reason == BLANK:
-            return chosen
+        reasons = [source if isinstance(source, str) else NO_CANDIDATE for _, source in parts]
+        sentences = [sentence for sentence, _ in parts]
+        if len(parts) == 1:
+            if chosen[0] or reasons[0] == BLANK:
+                return chosen[0]
+            return (self._passed_through(sentences[0], reasons[0], ""),)
+        for i, (sentence, reason) in enumerate(zip(sentences, reasons, strict=True)):
+            if reason in (BLANK, NO_WORDS, ALL_VERBATIM):  # as an emoji after a sentence is
+                chosen[i] = (Paraphrase(sentence.rstrip(), None),)
+            elif not chosen[i]:
+                chosen[i] = (self._passed_through(sentence.rstrip(), reason, "a sentence is "),)
+        return paragraphs.join(sentences, chosen)
+
+    def _passed_through(self, text: str, reason: str, subject: str) -> Paraphrase:
         cause = {
             TOO_LONG: f"over the model's limit of {self._reader.limit}",
             NO_WORDS: "no letter or digit",
+            ALL_VERBATIM: "only addresses, numbers and words that are unknown to the model",
             NO_CANDIDATE: "no paraphrase met the conditions",
         }[reason]
-        self.notices.line(self._lines_done, f"{cause}; passed through unchanged")
-        return (Paraphrase(line, None, (reason,)),)
-
-    def _paraphrase(self, sources: dict[int, Source]) -> dict[int, tuple[Paraphrase, ...]]:
-        found: defaultdict[int, list[Hypothesis]] = defaultdict(list)
-        chosen: dict[int, tuple[Paraphrase, ...]] = {}
-        beam = self._options.beam or 1
-        for width, forcing in ((beam, False), (beam * _WIDENING, False), (beam * 2, True)):
-            # Sentences that can share a search.
-            groups: defaultdict[tuple[int, tuple[str, ...], bool], list[int]] = defaultdict(list)
-            for i, source in sources.items():
-                if len(chosen.get(i, ())) < self._options.n:
-                    withheld = self._to_force_change(source) if forcing else ()
-                    groups[source.max_length, withheld, bool(source.kept)].append(i)
-            for (max_length, withheld, keeping), members in groups.items():
-                search = self._search(width, max_length, withheld)
-                beams = self._engine.search([sources[i].query for i in members], search)
-                if keeping:
-                    # Constraints take up most of the beam, and so lose good sentences that
-                    # would have held the kept words anyway.
-                    free = self._engine.search(
-                        [Query(sources[i].query.tokens) for i in members], search
-                    )
-                    beams = [one + other for one, other in zip(beams, free, strict=True)]
-                for i, hypotheses in zip(members, beams, strict=True):
-                    found[i] += hypotheses
-                    chosen[i] = self._selector.choose(sources[i], found[i])
-        return chosen
-
-    def _search(self, beam: int, max_length: int, withheld: tuple[str, ...]) -> Search:
-        return Search(
-            beam=min(beam, self._widest),
-            max_length=max_length,
-            suppress=(*self._never, *withheld),
-            avoid=self._selector.avoided,
-        )
-
-    def _to_force_change(self, source: Source) -> tuple[str, ...]:
-        """A beam stays near the source however wide it is. Without k of its words, every
-        hypothesis is k edits away; the commonest words carry the least of its meaning.
-        """
-        count = max(1, math.ceil(self._options.min_change * len(source.wording.words)))
-        return tuple(sorted(self._reader.commonest_beginnings(source, count)))
+        self.notices.line(self._lines_done, f"{cause}; {subject}passed through unchanged")
+        return Paraphrase(text, None, (NO_WORDS if reason == ALL_VERBATIM else reason,))

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.decoding.sources import Source, SourceReader
-from fairseq_curriculum.text.words import delimited
+from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED
+from fairseq_curriculum.text.symbols import RESERVED
+from fairseq_curriculum.text.words import delimited, words_of
 
 logger = logging.getLogger(__name__)
 
@@ -48,18 +50,24 @@ class Notices:
             logger.warning(f"warning: --keep {phrase!r} had no effect: no source holds it")
 
     def _check_words(self, sources: Sequence[Source]) -> None:
-        known = self._reader.source_ids
+        known, pipeline = self._reader.source_ids.keys() - RESERVED, self._reader.pipeline
         words = [pair for s in sources for pair in zip(s.words, s.pieces, strict=True)]
-        unknown = [word for word, pieces in words if not all(map(known.__contains__, pieces))]
-        # BPE knows every letter, so a foreign word shows itself by falling into tiny pieces.
+        hidden = [word for s in sources if s.masked for word in s.masked.unknown]
+        unknown = [w for w, pieces in words if words_of(w) and not known.issuperset(pieces)]
+        # BPE knows every letter, so a foreign word shows itself by falling into tiny pieces. A
+        # pretrained model's pieces were not learnt from its pairs, and some are single bytes.
         spelt = [word for word, pieces in words if len(pieces) > max(2, len(word) / 2)]
-        for odd, share in ((unknown, _UNKNOWN_SHARE), (spelt, _SPELT_SHARE)):
-            if len(odd) > share * len(words):
+        spelt *= pipeline.tokenizer != PRETRAINED
+        for odd, share in ((hidden + unknown, _UNKNOWN_SHARE), (spelt, _SPELT_SHARE)):
+            total = max(len(words), len(odd))
+            if len(odd) > share * total:
                 examples = ", ".join(repr(word[:30]) for word, _ in Counter(odd).most_common(3))
+                copied = hidden and odd is not spelt
                 logger.warning(
-                    f"warning: {len(odd):,} of {len(words):,} words ({len(odd) / len(words):.0%}) "
-                    f"are unknown to the model, such as {examples}; expect poor output, and check "
-                    "that the text is of the language and kind that it was trained on"
+                    f"warning: {len(odd):,} of {total:,} words ({len(odd) / total:.0%}) are "
+                    f"unknown to the model, such as {examples}; "
+                    f"{'they are copied unchanged' if copied else 'expect poor output'}. Check "
+                    "that the text is of the language and kind that the model was trained on"
                 )
                 self._warned_of_words = True
                 return

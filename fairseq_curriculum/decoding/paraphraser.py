@@ -18,6 +18,7 @@ from fairseq_curriculum.decoding.engines.engine import (
     Engine,
     logging_left_alone,
 )
+from fairseq_curriculum.decoding.faithfulness import Agreement, load_judge
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.options import Options
@@ -50,6 +51,7 @@ class Paraphraser:
             raise UserError(f"--threads is {threads!r}; give a number from 1 to 1024")
         self._folder, self._reader = folder, SourceReader(folder)
         self._wanted, self._device, self._threads = engine, device, threads
+        self._judges: dict[str | None, Agreement] = {}
 
     @classmethod
     def load(
@@ -118,7 +120,15 @@ class Paraphraser:
         resolved = Options.of(options).resolved(self._folder)
         for phrase in resolved.keep:
             self._reader.spell(phrase)
-        return _run(Job(self._folder, self._reader, self._engine(resolved), resolved), chunks)
+        agreement = self._agreement(resolved.faithful_model) if resolved.faithful else None
+        job = Job(self._folder, self._reader, self._engine(resolved), resolved, agreement)
+        return _run(job, chunks)
+
+    def _agreement(self, name: str | None) -> Agreement:
+        if name not in self._judges:
+            language = self._folder.pipeline.language
+            self._judges[name] = load_judge(name, language, self._device, self._threads)
+        return self._judges[name]
 
     def _engine(self, options: Options) -> Engine:
         if self._wanted == "fairseq":

@@ -8,6 +8,8 @@ from itertools import groupby
 from fairseq_curriculum.decoding.engines.engine import Query
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.verbatim.masking import Masked, mask
+from fairseq_curriculum.decoding.verbatim.vocabulary import Vocabulary
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.scripts import UNSPACED
@@ -15,6 +17,7 @@ from fairseq_curriculum.text.symbols import RESERVED, split_style, style_tag
 from fairseq_curriculum.text.words import Wording, delimited, span_of, without_outer_marks, words_of
 
 BLANK, NO_WORDS, TOO_LONG = "blank", "no-words", "too-long"
+ALL_VERBATIM = "all-verbatim"
 
 _MAX_CHARACTERS_A_TOKEN = 32  # beyond this a line is too long without being tokenised
 _LENGTH_STEP = 50
@@ -23,8 +26,13 @@ _WORDS_BETWEEN_RESETS = 1_000_000
 
 @dataclass(frozen=True)
 class Source:
-    """`pieces` has the tokens of each of `words`; `kept`, the phrases behind `query.keep`."""
+    """`text` and `wording` are of the user's sentence, and the rest of what the model is shown.
 
+    `pieces` has the tokens of each of `words`; `kept`, the phrases behind `query.keep`.
+    """
+
+    text: str
+    masked: Masked | None
     wording: Wording
     words: list[str]
     pieces: list[list[str]]
@@ -41,6 +49,7 @@ class SourceReader:
         self._max_source = folder.settings["max_source_tokens"]
         self._max_target = folder.settings["max_target_tokens"]
         self._words_read = 0
+        self._vocabulary = Vocabulary(folder)
 
     @property
     def limit(self) -> str:
@@ -49,33 +58,50 @@ class SourceReader:
 
     def read(self, line: str, options: Options) -> Source | str:
         """The source, or the reason why the model is not asked."""
-        text, style = clean(line), options.style
+        return self.sentence(*self.untagged(line, options), options)
+
+    def untagged(self, line: str, options: Options) -> tuple[str, str | None]:
+        """The cleaned text, and its style. A line may have a tag, as the training pairs had."""
+        text = clean(line)
         tag, rest = split_style(text)
-        if tag in self.pipeline.styles:  # as in the pairs that it was trained on
-            text, style = rest, tag
+        return (rest, tag) if tag in self.pipeline.styles else (text, options.style)
+
+    def sentence(self, text: str, style: str | None, options: Options) -> Source | str:
         if not text:
             return BLANK
         if len(text) > self._max_source * _MAX_CHARACTERS_A_TOKEN:
             return TOO_LONG
         words = self.pipeline.tokenize(text)
-        if len(words) > (self.pipeline.max_source_words or self._max_source):
-            return TOO_LONG
         wording = self.wording(" ".join(words))
         if not wording.words:
             return NO_WORDS
+        masked = self._mask(text, options)
+        if masked:
+            if not masked.has_free_words:
+                return ALL_VERBATIM if any(map(str.isalnum, text)) else NO_WORDS
+            words = self.pipeline.tokenize(masked.text)
+        if len(words) > (self.pipeline.max_source_words or self._max_source):
+            return TOO_LONG
         pieces = self._segment(words)
         tokens = [style_tag(style)] if style else []
         tokens += [piece for word in pieces for piece in word]
         if len(tokens) > self._max_source:
             return TOO_LONG
-        kept = self._kept(options.keep, wording.text)
+        kept = self._kept(options.keep, wording.text, " ".join(words))
         query = Query(tokens, self._constraints(kept, words, options.avoid))
         # It depends on this sentence alone, and comes in steps so that batches can share it.
         max_length = -(-(2 * len(tokens) + 10) // _LENGTH_STEP) * _LENGTH_STEP
         if UNSPACED.search(text):
             units = list(self._units(words, pieces))
             words, pieces = [word for word, _ in units], [run for _, run in units]
-        return Source(wording, words, pieces, query, kept, min(max_length, self._max_target))
+        max_length = min(max_length, self._max_target)
+        return Source(text, masked, wording, words, pieces, query, kept, max_length)
+
+    def _mask(self, text: str, options: Options) -> Masked | None:
+        def is_wanted(span: str) -> bool:
+            return not any(self.normalised(p) in self.normalised(span) for p in options.avoid)
+
+        return mask(text, self._vocabulary, is_wanted) if options.verbatim else None
 
     def wording(self, words: str) -> Wording:
         return Wording(words, self.pipeline.language, tokenised=self.pipeline.tokenises)
@@ -155,11 +181,12 @@ class SourceReader:
                 runs = [[token] for token in run] if whole else [run]
                 yield from ((self.pipeline.join(part), part) for part in runs)
 
-    def _kept(self, phrases: Sequence[str], text: str) -> list[str]:
+    def _kept(self, phrases: Sequence[str], *texts: str) -> list[str]:
+        """Those that are in each of the texts."""
         if not phrases:
             return []
-        text = delimited(text)
-        present = {form: p for p in phrases if (form := self.normalised(p)) in text}
+        forms, texts = map(self.normalised, phrases), tuple(map(delimited, texts))
+        present = {f: p for f, p in zip(forms, phrases, strict=True) if all(f in t for t in texts)}
         # To keep "New York" is to keep "York": fairseq would want it a second time.
         return [p for form, p in present.items() if sum(form in other for other in present) == 1]
 
@@ -170,12 +197,14 @@ class SourceReader:
         return [tokens.split() for tokens in self.pipeline.segment_all(words)]
 
     def commonest_beginnings(self, source: Source, count: int) -> set[str]:
-        """The first tokens of the `count` commonest words, but none that a kept word needs."""
+        """The first tokens of the `count` commonest words, but none that must be kept."""
         needed = {token for phrase in source.query.keep for token in phrase}
+        spans = source.masked.shown_spans if source.masked else []
+        fixed = {word for span in spans for word in words_of(span)}
         words = [
             (word, pieces)
             for word, pieces in zip(source.words, source.pieces, strict=True)
-            if words_of(word) and pieces and pieces[0] not in needed
+            if set(words_of(word)) - fixed and pieces and pieces[0] not in needed
         ]
         ids = self.source_ids
         words.sort(key=lambda item: (len(item[1]), ids.get(item[1][0], len(ids))))

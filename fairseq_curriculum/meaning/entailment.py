@@ -39,9 +39,13 @@ class Entailment(Classifier):
         both = self.entails([*pairs, *((second, first) for first, second in pairs)], title=title)
         return np.asarray(both.reshape(2, -1).min(axis=0))
 
-    def faithful(self, pairs: Pairs) -> NDArray[np.bool_]:
-        """`mutual(pairs) > THRESHOLD`, asking for the second direction only if the first holds."""
-        passed = self.entails(pairs) > THRESHOLD
+    def agreement(self, pairs: Pairs) -> NDArray[np.float64]:
+        """`mutual`, except that where the first direction fails, the second is not asked for."""
+        found = self.entails(pairs)
+        passed = found > THRESHOLD
         backwards = [(second, first) for first, second in compress(pairs, passed)]
-        passed[passed.nonzero()] = self.entails(backwards) > THRESHOLD
-        return passed
+        found[passed] = np.minimum(found[passed], self.entails(backwards))
+        return found
+
+    def faithful(self, pairs: Pairs) -> NDArray[np.bool_]:
+        return self.agreement(pairs) > THRESHOLD

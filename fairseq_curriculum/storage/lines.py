@@ -25,7 +25,8 @@ class LineReader:
     """`remedy` ends the message for text in another encoding. `errors` is as for `open`.
 
     Excel for Mac ends rows with CR and breaks a cell's lines with LF. With `mostly_cr`, both end
-    lines in a file that has more lone CRs than LFs and does not end with an LF.
+    lines in a file that has more lone CRs than LFs and does not end with an LF. With `keep_cr`,
+    a line keeps the CR of its CRLF.
     """
 
     encoding: str = UTF8
@@ -33,6 +34,7 @@ class LineReader:
     remedy: str = "save it as UTF-8"
     longest: int = LONGEST_LINE
     mostly_cr: bool = False
+    keep_cr: bool = False
 
     def text(self, file: Path | Member) -> str:
         with open_bytes(file) as stream:
@@ -53,7 +55,7 @@ class LineReader:
             if cr_ends_lines:  # the LF of a CRLF may be in the next block
                 text = text[:-1].replace("\r\n", "\n").replace("\r", "\n") + text[-1]
             *lines, rest = text.split("\n")
-            if "\r" in text:
+            if "\r" in text and not self.keep_cr:
                 lines = [line.rstrip("\r") for line in lines]
             if len(text) > self.longest:
                 self._check_lengths([*lines, rest], name, done)

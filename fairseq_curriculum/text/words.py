@@ -88,6 +88,11 @@ def words_of(text: str, *, tokenised: bool = True) -> list[str]:
     return text.translate(_NO_MARKS).split()
 
 
+def number_named(word: str) -> str | None:
+    """The digits of a case-folded English number word."""
+    return _NUMBERS.get(word)
+
+
 class Wording:
     """What a paraphrase should change, and what it should not lose."""
 

@@ -1,13 +1,15 @@
-"""Beam search with CTranslate2, on the CPU and without torch. It has no word constraints."""
+"""Searching with CTranslate2, on the CPU and without torch. It has no word constraints."""
 
 import ctypes
 import os
+import secrets
 from collections.abc import Sequence
-from weakref import WeakSet
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 import ctranslate2
 
-from fairseq_curriculum.decoding.engines.engine import Hypothesis, Query, Search
+from fairseq_curriculum.decoding.engines.engine import TOP_K, Hypothesis, Query, Sampling, Search
 from fairseq_curriculum.decoding.folder import CTRANSLATE2_FOLDER, ModelFolder, damaged
 
 # Source tokens times the beam. Small batches keep a step's logits in the processor's cache.
@@ -15,30 +17,52 @@ _BATCH_TOKENS = 2560
 
 
 class CTranslate2Engine:
+    seeds_each_query = False
+
     def __init__(self, folder: ModelFolder, *, threads: int) -> None:
         self._path, self._threads = folder.path / CTRANSLATE2_FOLDER, threads
-        self._frame = folder.pipeline.frame
+        self._frame, self._types = folder.pipeline.frame, len(folder.target_symbols)
         self._load()
 
     def _load(self) -> None:
-        try:
-            # A batch for each core: these models' matrices are too small to share out.
-            self._translator = ctranslate2.Translator(
-                str(self._path), inter_threads=self._threads, intra_threads=1
-            )
-        except (RuntimeError, ValueError, IndexError, MemoryError) as error:
-            raise damaged(self._path, error) from error
+        self._translator = self._new_translator(self._threads)
+        self._seeded: WeakKeyDictionary[Sampling, Any] = WeakKeyDictionary()
         self._process = os.getpid()
         _LOADED.add(self)
+
+    def _new_translator(self, threads: int) -> Any:
+        try:
+            # A batch for each core: these models' matrices are too small to share out.
+            return ctranslate2.Translator(str(self._path), inter_threads=threads, intra_threads=1)
+        except (RuntimeError, ValueError, IndexError, MemoryError) as error:
+            raise damaged(self._path, error) from error
+
+    def _sampler(self, sampling: Sampling) -> Any:
+        """A thread reads the seed once, at its first draw. So a seed needs one new thread."""
+        if sampling.seed is None:
+            ctranslate2.set_random_seed(secrets.randbits(31))
+            return self._translator
+        ctranslate2.set_random_seed(sampling.seed)
+        if sampling not in self._seeded:
+            self._seeded[sampling] = self._new_translator(1)
+        return self._seeded[sampling]
 
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
         if self._process != os.getpid():
             self._load()
         before, after, opening = self._frame
-        results = self._translator.translate_batch(
+        translator = self._translator
+        how: dict[str, float] = {"beam_size": search.beam}
+        if sampling := search.sampling:
+            translator = self._sampler(sampling)
+            how = {
+                "beam_size": 1,
+                "sampling_topk": min(TOP_K, self._types),
+                "sampling_temperature": sampling.temperature,
+            }
+        results = translator.translate_batch(
             [[*before, *query.tokens, *after] for query in queries],
             [list(opening)] * len(queries) if opening else None,
-            beam_size=search.beam,
             num_hypotheses=search.beam,
             max_batch_size=max(1, _BATCH_TOKENS // search.beam),
             batch_type="tokens",
@@ -48,6 +72,7 @@ class CTranslate2Engine:
             disable_unk=True,
             suppress_sequences=[[token] for token in search.suppress],
             return_scores=True,
+            **how,
         )
         return [list(map(self._hypothesis, r.hypotheses, r.scores)) for r in results]
 
@@ -60,7 +85,8 @@ class CTranslate2Engine:
 def _abandon_translators() -> None:
     """A forked process has none of a translator's threads, and would wait for them to free it."""
     for engine in _LOADED:
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine._translator))
+        for translator in (engine._translator, *engine._seeded.values()):
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(translator))
 
 
 _LOADED: WeakSet[CTranslate2Engine] = WeakSet()

@@ -1,4 +1,4 @@
-"""What the two engines have in common: a beam search over tokens."""
+"""What the two engines have in common: a search over tokens."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 ENGINES = ("auto", "ctranslate2", "fairseq")
 INSTALL_CTRANSLATE2 = "pip install ctranslate2"
+TOP_K = 20  # label smoothing spreads a tenth of the probability over all the other tokens
 
 Tokens = Sequence[str]
 
@@ -15,6 +16,8 @@ Tokens = Sequence[str]
 class Query(NamedTuple):
     tokens: Tokens
     keep: Sequence[Tokens] = ()
+    draw: int = 0
+    """Tells this query's random numbers from those of the call's other queries."""
 
 
 class Hypothesis(NamedTuple):
@@ -22,6 +25,14 @@ class Hypothesis(NamedTuple):
 
     tokens: Tokens
     score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """One call's random draws. Each token is one of the `TOP_K` likeliest."""
+
+    temperature: float
+    seed: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +43,14 @@ class Search:
     max_length: int
     suppress: Tokens = ()
     avoid: tuple[str, ...] = ()
+    sampling: Sampling | None = None
+    """With it, `beam` is the number of draws."""
 
 
 class Engine(Protocol):
+    seeds_each_query: bool
+    """If not, a seed starts one stream of random numbers, which the queries use in turn."""
+
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
         """Each query's finished beam, best first. Either all queries have `keep` or none has."""
 

@@ -1,14 +1,17 @@
-"""fairseq's beam search and constrained search, made aware of whole words."""
+"""Beam search, sampling and constrained search, made aware of whole words."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fairseq.search import BeamSearch, LexicallyConstrainedBeamSearch
+import numpy as np
+import torch
+from fairseq.search import BeamSearch, LexicallyConstrainedBeamSearch, Search
 from torch import Tensor
 
 from fairseq_curriculum.decoding.engines.avoidance import Avoidance
+from fairseq_curriculum.decoding.engines.engine import TOP_K, Sampling
 from fairseq_curriculum.text.symbols import PAD
 
 
@@ -31,6 +34,37 @@ class AvoidingSearch(BeamSearch):
     def step(self, step: int, lprobs: Tensor, scores: Tensor, prefixes: Tensor, *rest: Any) -> Any:
         _ban(self._avoidance, lprobs, prefixes)
         return super().step(step, lprobs, scores, prefixes, *rest)
+
+
+class SamplingSearch(Search):
+    """Top-k sampling by the Gumbel-max trick, with a generator of its own for each sentence.
+
+    fairseq's sampling uses torch's global generator, and puts the temperature into the scores.
+    """
+
+    def __init__(
+        self, dictionary: Any, avoidance: Avoidance, sampling: Sampling, draws: Sequence[int]
+    ) -> None:
+        super().__init__(dictionary)
+        self._avoidance, self._temperature, seed = avoidance, sampling.temperature, sampling.seed
+        self._generators = [
+            np.random.default_rng(None if seed is None else [seed, d]) for d in draws
+        ]
+        self.stop_on_max_len = True
+
+    def step(
+        self, step: int, lprobs: Tensor, scores: Tensor, prefixes: Tensor, sentences: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Each of the results is (batch, beam): total scores, tokens, and the rows they extend."""
+        _ban(self._avoidance, lprobs, prefixes)
+        best, tokens = lprobs.topk(min(TOP_K, lprobs.size(2)))
+        noise = np.stack(
+            [self._generators[i].gumbel(size=best.shape[1:]) for i in sentences.tolist()]
+        )
+        drawn = (best / self._temperature + torch.from_numpy(noise).to(best)).argmax(2, True)
+        total = best.gather(2, drawn)[..., 0] + (scores[..., step - 1] if step else 0)
+        rows = torch.arange(total.size(1), device=total.device).repeat(len(total), 1)
+        return total, tokens.gather(2, drawn)[..., 0], rows
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,10 @@ from fairseq_curriculum.decoding.folder import (
     ModelSettings,
     checksums,
 )
+from fairseq_curriculum.decoding.paragraphs import usual_source
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.folders import Destination
+from fairseq_curriculum.storage.lines import LineReader
 from fairseq_curriculum.text.moses import CODES_FILE
 from fairseq_curriculum.text.stored import PIPELINE_FILE, save_pipeline
 
@@ -104,6 +106,9 @@ def export(
                 **trained.training(),
             },
         )
+        if data.source("train").is_file():
+            sources = LineReader().lines(data.source("train"))
+            settings["usual_source"] = usual_source(sources, pipeline.language)
         if is_standard:  # its card holds scores, for which the folder must already work
             SETTINGS.write(scratch / SETTINGS_FILE, settings)
             write_card(ModelFolder.open(scratch), data)

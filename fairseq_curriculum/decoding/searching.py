@@ -1,0 +1,113 @@
+"""Searching for a batch of sentences, and searching again where too little was found."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from fairseq_curriculum.decoding.engines.engine import Engine, Hypothesis, Sampling, Search
+from fairseq_curriculum.decoding.faithfulness import Agreement, Checker
+from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.options import MAX_BEAM, Options
+from fairseq_curriculum.decoding.selection import Candidate, Paraphrase, Selector
+from fairseq_curriculum.decoding.sources import Source, SourceReader
+
+_ROUNDS = ((1, False), (4, False), (2, True))
+"""The width of each search as a multiple of `--beam`, and whether it forces a change."""
+_BATCH_SENTENCES = 2500
+
+
+class Searcher:
+    def __init__(
+        self,
+        folder: ModelFolder,
+        reader: SourceReader,
+        engine: Engine,
+        options: Options,
+        agreement: Agreement | None,
+    ) -> None:
+        self._reader, self._engine, self._options = reader, engine, options
+        self._selector, self._agreement = Selector(reader, options), agreement
+        symbols = folder.target_symbols
+        self._never = folder.pipeline.never_generated(symbols)
+        # Each step takes twice the beam in candidates, the first step from one hypothesis.
+        self._widest = max(1, min(MAX_BEAM, (len(symbols) - len(self._never)) // 2 - 1))
+        self._sampling = None
+        if options.sample:
+            self._sampling = Sampling(options.temperature or 1.0, options.seed)
+        self._sentences_done = 0
+
+    def paraphrase(self, sources: Sequence[Source]) -> Iterator[tuple[Paraphrase, ...]]:
+        """For each source in turn."""
+        # A seed must give the same text however the input happens to arrive in chunks.
+        alone = self._options.seed is not None and not self._engine.seeds_each_query
+        size = 1 if alone else _BATCH_SENTENCES
+        for start in range(0, len(sources), size):
+            batch = dict(enumerate(sources[start : start + size], self._sentences_done))
+            self._sentences_done += len(batch)
+            chosen = self._best(batch)
+            yield from (tuple(candidate.paraphrase for candidate in chosen[i]) for i in batch)
+
+    def _best(self, sources: dict[int, Source]) -> dict[int, list[Candidate]]:
+        n = self._options.n
+        checker = Checker(self._agreement, n) if self._agreement else None
+        found: defaultdict[int, list[Hypothesis]] = defaultdict(list)
+        chosen: dict[int, list[Candidate]] = {}
+        for round_, (_, forcing) in enumerate(_ROUNDS):
+            pending = {i: s for i, s in sources.items() if self._lacks(chosen.get(i, []), forcing)}
+            for i, hypotheses in self._search(pending, round_):
+                found[i] += hypotheses
+            ranked = {i: self._selector.rank(source, found[i]) for i, source in pending.items()}
+            if checker:
+                chosen |= checker.choose({i: s.text for i, s in pending.items()}, ranked)
+            else:
+                chosen |= {i: list(islice(candidates, n)) for i, candidates in ranked.items()}
+        return chosen
+
+    def _lacks(self, chosen: list[Candidate], forcing: bool) -> bool:
+        """Forcing a change is no way to win back a lost span."""
+        return len(chosen) < self._options.n or any(
+            candidate.doubtful or (candidate.loses_span and not forcing) for candidate in chosen
+        )
+
+    def _search(
+        self, sources: dict[int, Source], round_: int
+    ) -> Iterator[tuple[int, list[Hypothesis]]]:
+        widening, forcing = _ROUNDS[round_]
+        # Sentences that can share a search.
+        groups: defaultdict[tuple[int, tuple[str, ...], bool], list[int]] = defaultdict(list)
+        for i, source in sources.items():
+            withheld = self._to_force_change(source) if forcing else ()
+            groups[source.max_length, withheld, bool(source.kept)].append(i)
+        for (max_length, withheld, keeping), members in groups.items():
+            search = Search(
+                beam=min((self._options.beam or 1) * widening, self._widest),
+                max_length=max_length,
+                suppress=(*self._never, *withheld),
+                avoid=self._selector.avoided,
+                sampling=self._sampling,
+            )
+            # Constraints take up most of the beam, and so lose good sentences that would have
+            # held the kept words anyway. A free search is therefore always made.
+            free = [
+                sources[i].query._replace(keep=(), draw=i * len(_ROUNDS) + round_) for i in members
+            ]
+            beams = self._engine.search(free, search)
+            if self._sampling:
+                for query, beam in zip(free, beams, strict=True):  # the engines sort by score
+                    seed = self._sampling.seed
+                    random.Random(None if seed is None else f"{seed} {query.draw}").shuffle(beam)
+            if keeping:
+                queries = [sources[i].query for i in members]
+                held = self._engine.search(queries, replace(search, sampling=None))
+                beams = [one + other for one, other in zip(beams, held, strict=True)]
+            yield from zip(members, beams, strict=True)
+
+    def _to_force_change(self, source: Source) -> tuple[str, ...]:
+        """A beam stays near the source however wide it is. Without k of its words, every
+        hypothesis is k edits away; the commonest words carry the least of its meaning.
+        """
+        count = max(1, math.ceil(self._options.min_change * len(source.wording.words)))
+        return tuple(sorted(self._reader.commonest_beginnings(source, count)))

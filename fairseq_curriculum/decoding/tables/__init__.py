@@ -1,0 +1,1 @@
+"""`--column`: paraphrasing one column of a table, a few rows at a time."""

@@ -1,0 +1,81 @@
+"""Which words a model cannot spell, and which of its own words can stand in for them."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import chain, islice
+
+from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelFolder
+from fairseq_curriculum.decoding.verbatim.spans import Kind, Span
+from fairseq_curriculum.formats.dictionary import read_entries
+from fairseq_curriculum.text.pieces import has_bytes
+from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED
+from fairseq_curriculum.text.scripts import UNSPACED
+from fairseq_curriculum.text.symbols import RESERVED
+
+# Punctuation is the model's to change, whether or not it knows the mark.
+_MARKS = ".,;:!?'\"()[]-‘’“”„«»‹›–—…。，、；：？！（）「」"
+_UNSPACED_RUN = rf"(?:(?!{UNSPACED.pattern})[^\s。，、；：？！—])+"
+_WORD = re.compile(rf"{UNSPACED.pattern}|{_UNSPACED_RUN}")
+_POSSESSIVE = re.compile("['’]s$")
+_TOO_RARE = 10
+"""A character that training showed less often than this has a token, which is never written."""
+_STAND_INS = 24
+_NAMES = "Alex Jordan Taylor Morgan Robin Dana Kim Lee Sam Chris Max Kelly Oscar Victor Anna Emma"
+
+
+class Vocabulary:
+    def __init__(self, folder: ModelFolder) -> None:
+        self._folder, self._pipeline = folder, folder.pipeline
+        self._readable = set(folder.source_symbols) - set(RESERVED)
+        self.can_spell = lru_cache(100_000)(self._can_spell)
+
+    def unspellable(self, text: str, start: int, stop: int) -> Iterator[Span]:
+        """Among the words of `text[start:stop]`. Without spaces, each character is a word."""
+        for match in _WORD.finditer(text, start, stop):
+            word = _POSSESSIVE.sub("", match[0].strip(_MARKS))
+            if word and not self.can_spell(word):
+                at = match.start() + match[0].index(word)
+                yield Span(at, at + len(word), "word" if any(map(str.isalnum, word)) else "symbol")
+
+    def _can_spell(self, word: str) -> bool:
+        pipeline = self._pipeline
+        words = pipeline.tokenize(word)
+        tokens = [token for part in words for token in pipeline.segment(part).split()]
+        if not self._readable.issuperset(tokens) or any(map(has_bytes, tokens)):
+            return False
+        if word.isascii():
+            return True
+        # T5's tokeniser turns ½ into 1⁄2, and x² into x2.
+        exact = pipeline.tokenises or pipeline.join(tokens) == " ".join(words)
+        return exact and not any(map(self._is_rare_character, tokens))
+
+    def _is_rare_character(self, token: str) -> bool:
+        text = self._pipeline.surface(token).strip()
+        is_part = bool(re.search("[\udc80-\udcff\ufffd]", text))
+        # Pretraining has taught a model its whole characters, whatever fine-tuning showed it.
+        is_whole = len(text) == 1 and text.isalpha() and self._pipeline.tokenizer != PRETRAINED
+        return (is_part or is_whole) and not text.isascii() and self._counts[token] < _TOO_RARE
+
+    @cached_property
+    def _counts(self) -> dict[str, int]:
+        return dict(read_entries(self._folder.path / DICTIONARY_FILES[0]))
+
+    @cached_property
+    def stand_ins(self) -> dict[Kind, list[str]]:
+        """Words of one token that the model reads and writes, the likeliest to be copied first."""
+        pipeline, symbols = self._pipeline, self._folder.target_symbols
+        both = self._readable.intersection(symbols)
+
+        def is_token(word: str) -> bool:
+            return pipeline.segment(word.lower() if pipeline.lowercase else word) in both
+
+        if pipeline.tokenizer == PRETRAINED:
+            names = _NAMES.split()
+            return {"word": [name for name in names if is_token(name)] or names}
+        texts = [pipeline.surface(symbol).strip() for symbol in symbols[:5000]]
+        words = [text for text in texts if len(text) > 3 and text.isalpha() and is_token(text)]
+        names = [word for word in words if word.istitle() and not is_token(word.lower())]
+        numbers = [text for text in texts if len(text) > 1 and text.isdecimal() and is_token(text)]
+        chosen = list(islice(dict.fromkeys(chain(names, words[len(words) // 20 :])), _STAND_INS))
+        return {"word": chosen, "number": numbers[:_STAND_INS] or chosen}
