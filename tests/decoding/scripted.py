@@ -13,6 +13,7 @@ from fairseq.models import FairseqDecoder, FairseqEncoder, FairseqEncoderDecoder
 
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.engines import fairseq_engine
+from fairseq_curriculum.decoding.engines.engine import Hypothesis
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.decoding.weights import load_model
@@ -99,3 +100,28 @@ def assert_scored_as_alone(folder, lines, *, within=1e-4, **options):
     found, _ = searches(folder, lines, **options)
     assert found
     assert [h.score for _, h in found] == pytest.approx(scores_alone(folder, found), abs=within)
+
+
+class _Answering:
+    seeds_each_query = True
+
+    def __init__(self, pipeline, answer):
+        self._pipeline, self._answer, self.batches = pipeline, answer, []
+
+    def search(self, queries, search):
+        encode, decode = self._pipeline.encode, self._pipeline.decode
+        self.batches.append([decode(" ".join(query.tokens)) for query in queries])
+        return [
+            [Hypothesis(encode(t).split(), -1 - i) for i, t in enumerate(self._answer(shown))][
+                : search.beam
+            ]
+            for shown in self.batches[-1]
+        ]
+
+
+def answering(folder, answer):
+    """A paraphraser whose beam is `answer(what the model is shown)`, and a list of its batches."""
+    folder = ModelFolder.open(folder)
+    paraphraser = Paraphraser(folder, engine="fairseq", device="cpu", threads=None)
+    paraphraser._fairseq = engine = _Answering(folder.pipeline, answer)
+    return paraphraser, engine.batches

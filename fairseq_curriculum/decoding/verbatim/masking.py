@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from fairseq_curriculum.decoding.verbatim.spans import Span, Unit, find_spans, joined, units_of
 from fairseq_curriculum.decoding.verbatim.vocabulary import Vocabulary
 from fairseq_curriculum.text.scripts import UNSPACED, ends_sentence
+from fairseq_curriculum.text.words import spaced
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,14 @@ def mask(text: str, vocabulary: Vocabulary, is_wanted: Callable[[str], bool]) ->
         return None
     units = units_of(text, list(_merged(text, spans)))
     given: dict[str, str] = {}
-    taken = text.casefold()
+    taken = {word for unit in units for word in spaced(unit.text).split()}
 
     def stand_in(unit: Unit) -> str:
-        nonlocal taken
         if unit.text not in given:
             pool = vocabulary.stand_ins.get(unit.kind or "word") or vocabulary.stand_ins["word"]
             free = (word for word in pool if word.casefold() not in taken and is_wanted(word))
             given[unit.text] = next(free, "")
-            taken += f" {given[unit.text].casefold()}"
+            taken.add(given[unit.text].casefold())
         return given[unit.text]
 
     def show(unit: Unit) -> str:

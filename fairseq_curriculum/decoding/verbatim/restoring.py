@@ -70,7 +70,7 @@ class _Draft:
             if unit.kind and key and key != unit.text.casefold():
                 for j, word in enumerate(self._theirs):
                     # A model may inflect a stand-in: Indian for India.
-                    inflected = key.isalpha() and word.startswith(key) and word not in self._ours
+                    inflected = len(key) > 3 and word.startswith(key) and word not in self._ours
                     if word == key or inflected:
                         self._theirs[j] = key
                         self._put(unit, j)
@@ -122,7 +122,10 @@ class _Draft:
             return True
         distance, j = self._place(i)
         if distance <= _REACH:
-            self._before[j].append(i)
+            # Where the output is short of words, the one that led up to the span has gone too.
+            lead = i - 1 in seen and self._ours[i - 1] not in self._theirs
+            lead = lead and len(seen) > len(gap.output) + 1 and self._is_wanted_back(i - 1)
+            self._before[j] += [i - 1, i] if lead and self._source.units[i - 1].is_word else [i]
         return distance <= _REACH
 
     def _is_wanted_back(self, i: int) -> bool:

@@ -1,4 +1,4 @@
-"""Finding addresses, numbers and emoji, and cutting a sentence into units around them."""
+"""Finding addresses, codes, numbers and emoji, and cutting a sentence into units around them."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -24,7 +24,8 @@ _SPAN = regex.compile(
         | (?:{_NAME}\.)+(?:(?:{_DOMAINS})(?!{_LETTER})|[a-z]{{2,}}(?=/\w))
             (?::\d+)?(?:/{_PATH}*+)?
         | @{_LETTER}{{2,}})
-    | (?<!{_LETTER})(?<code>(?=[a-z\d]{{5}})[a-z]*+\d++[a-z]++\d{_LETTER}*+)
+    | (?<!{_LETTER})(?<code>
+        (?=[a-z\d]{{5}})[a-z]*+\d++[a-z]++\d{_LETTER}*+ | \{{++\w++\}}++)
     | (?<number>(?:(?<!\S)[\-+−])?\p{{Sc}}?\d++(?:[.,:/\-]\d++)*+[%\p{{Sc}}]?)""",
     regex.V1 | regex.VERBOSE | regex.IGNORECASE,
 )
@@ -57,7 +58,9 @@ def find_spans(text: str) -> Iterator[Span]:
         start, stop = match.span()
         if match["symbol"]:
             yield Span(start, stop, "symbol")
-        elif not match["number"]:
+        elif match["code"]:
+            yield Span(start, stop, "word")
+        elif match["address"]:
             yield Span(start, start + len(_without_closing_marks(match[0])), "word")
         # A lone digit within a word is spelling, as in "2nite" and "gr8".
         elif stop - start > 1 or not (_IS_LETTER(text, stop) or _IS_LETTER(text[:start][-1:])):

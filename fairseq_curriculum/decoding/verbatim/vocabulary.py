@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import chain, islice
 
 from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelFolder
 from fairseq_curriculum.decoding.verbatim.spans import Kind, Span
@@ -21,7 +20,9 @@ _POSSESSIVE = re.compile("['’]s$")
 _TOO_RARE = 10
 """A character that training showed less often than this has a token, which is never written."""
 _STAND_INS = 24
-_NAMES = "Alex Jordan Taylor Morgan Robin Dana Kim Lee Sam Chris Max Kelly Oscar Victor Anna Emma"
+# These bring few words with them, as "Donald" would bring "Trump".
+_LETTERS = ("X", "Y", "Z")
+_NAMES = ("Java", "Google", "China", "Paris", "London", "Jordan", "Alex", "Oscar", "Robin", "Kim")
 
 
 class Vocabulary:
@@ -63,7 +64,7 @@ class Vocabulary:
 
     @cached_property
     def stand_ins(self) -> dict[Kind, list[str]]:
-        """Words of one token that the model reads and writes, the likeliest to be copied first."""
+        """Words that the model reads and writes, the likeliest to be copied first."""
         pipeline, symbols = self._pipeline, self._folder.target_symbols
         both = self._readable.intersection(symbols)
 
@@ -71,11 +72,12 @@ class Vocabulary:
             return pipeline.segment(word.lower() if pipeline.lowercase else word) in both
 
         if pipeline.tokenizer == PRETRAINED:
-            names = _NAMES.split()
-            return {"word": [name for name in names if is_token(name)] or names}
+            return {"word": [*_LETTERS, *_NAMES]}
         texts = [pipeline.surface(symbol).strip() for symbol in symbols[:5000]]
         words = [text for text in texts if len(text) > 3 and text.isalpha() and is_token(text)]
         names = [word for word in words if word.istitle() and not is_token(word.lower())]
         numbers = [text for text in texts if len(text) > 1 and text.isdecimal() and is_token(text)]
-        chosen = list(islice(dict.fromkeys(chain(names, words[len(words) // 20 :])), _STAND_INS))
+        neutral = [name for name in _NAMES if name in words or name.lower() in words]
+        common = words[len(words) // 20 :]  # the very commonest would be written unasked
+        chosen = list(dict.fromkeys([*neutral, *names, *common]))[:_STAND_INS]
         return {"word": chosen, "number": numbers[:_STAND_INS] or chosen}

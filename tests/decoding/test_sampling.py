@@ -1,0 +1,64 @@
+import pytest
+
+from decoding.scripted import assert_scored_as_alone, scripted
+from decoding.trained import ENGINES, HELD_OUT, command
+from fairseq_curriculum import Paraphraser
+from fairseq_curriculum.errors import UserError
+
+LINES = HELD_OUT[:6]
+HOT = {"sample": True, "temperature": 3}
+
+
+@pytest.mark.parametrize("temperature, share", [(None, 0.8), (0.5, 16 / 17), (2, 2 / 3)])
+def test_draws_follow_the_models_probabilities_at_the_temperature(model, temperature, share):
+    """The odds of 4 to 1 are raised to the power of 1 / temperature."""
+    paraphraser = scripted(model, {"the car": 4, "my car": 1})
+    found = paraphraser(["hi"] * 600, sample=True, temperature=temperature, seed=1, beam=3)
+    assert found.count(["the car"]) / 600 == pytest.approx(share, abs=0.06)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_seed_repeats_its_draws_however_the_input_is_chunked(model, engine):
+    paraphraser = Paraphraser.load(model, engine=engine, threads=1)
+    first = paraphraser(LINES, seed=1, **HOT)
+    assert first != paraphraser(LINES, seed=2, **HOT)
+    assert paraphraser(LINES, **HOT) != paraphraser(LINES, **HOT)
+    chunks = paraphraser.stream_chunks([LINES[:1], LINES[1:]], seed=1, **HOT)
+    assert [result.texts for chunk in chunks for result in chunk] == first
+    flags = ("--sample", "--temperature", 3, "--seed", 1, "--engine", engine)
+    out = command("paraphrase", model, *flags, stdin="\n".join(LINES))[1]
+    assert [[line] for line in out.splitlines()] == first
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_repeated_line_gets_new_draws(model, engine):
+    found = Paraphraser.load(model, engine=engine)(LINES[:1] * 5, seed=1, **HOT)
+    assert len({texts[0] for texts in found}) > 1
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_draws_score_is_free_of_the_temperature(model, engine):
+    assert_scored_as_alone(model, LINES, engine=engine, within=0.02, sample=True, temperature=2)
+
+
+def test_draws_honour_avoid_and_keep(model):
+    paraphraser = scripted(model, {"the old car": 9, "the red bike": 9, "a red car": 1})
+    found = paraphraser(["my car"] * 5, sample=True, seed=1, avoid=["old"], keep=["car"])
+    assert found == [["a red car"]] * 5
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"temperature": 2}, "add --sample"),
+        ({"seed": 0}, "add --sample"),
+        ({"sample": True, "temperature": 0}, "from 0.01 to 100"),
+        ({"sample": True, "temperature": float("nan")}, "from 0.01 to 100"),
+        ({"sample": True, "seed": -1}, "whole number from 0"),
+        ({"sample": "no"}, "True or False"),
+        ({"split_sentences": True}, "auto, always, never"),
+    ],
+)
+def test_bad_options_are_refused(paraphraser, options, message):
+    with pytest.raises(UserError, match=message):
+        paraphraser("hi", **options)

@@ -1,0 +1,185 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from decoding.scripted import answering
+from decoding.trained import ENGINES, HELD_OUT, command, train, transformer
+from fairseq_curriculum import Paraphraser
+from fairseq_curriculum.decoding.export.exporting import export
+from fairseq_curriculum.decoding.verbatim.spans import find_spans
+from pretrained import tiny
+
+SPANS = ["https://Example.com/a_(b)?c=1", "Jo.B+x@mail.example", "$1,299.99", "👩‍💻", "Zoë", "北京"]
+
+
+@pytest.fixture(scope="module")
+def words(whole_words, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("word-level")
+    run = train(whole_words, folder, f"--arch transformer_small {transformer(16)}")
+    return export(run.checkpoint, whole_words, folder / "model").path
+
+
+@pytest.fixture(scope="module", params=["t5", "bart"])
+def pretrained(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    base = tiny.save_model(request.param, folder / "base")
+    tiny.prepare(folder, tiny.PAIRS, "--pretrained-model", base)
+    tiny.train(folder, f"--pretrained-model {base} --max-update 1")
+    return export(folder / "checkpoints/checkpoint_last.pt", folder / "data", folder / "m").path
+
+
+def best(paraphraser, line, **options):
+    return [(p.text, p.flags) for p in next(paraphraser.stream(line, **options)).paraphrases]
+
+
+@pytest.mark.parametrize(
+    "text, spans",
+    [
+        ("(see https://a.b/c_(d)?x=1).", ["https://a.b/c_(d)?x=1"]),
+        ("www.a.dev, a.com/b or a.xyz/b? not this.that", ["www.a.dev", "a.com/b", "a.xyz/b"]),
+        ("mail o'neil+x@b.co.uk, or @bob.", ["o'neil+x@b.co.uk", "@bob"]),
+        ("请看https://a.com/x。好", ["https://a.com/x"]),
+        ("-5, $1,299.99, 3.5% at 10:30 on 2024-01-02.", ["-5", "$1,299.99", "3.5%", "10:30", "2024-01-02"]),
+        ("16GB gr8 2nite, a3f9c21e {name}", ["16", "a3f9c21e", "{name}"]),
+        ("ok👍🏽 👩‍💻🇧🇷 1️⃣ a.com/x😀", ["👍🏽", "👩‍💻🇧🇷", "1️⃣", "a.com/x", "😀"]),
+    ],
+)  # fmt: skip
+def test_spans_are_found_without_the_punctuation_around_them(text, spans):
+    assert [text[start:stop] for start, stop, _ in find_spans(text)] == spans
+
+
+@pytest.mark.parametrize("kind", ["model", "pieces", "words"])
+@pytest.mark.parametrize("span", SPANS)
+def test_a_span_goes_where_the_model_puts_its_stand_in(request, kind, span):
+    def swap(shown):
+        return [re.sub("(.*) will sell (.*)", r"\2 will find \1", shown)]
+
+    paraphraser, batches = answering(request.getfixturevalue(kind), swap)
+    (found,) = best(paraphraser, f"the teacher will sell the {span} book")
+    assert found == (f"the {span} book will find the teacher", ())
+    assert "<unk>" not in batches[0][0]
+
+
+@pytest.mark.parametrize("span", [*SPANS, "{a~b}", "x²"])
+def test_a_pretrained_model_changes_no_character(pretrained, span):
+    paraphraser, _ = answering(pretrained, lambda shown: [shown.replace("saw", "was")])
+    assert best(paraphraser, f"The cat saw a {span} dog.") == [(f"The cat was a {span} dog.", ())]
+
+
+def test_a_pretrained_model_is_shown_a_plain_sentence_as_it_is(pretrained, caplog):
+    paraphraser, batches = answering(pretrained, lambda shown: ["A cat."])
+    assert paraphraser("The agent hates, Why?") == ["A cat."]
+    assert batches == [["The agent hates, Why?"]] and not caplog.text
+    paraphraser("The cat saw 北京")
+    assert "unknown to the model, such as '北京'; they are copied" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "line, written, restored",
+    [
+        ("ma will sell 228 cars", "ma sells 282 cars", "ma sells 228 cars"),
+        ("ma will sell 2 cars", "ma sells two cars", "ma sells 2 cars"),
+        ("ma sells it at a.com/x today", "pops sells it today", "pops sells it at a.com/x today"),
+        ("ma sells the Zoë book", "pops sells the old book", "pops sells the Zoë book"),
+        ("😀 ma sells it 🎉! 🙏", "pops has it!", "😀 pops has it 🎉! 🙏"),
+        ("ma sells it. a.com/x", "pops has one.", "pops has one. a.com/x"),
+        ("ma😀 sells it", "so ma has it", "so ma😀 has it"),
+    ],
+)
+def test_a_span_that_the_model_loses_is_put_back(model, line, written, restored):
+    assert best(answering(model, lambda _: [written])[0], line) == [(restored, ())]
+
+
+FAR = "my dad will fix the old Zoë car for the kid today"
+UNRELATED = "perhaps your sister wants a guitar"
+
+
+@pytest.mark.parametrize("mode", ["paraphrase", "rewrite"])
+def test_a_loss_is_flagged_and_ranks_last(model, mode, caplog):
+    def beam(shown):
+        return [UNRELATED, "my dad will fix the old car today", shown.replace("will", "cannot")]
+
+    found = best(answering(model, beam)[0], FAR, n=3, mode=mode)
+    assert found[-1] == (UNRELATED, ("loses-verbatim",))
+    assert all("Zoë" in text and "loses-verbatim" not in flags for text, flags in found[:2])
+    assert "line 1: a paraphrase lacks" in caplog.text
+
+
+def test_a_wider_beam_is_searched_for_a_candidate_that_keeps_the_span(model):
+    def beam(shown):
+        return [UNRELATED] * 7 + [shown.replace("fix", "repair")]
+
+    assert answering(model, beam)[0](FAR) == [FAR.replace("fix", "repair")]
+
+
+@pytest.mark.parametrize(
+    "line, rewritten",
+    [("sell 28 cars no wait 82 cars", "sell 82 cars"), ("going 2 sell it", "going to sell it")],
+)
+def test_a_rewrite_may_drop_a_number_that_was_not_meant(model, line, rewritten):
+    paraphraser, _ = answering(model, lambda shown: [rewritten, shown])
+    ((text, flags),) = best(paraphraser, line, mode="rewrite")
+    assert text == rewritten and "loses-verbatim" in flags
+
+
+def test_a_stand_in_is_no_word_of_the_source_and_no_avoided_word(model):
+    paraphraser, batches = answering(model, lambda shown: [shown.replace("sell", "fix")])
+    paraphraser("ma will sell Zoë")
+    first = batches[0][0].split()[-1]
+    assert paraphraser(f"{first} will sell Zoë") == [f"{first} will fix Zoë"]
+    assert paraphraser("ma will sell Zoë", avoid=[first]) == ["ma will fix Zoë"]
+    assert first not in batches[-1][0]
+
+
+def test_an_avoided_span_is_not_put_back(model):
+    paraphraser, _ = answering(model, lambda _: ["ma has cars"])
+    assert paraphraser("ma sells 28 cars", avoid=["28"]) == ["ma has cars"]
+
+
+def test_a_line_of_spans_alone_is_passed_through(paraphraser):
+    for line in ("https://a.com/b", "42", "Почему кошки?"):
+        assert best(paraphraser, line) == [(line, ("no-words",))]
+
+
+def test_no_verbatim_leaves_the_model_to_itself(model):
+    paraphraser, _ = answering(model, lambda _: ["ma has 82 cars"])
+    assert best(paraphraser, "ma sells 28 😀", verbatim=False) == [
+        ("ma has 82 cars", ("loses-number",))
+    ]
+    assert "😀" not in command("paraphrase", model, "--no-verbatim", stdin="ma sells it 😀")[1]
+
+
+PARTS = ["ma", "the", "car", "2", "28", ".", ",", "'s", "-", "(", "?", *SPANS]
+SOUP = st.lists(st.tuples(st.sampled_from(PARTS), st.sampled_from([" ", " ", ""])), max_size=12)
+
+
+@settings(deadline=None, max_examples=300)
+@given(SOUP, st.lists(st.integers(0, 20), max_size=12), st.sampled_from(["paraphrase", "rewrite"]))
+def test_whatever_the_model_writes_a_span_is_kept_or_flagged(pieces, parts, picks, mode):
+    def beam(shown):
+        choices = [*shown.split(), "sell", "82", "."]
+        return [" ".join(choices[pick % len(choices)] for pick in picks)]
+
+    line = "".join(part + space for part, space in parts)
+    for text, flags in best(answering(pieces, beam)[0], line, mode=mode):
+        apart = [word for word in line.split() if word in SPANS]
+        assert all(span in text for span in apart) or "loses-verbatim" in flags
+
+
+def assert_kept_or_flagged(paraphraser):
+    lines = [f"{line} {span}" for line, span in zip(HELD_OUT, SPANS, strict=False)]
+    for span, result in zip(SPANS, paraphraser.stream(lines), strict=True):
+        (found,) = result.paraphrases
+        assert span in found.text or "loses-verbatim" in found.flags
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_each_engine_keeps_or_flags(model, engine):
+    assert_kept_or_flagged(Paraphraser.load(model, engine=engine))
+
+
+def test_each_transeq_keeps_or_flags(transeq, tmp_path):
+    folder = export(transeq.checkpoint, transeq.prepared, tmp_path / "m").path
+    assert_kept_or_flagged(Paraphraser.load(folder))
