@@ -65,9 +65,9 @@ def training(
 
 def _ramp(given: Flags) -> Flags:
     """A study takes T from its baseline. One run has none to take it from."""
-    if given.get("difficulty", "none") == "none":
+    if given.get("difficulty", "none") == "none" or "competence-share" in given:
         return {}
-    return {"competence-steps": False if "competence-share" in given else "50%"}
+    return {"competence-steps": "50%"}
 
 
 def _size(data: PreparedFolder, split: str, start: Start) -> Size:

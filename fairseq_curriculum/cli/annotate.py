@@ -31,18 +31,21 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="F",
         help="your own scores, higher being harder: one a line, or a .npy vector",
     )
-    parser.add_argument("--name", help="what --difficulty will call the scores of --from-file")
+    parser.add_argument(
+        "--name", help="what --difficulty will call the scores of --from-file, or else the loss"
+    )
 
 
 def run(args: Namespace) -> None:
-    if (args.from_file is None) != (args.name is None):
-        raise UserError("--from-file and --name go together")
     names = args.metric or ([] if args.from_file else DEFAULT_METRICS)
     if (sidecars.LOSS in names) != bool(checkpoint := getattr(args, "checkpoint", None)):
         raise UserError("--metric loss and --checkpoint go together")
+    if (args.from_file is None) != (args.name is None) and (args.from_file or not checkpoint):
+        raise UserError("--from-file and --name go together")
     pairs = find_pairs(args)
-    if args.from_file:
+    if args.name is not None:
         sidecars.check_own_name(args.name)
+    if args.from_file:
         scores = read_scores(args.from_file, count=len(pairs))
         sidecars.write_sidecar(pairs, args.name, scores, settings={"file": args.from_file.name})
     sidecars.annotate(pairs, [name for name in names if name != sidecars.LOSS])
@@ -50,4 +53,4 @@ def run(args: Namespace) -> None:
         with logging_left_alone():
             from fairseq_curriculum.training.loss_difficulty import annotate_loss
 
-        annotate_loss(pairs, checkpoint)
+        annotate_loss(pairs, checkpoint, (not args.from_file and args.name) or sidecars.LOSS)

@@ -4,6 +4,7 @@ report. Stopped at any moment, the same command goes on where it was."""
 import shlex
 import sys
 from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from fairseq_curriculum.experiments.run.steps import STAGES
 from fairseq_curriculum.experiments.run.study import Study
 
 _COMMANDS = {"prepare": "prepare", "train": "fairseq-train", "generate": "fairseq-generate"}
+_NEWER = ("patience", "competence_share", "stop_on_warning")
 
 
 def _names(text: str) -> list[str]:
@@ -32,6 +34,13 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < (share := float(text)) <= 1:
+            return share
+    raise ArgumentTypeError(f"{text!r} is not a share above 0 and at most 1, such as 0.5")
 
 
 class _PrintRecipe(Action):
@@ -58,7 +67,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--sizes", type=_names, metavar="50k,rest", help="training sizes")
     add("--max-update", **count, help="every run's budget, in updates")
     add("--max-epoch", **count, help="every run's budget, in epochs")
-    add("--competence-steps", type=_positive, metavar="T", help="so that no arm waits for it")
+    meaning = "run each arm until N validations in a row bring no better dev score"
+    add("--patience", **count, help=meaning)
+    meaning = "the update from which a curriculum admits all pairs (default: from the baseline)"
+    add("--competence-steps", type=_positive, metavar="T", help=meaning)
+    add("--competence-share", type=_share, metavar="X", help="T as a share of max-update")
     add("--option", **repeated, metavar="NAME", help="one of the recipe's [options]")
     add("--set", **repeated, metavar="KEY=VALUE", help="train.dropout=0.3; +KEY adds a key")
     for name, command in _COMMANDS.items():
@@ -70,16 +83,24 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--ranks", **count, default=1, help="GPUs or processes for each run, through torchrun")
     add("--until", choices=STAGES, default=STAGES[-1], help="the last stage to run")
     add("--report-only", action="store_true", help="train and decode nothing; report what is done")
-    add("--dry-run", action="store_true", help="print the commands, and write nothing")
+    meaning = "stop if the first baseline is far below copying, or T is the whole budget"
+    add("--stop-on-warning", action="store_true", help=meaning)
+    add("--dry-run", action="store_true", help="check and print the commands, and write nothing")
 
 
 def run(args: Namespace) -> None:
     flags = {name: parse_flags(" ".join(getattr(args, f"{name}_flags"))) for name in _COMMANDS}
-    budgets = {"max-update": args.max_update, "max-epoch": args.max_epoch}
+    # Programs that build their own Namespace may lack the newer options.
+    patience, share, cautious = map(vars(args).get, _NEWER)
+    budgets = {"max-update": args.max_update, "max-epoch": args.max_epoch, "patience": patience}
     flags["train"] |= {flag: value for flag, value in budgets.items() if value}
     values = {key: vars(args)[key] for key in ("seeds", "sizes") if vars(args)[key] is not None}
-    if args.competence_steps:
-        values["curriculum"] = {"steps": args.competence_steps}
+    if args.competence_steps and share:
+        raise UserError("--competence-steps and --competence-share both give T; leave one out")
+    if args.competence_steps or share:
+        values["curriculum"] = {"steps": args.competence_steps or 0, "budget-share": share or 0}
+    if patience and "max-update" not in flags["train"]:
+        values["open-ended"] = True
     prepare_flags = bool(flags["prepare"])
     if args.pretrained_model:
         for command in ("prepare", "train"):
@@ -101,4 +122,6 @@ def run(args: Namespace) -> None:
     else:
         typed = sys.argv[1:] if sys.argv[1:2] == ["experiment"] else []
         command = shlex.join(["fairseq-curriculum", *typed]) if typed else ""
-        run_experiment(study, jobs=args.jobs, stages=stages, command=command)
+        run_experiment(
+            study, jobs=args.jobs, stages=stages, command=command, cautious=bool(cautious)
+        )

@@ -10,6 +10,7 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics import check_settings, with_implied
 from fairseq_curriculum.evaluation.metrics.texts import Resources
 from fairseq_curriculum.experiments.run.base_step import Step
+from fairseq_curriculum.experiments.run.doubts import Doubter
 from fairseq_curriculum.experiments.run.machine import Machine
 from fairseq_curriculum.experiments.run.processes import locked_study
 from fairseq_curriculum.experiments.run.record import read_record
@@ -29,13 +30,21 @@ class _Marker(TypedDict):
 MARKER_FILE = "experiment.json"
 _NAME = "fairseq-curriculum experiment"
 _FORMAT = Format(_NAME, 1, _Marker, "it is written anew")
-_REPORT_FILES = ("report.html", "report.md", "report.json", "figures")
+_REPORT_FILES = ("report.html", "report.md", "report.json", "report-tables.tex", "figures")
 
 
 def run_experiment(
-    study: Study, *, jobs: int | None = None, stages: Collection[str] = STAGES, command: str = ""
+    study: Study,
+    *,
+    jobs: int | None = None,
+    stages: Collection[str] = STAGES,
+    command: str = "",
+    cautious: bool = False,
 ) -> None:
-    """Prints the verdict. If a step failed, raises `UserError` once the rest is reported."""
+    """Prints the verdict. If a step failed, raises `UserError` once the rest is reported.
+
+    A `cautious` study stops where its first baseline gives cause for a warning.
+    """
     out = study.out
     cpu = all(arm.train.get("cpu") for arm in study.recipe.arms)
     machine = Machine.find(jobs=jobs, ranks=study.ranks, cpu=cpu)
@@ -44,9 +53,10 @@ def run_experiment(
         judges = Resources(**study.recipe.judges)
         check_settings(with_implied(study.recipe["score"]["metrics"], judges), judges)
     with study_folder(out) as lock:
+        _require_primary_in_time(study)
         note_recipe(study, command)
         runner = Runner(study, machine, stages, lock)
-        parts = runner.run()
+        parts = runner.run(Doubter(stop=cautious) if "train" in stages else None)
         _require_dev_scores(steps_of(parts), out)
         if "report" in stages:
             if any(step.done for step in steps_of(parts) if step.stage == "decode"):
@@ -95,6 +105,21 @@ def _require_own_folder(out: Path, marker: Path) -> None:
     names = (marker.name, *_REPORT_FILES, "manifest.json")
     if not ours and (taken := [name for name in names if (out / name).exists()]):
         raise UserError(f"{out} holds {taken[0]}, which is not ours; choose another OUT")
+
+
+def _require_primary_in_time(study: Study) -> None:
+    """To choose it after seeing the scores would escape the correction that they call for."""
+    primary = study.recipe["primary"]
+    if not primary or (stamp := study.out / f"primary-{primary}").is_file():
+        return
+    runs = [run for part in study.plan() for run in part.runs if run.arm.name == primary]
+    decoded = any(step.done for run in runs for step in run.decodes.values())
+    if decoded and (study.out / "report.json").is_file():
+        raise UserError(
+            f"{study.out} has already reported on {primary} without naming it as primary, which "
+            "must be done beforehand; leave primary out, or give other --seeds"
+        )
+    stamp.touch()
 
 
 def _require_dev_scores(steps: list[Step], out: Path) -> None:

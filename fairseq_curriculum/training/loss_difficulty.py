@@ -19,7 +19,7 @@ from fairseq_curriculum.training.pair_loss import scored
 _PAIRS_IN_MEMORY = 20_000
 
 
-def annotate_loss(pairs: BinarisedPairs, checkpoint: Path) -> None:
+def annotate_loss(pairs: BinarisedPairs, checkpoint: Path, name: str = LOSS) -> None:
     model = _load(checkpoint, pairs).eval()
     model.to("cuda" if torch.cuda.is_available() else "cpu")
     source_limit, target_limit = map(int, model.max_positions())
@@ -36,7 +36,7 @@ def annotate_loss(pairs: BinarisedPairs, checkpoint: Path) -> None:
         raise UserError(
             f"{checkpoint} gives losses that are not finite; name an earlier checkpoint"
         )
-    write_sidecar(pairs, LOSS, values, settings={"checkpoint": checkpoint.name})
+    write_sidecar(pairs, name, values, settings={"checkpoint": checkpoint.name})
 
 
 def _load(checkpoint: Path, pairs: BinarisedPairs) -> Any:

@@ -10,6 +10,7 @@ from fairseq_curriculum.corpora.readers.pairs import read_pairs
 from fairseq_curriculum.corpora.settings import TextSettings
 from fairseq_curriculum.corpora.splits import SplitPlan
 from fairseq_curriculum.demo.corpus import synthetic_pairs
+from fairseq_curriculum.experiments.run import dry_run
 from support import fairseq
 
 MARKUP = "<script>alert(1)</script> | *x* &amp;"
@@ -36,5 +37,6 @@ def lab(prepared, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("OMP_NUM_THREADS")
     monkeypatch.setattr(FairseqCommand, "argv", stand_in_argv)
+    monkeypatch.setattr(dry_run, "check_flags", lambda steps: None)  # the stand-ins have their own
     monkeypatch.setenv("STAND_IN_CALLS", str(tmp_path / "calls.jsonl"))
     return Lab(tmp_path, capsys)

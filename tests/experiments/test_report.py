@@ -6,7 +6,13 @@ import sacrebleu
 
 from experiments.conftest import MARKUP
 from experiments.harness import SMALL
-from fairseq_curriculum.experiments.report.seeds import holm, student_t, welch
+from fairseq_curriculum.experiments.report.seeds import (
+    compare_runs,
+    detectable,
+    holm,
+    student_t,
+    welch,
+)
 from fairseq_curriculum.experiments.run.curve import Curve, Point, read_curve
 
 FLAWED_BASELINE = ["--set", "+arms.baseline.train.flawed=true"]
@@ -24,6 +30,12 @@ def test_equal_arms_get_no_measurable_difference_in_a_page_that_stands_alone(lab
     for text in (MARKUP, label):
         assert html.escape(text) in page
         assert text not in page + markdown
+    assert "The corpus is prepared." in markdown
+    assert "begins with the pairs that need the fewest edits" in markdown
+    assert (lab.out / "figures/curves.pdf").read_bytes().startswith(b"%PDF")
+    latex = (lab.out / "report-tables.tex").read_text()
+    assert r"\textless{}i\textgreater{}\$ED\$" in latex
+    assert r"\caption{Scores on test}" in latex
     assert all((lab.out / path).is_file() for path in re.findall(r"\]\((.*?\.png)\)", markdown))
     (size,) = lab.report["sizes"]
     assert size["reached_baseline"]["edit-distance"][0] == {
@@ -41,6 +53,38 @@ def test_a_gain_is_named_with_sacrebleus_score_and_set_against_the_control(lab):
     assert printed.startswith(f"Better than baseline in BLEU-4: edit-distance (+{gain:.2f}), ")
     assert "2 comparisons" in printed
     assert "edit-distance does not measurably beat the control" in printed
+
+
+def test_the_primary_comparison_leads_and_cannot_be_named_afterwards(lab):
+    options = [*SMALL, "--arms", "edit-distance,random", *FLAWED_BASELINE]
+    printed = lab(*options, "--set", "primary=edit-distance")
+    assert printed.startswith("In BLEU-4, edit-distance is better than baseline (+")
+    assert "edit-distance (primary)" in (lab.out / "report.md").read_text()
+    lab(*options, "--until", "train")  # to leave it out once does not take it back
+    lab(*options, "--set", "primary=edit-distance", "--until", "train")
+    assert "must be done beforehand" in lab(*options, "--set", "primary=random", status=1)
+
+
+def test_only_the_primary_comparison_is_spared_the_correction():
+    found = compare_runs({"a": [55, 56, 57], "b": [55, 56, 57]}, [50, 51, 52], primary="a")
+    assert found["a"].adjusted_p == found["a"].p == pytest.approx(found["b"].adjusted_p / 2)
+    assert found["a"].detectable < found["b"].detectable
+
+
+def test_five_seeds_can_find_two_standard_deviations():
+    # The exact figure, from scipy's noncentral t distribution, is 2.024.
+    runs = [-1, -1, 0, 1, 1]
+    assert detectable(runs, runs, 0, alpha=0.05) == pytest.approx(2.024, abs=0.01)
+
+
+def test_an_arm_that_gets_there_in_fewer_updates_is_called_sooner(lab):
+    options = ["--set", "train.max-update=500", "--set", "+arms.edit-distance.train.max-update=100"]
+    # 39, at three fifths of each budget, is the first score of at least 0.95 * 40.
+    assert (
+        lab(*SMALL, *options).splitlines()[1]
+        == "Sooner than baseline: edit-distance (-240 updates). The mean updates to reach 95% of "
+        "the mean best dev BLEU of baseline are: baseline 300; edit-distance 60."
+    )
 
 
 def test_the_verdict_says_nothing_of_an_arm_that_failed(lab):

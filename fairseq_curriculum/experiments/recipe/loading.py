@@ -105,7 +105,7 @@ def load_recipe(
         arms = [key for key, arm in settings["arms"].items() if not arm.get("optional")]
     elif list(arms) == ["all"]:
         arms = list(every)
-    for key in [baseline, *arms, *filter(None, [settings["control"]])]:
+    for key in [baseline, *arms, *filter(None, [settings["control"], settings["primary"]])]:
         if key not in every:
             raise schema.unknown("arm", key, every)
     decodings = {
@@ -209,6 +209,10 @@ def _check_values(settings: dict[str, Any]) -> None:
             raise UserError(f"the size {size!r} must be given once, as 4000, 50k or rest")
     if curriculum["steps"] < 0 or not 0 < curriculum["share"] <= 1:
         raise UserError("give curriculum.steps from 0 up, and curriculum.share above 0, up to 1")
+    if not 0 <= curriculum["budget-share"] <= 1:
+        raise UserError("give curriculum.budget-share, or --competence-share, from 0 to 1")
+    if curriculum["steps"] and curriculum["budget-share"]:
+        raise UserError("curriculum.steps and curriculum.budget-share both give T; set one to 0")
     if any(rate <= 0 for rate in settings["tune"]["lr"]) or score["samples"] < 0:
         raise UserError("give tune.lr above 0, and score.samples from 0 up")
     if not settings["arms"]:
@@ -233,11 +237,13 @@ def _check_arms(recipe: Recipe) -> None:
         raise UserError(f"give each arm its own label, and call none {COPY}: that is the source")
     if recipe.baseline.has_curriculum:
         raise UserError(f"the baseline, {recipe.baseline.name}, must have the difficulty none")
+    if recipe["primary"] == recipe.baseline.name:
+        raise UserError("primary names the arm to set against the baseline, and not the baseline")
     tables = {"train": [arm.train for arm in recipe.arms], "generate": recipe.decodings.values()}
     for command, own in _RUNNERS_OWN.items():
         for flag in (flag for table in tables[command] for flag in own if flag in table):
             raise UserError(f"the experiment sets fairseq-{command}'s --{flag}; leave it out")
     for arm in recipe.arms:
-        limits = [str(arm.train.get(flag) or 0) for flag in ("max-update", "max-epoch", "patience")]
-        if set(limits) <= {"0", "-1"}:
-            raise UserError(f"{arm.name} would never stop; set max-update, max-epoch or patience")
+        ends = ["max-update"] * (not recipe["open-ended"]) + ["max-epoch", "patience"]
+        if {str(arm.train.get(flag) or 0) for flag in ends} <= {"0", "-1"}:
+            raise UserError(f"{arm.name} would never stop; set one of {', '.join(ends)}")

@@ -1,4 +1,4 @@
-"""A report as plain blocks, rendered as HTML and as Markdown. All text in them is escaped."""
+"""A report as plain blocks, rendered as HTML, Markdown and LaTeX. All text in them is escaped."""
 
 import base64
 import re
@@ -25,6 +25,7 @@ class Text:
 @dataclass(frozen=True)
 class Verdict:
     sentences: Sequence[str]
+    question: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Table:
     labels: int = 1
     """How many columns hold text; the rest hold numbers."""
 
+    @property
+    def for_papers(self) -> bool:
+        """Long text would run off a page."""
+        return self.labels == 1
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -41,6 +47,7 @@ class Picture:
     """Where the Markdown finds it, from the experiment's folder."""
     png: bytes
     description: str
+    pdf: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,19 @@ def to_markdown(title: str, blocks: Sequence[Block]) -> str:
     return "\n\n".join(map(_markdown, [Heading(title, 1), *blocks])) + "\n"
 
 
+def to_latex(blocks: Sequence[Block]) -> str:
+    """The tables alone, each with the heading above it as its caption. They need no package."""
+    tables, caption = [], ""
+    for block in blocks:
+        if isinstance(block, Heading):
+            caption = escape(block.text, "latex")
+        elif isinstance(block, Table) and block.for_papers:
+            body = table(block.head, block.rows, "latex", labels=block.labels)
+            lines = [r"\begin{table*}", r"\centering\small", body, rf"\caption{{{caption}}}"]
+            tables.append("\n".join([*lines, r"\end{table*}", ""]))
+    return "\n".join(tables)
+
+
 def _markdown(block: Block) -> str:
     def text(words: str) -> str:
         return escape(words, "markdown")
@@ -82,7 +102,7 @@ def _markdown(block: Block) -> str:
             return text(block.text)
         case Verdict():
             first, *rest = map(text, block.sentences)
-            return " ".join([f"**{first}**", *rest])
+            return " ".join([text(block.question), f"**{first}**", *rest]).lstrip()
         case Table():
             return table(block.head, block.rows, "markdown", labels=block.labels)
         case Picture():

@@ -4,21 +4,23 @@ import io
 from dataclasses import replace
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from fairseq_curriculum.curriculum.competence import Competence
 from fairseq_curriculum.evaluation.figure import draw_thirds
 from fairseq_curriculum.experiments.recipe.flags import Flags
-from fairseq_curriculum.experiments.report.results import Results
+from fairseq_curriculum.experiments.report.document import Picture
+from fairseq_curriculum.experiments.report.results import DEV_SCORES, Results
 from fairseq_curriculum.text.cleaning import printable
 
-DEV_SCORES = {"bleu": "dev BLEU", "loss": "dev loss"}
 
-
-def png(figure: Figure) -> bytes:
-    stream = io.BytesIO()
-    figure.savefig(stream, format="png", dpi=130)
-    return stream.getvalue()
+def picture(path: str, figure: Figure, description: str) -> Picture:
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=130)
+    with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default, Type 3
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Picture(path, png.getvalue(), description, pdf.getvalue())
 
 
 def _competence(flags: Flags) -> Competence:

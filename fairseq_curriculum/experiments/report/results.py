@@ -14,6 +14,7 @@ from fairseq_curriculum.experiments.run.curve import Curve
 from fairseq_curriculum.experiments.run.study import Part, Run, Study
 
 HEADINGS = {name: metric.heading for name, metric in BY_NAME.items()}
+DEV_SCORES = {"bleu": "dev BLEU", "loss": "dev loss"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class System:
 class Results:
     def __init__(self, study: Study, part: Part) -> None:
         self.recipe, self.part, self._vectors = study.recipe, part, study.vectors
+        self.input = study.input
         self.prepared = PreparedFolder.open(part.data.path)
         self.metric: str = self.recipe["score"]["metrics"][0]
         self.decoding = next(iter(self.recipe.decodings))
@@ -96,7 +98,10 @@ class Results:
             return {}
         left_out = (against, self.baseline_key(decoding))
         keys = [k for k, s in self.systems.items() if s.decoding == decoding and k not in left_out]
-        return compare({key: scores[key] for key in keys}, scores[against])
+        primary = (
+            "" if other or test != self.pooled else f"{self.recipe['primary']}/{self.decoding}"
+        )
+        return compare({key: scores[key] for key in keys}, scores[against], primary)
 
     def comparable_curves(self) -> list[tuple[Run, Curve]]:
         """A loss for each token means something else over another vocabulary."""

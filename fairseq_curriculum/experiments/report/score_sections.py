@@ -6,8 +6,8 @@ from statistics import mean, stdev
 
 from fairseq_curriculum.evaluation import Score
 from fairseq_curriculum.evaluation.metrics.metric import COPY
-from fairseq_curriculum.experiments.report.document import Block, Heading, Picture, Table, Text
-from fairseq_curriculum.experiments.report.figures import draw_difficulty_thirds, png
+from fairseq_curriculum.experiments.report.document import Block, Heading, Table, Text
+from fairseq_curriculum.experiments.report.figures import draw_difficulty_thirds, picture
 from fairseq_curriculum.experiments.report.results import HEADINGS, Results
 from fairseq_curriculum.storage.lines import read_lines
 
@@ -96,25 +96,28 @@ def _significance(results: Results, test: str) -> Iterator[Block]:
             interval = "{:+.2f} to {:+.2f}".format(*change.interval) if change.interval else "n/a"
             rows.append(
                 [
-                    results.label(key),
+                    results.label(key) + " (primary)" * change.primary,
                     _each_seed(report.systems[key][results.metric]),
                     f"{change.difference:+z.2f}",
                     interval,
                     *map(_p, (change.p, change.adjusted_p, change.sentence_p)),
+                    "n/a" if change.detectable is None else f"{change.detectable:.2f}",
                 ]
             )
         if baseline := report.systems.get(key := results.baseline_key(decoding)):
-            rows.append([results.label(key), _each_seed(baseline[results.metric]), *[""] * 5])
+            rows.append([results.label(key), _each_seed(baseline[results.metric]), *[""] * 6])
     if any(row[2] for row in rows):
         baseline_label = results.recipe.baseline.label
         yield Heading(f"Change in {HEADINGS[results.metric]} from {baseline_label} on {test}")
         head = ["system", "each seed", "change", "95% interval", "p", "p, corrected"]
-        yield Table([*head, "p, sentences only"], rows)
+        yield Table([*head, "p, sentences only", "could find"], rows)
         yield Text(
             "The interval and p are Welch's, with the variance of a paired bootstrap over test "
             "sentences added to that of the seeds. The corrected p is Holm's, over the arms of one "
-            "decoding, and a difference is measurable where it is below 0.05. The last column is "
-            "the bootstrap alone, which papers usually give: it ignores the luck of the seed."
+            "decoding; an arm that the recipe named as primary is not corrected. A difference is "
+            "measurable where the corrected p is below 0.05. The p for sentences only is the "
+            "bootstrap alone, which papers usually give: it ignores the luck of the seed. The last "
+            "column is the least true difference that such a study finds four times in five."
         )
 
 
@@ -127,8 +130,8 @@ def thirds(results: Results, path: str) -> Iterator[Block]:
             f"The change in BLEU-4 within thirds of {results.pooled}, as in Figure 1 of Kadotani "
             "et al. (2021). The intervals cover the choice of sentences only, not of seeds."
         )
-        figure = png(draw_difficulty_thirds(results))
-        yield Picture(path, figure, "Change in BLEU in each third of the test set")
+        figure = draw_difficulty_thirds(results)
+        yield picture(path, figure, "Change in BLEU in each third of the test set")
 
 
 def samples(results: Results) -> Iterator[Block]:

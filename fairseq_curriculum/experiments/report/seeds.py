@@ -10,7 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from fairseq_curriculum.evaluation import Score
 
-ALPHA = 0.05
+ALPHA, POWER = 0.05, 0.8
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,16 @@ class Difference:
     """An arm's mean score less another's."""
 
     difference: float
-    sentence_p: float
+    sentence_p: float | None
     """By the paired bootstrap alone, which takes these very checkpoints as given."""
     interval: tuple[float, float] | None = None
     """95%, over seeds and sentences. It and the p-values below need two seeds of each arm."""
     p: float | None = None
     adjusted_p: float | None = None
-    """After Holm's correction for the other comparisons of its table."""
+    """After Holm's correction for the other comparisons of its table, unless it is `primary`."""
+    detectable: float | None = None
+    """The least true difference that would have been found with the probability POWER."""
+    primary: bool = False
 
     @property
     def measurable(self) -> bool:
@@ -36,20 +39,36 @@ def student_t(t: float, freedom: float) -> tuple[float, float]:
     return float(2 * stdtr(freedom, -abs(t))), float(stdtrit(freedom, 1 - ALPHA / 2))
 
 
+def _standard_error(
+    ours: Sequence[float], theirs: Sequence[float], sentence_variance: float
+) -> tuple[float, float]:
+    """Of the difference in means, with its degrees of freedom."""
+    parts = [(variance(runs) / len(runs), len(runs) - 1) for runs in (ours, theirs)]
+    if not (total := sentence_variance + sum(part for part, _ in parts)):
+        return 0.0, 1.0
+    # Satterthwaite. The bootstrap's variance rests on many sentences, and is taken as known.
+    freedom = 1 / max(sum((part / total) ** 2 / count for part, count in parts), 1e-9)
+    return math.sqrt(total), freedom
+
+
 def welch(
     ours: Sequence[float], theirs: Sequence[float], sentence_variance: float
 ) -> tuple[tuple[float, float], float]:
     """Welch's interval and p-value, with the test set's variance added to that of the seeds."""
     difference = float(np.mean(ours) - np.mean(theirs))
-    parts = [(variance(runs) / len(runs), len(runs) - 1) for runs in (ours, theirs)]
-    total = sentence_variance + sum(part for part, _ in parts)
-    if total == 0:
+    error, freedom = _standard_error(ours, theirs, sentence_variance)
+    if not error:
         return (difference, difference), float(difference == 0)
-    # Satterthwaite. The bootstrap's variance rests on many sentences, and is taken as known.
-    freedom = 1 / max(sum((part / total) ** 2 / count for part, count in parts), 1e-9)
-    p, critical = student_t(difference / math.sqrt(total), freedom)
-    half = critical * math.sqrt(total)
-    return (difference - half, difference + half), p
+    p, critical = student_t(difference / error, freedom)
+    return (difference - critical * error, difference + critical * error), p
+
+
+def detectable(
+    ours: Sequence[float], theirs: Sequence[float], sentence_variance: float, alpha: float
+) -> float:
+    """The minimum detectable effect of Bloom (1995), for a two-sided test at the level `alpha`."""
+    error, freedom = _standard_error(ours, theirs, sentence_variance)
+    return error * float(stdtrit(freedom, 1 - alpha / 2) + stdtrit(freedom, POWER))
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:
@@ -59,15 +78,42 @@ def holm(p_values: Mapping[str, float]) -> dict[str, float]:
     return adjusted
 
 
-def compare(arms: Mapping[str, Score], other: Score) -> dict[str, Difference]:
+def compare(arms: Mapping[str, Score], other: Score, primary: str = "") -> dict[str, Difference]:
     """Each arm against `other`, as one family of comparisons."""
-    found = {}
-    for name, score in arms.items():
-        paired = score.versus(other)
-        found[name] = Difference(paired.difference, paired.p_value)
-        if min(len(score.runs), len(other.runs)) > 1:
-            spread = float(np.var(score.resampled - other.resampled))
-            interval, p = welch(score.runs, other.runs, spread)
-            found[name] = replace(found[name], interval=interval, p=p)
-    adjusted = holm({name: d.p for name, d in found.items() if d.p is not None})
-    return {name: replace(d, adjusted_p=adjusted.get(name)) for name, d in found.items()}
+    spreads = {name: float(np.var(s.resampled - other.resampled)) for name, s in arms.items()}
+    found = compare_runs({n: score.runs for n, score in arms.items()}, other.runs, primary, spreads)
+    paired = {name: score.versus(other) for name, score in arms.items()}
+    return {
+        name: replace(change, difference=paired[name].difference, sentence_p=paired[name].p_value)
+        for name, change in found.items()
+    }
+
+
+def compare_runs(
+    arms: Mapping[str, Sequence[float]],
+    other: Sequence[float],
+    primary: str = "",
+    sentence_variances: Mapping[str, float] | None = None,
+) -> dict[str, Difference]:
+    """The `primary` arm is spared the correction, and still counts in that of the others."""
+    spreads = sentence_variances or dict.fromkeys(arms, 0.0)
+    tests = {
+        name: welch(runs, other, spreads[name])
+        for name, runs in arms.items()
+        if min(len(runs), len(other)) > 1
+    }
+    adjusted, found = holm({name: p for name, (_, p) in tests.items()}), {}
+    for name, runs in arms.items():
+        change = Difference(float(np.mean(runs) - np.mean(other)), None, primary=name == primary)
+        if name in tests:
+            interval, p = tests[name]
+            alpha = ALPHA if change.primary else ALPHA / len(tests)
+            change = replace(
+                change,
+                interval=interval,
+                p=p,
+                adjusted_p=p if change.primary else adjusted[name],
+                detectable=detectable(runs, other, spreads[name], alpha),
+            )
+        found[name] = change
+    return found

@@ -11,15 +11,17 @@ from fairseq_curriculum.experiments.report.document import (
     Block,
     Code,
     Heading,
-    Picture,
     Table,
     Text,
 )
-from fairseq_curriculum.experiments.report.figures import DEV_SCORES, draw_curves, png
-from fairseq_curriculum.experiments.report.results import Results
+from fairseq_curriculum.experiments.report.figures import draw_curves, picture
+from fairseq_curriculum.experiments.report.results import DEV_SCORES, Results
+from fairseq_curriculum.experiments.report.sooner import came_near, goal, reached
 from fairseq_curriculum.experiments.run.base_step import Step
-from fairseq_curriculum.experiments.run.curve import Point, log_tail
+from fairseq_curriculum.experiments.run.curve import log_tail
 from fairseq_curriculum.experiments.run.steps import Train
+
+_OWN_T = ("competence-steps", "competence-share")
 
 
 def data(results: Results) -> Iterator[Block]:
@@ -29,17 +31,6 @@ def data(results: Results) -> Iterator[Block]:
         SPLIT_HEADINGS, [split_row(folder, s) for s in ["train", "valid", *folder.test_splits]]
     )
     yield from (Text(f"{line.capitalize()}.") for line in overlong_lines(folder))
-
-
-def reached(results: Results) -> dict[str, list[Point | None]]:
-    """By arm and seed: the first validation as good as the best of that seed's baseline."""
-    curves, baseline = results.comparable_curves(), results.recipe.baseline
-    goals = {run.seed: c.merit(c.best.value) for run, c in curves if run.arm is baseline}
-    found: dict[str, list[Point | None]] = {}
-    for run, curve in curves:
-        if run.seed in goals:
-            found.setdefault(run.arm.name, []).append(curve.first_at(goals[run.seed]))
-    return found
 
 
 def _outcome(trial: Train) -> str:
@@ -67,25 +58,29 @@ def training(results: Results, path: str) -> Iterator[Block]:
         )
         yield from _own_values(recipe.arms, "lr")
     ramped = [arm for arm in recipe.arms if arm.has_curriculum]
-    if any("competence-steps" not in arm.train for arm in ramped):
+    if any(not arm.train.keys() & _OWN_T for arm in ramped):
         what = metric if curves[0][1].metric == "bleu" else "dev likelihood of a token (2^-loss)"
         rule = (
             f"The first seed of {recipe.baseline.label} reached "
             f"{recipe['curriculum']['share']:.0%} of its best {what} "
             f"at update {part.rule_steps or 0:,}"
         )
-        if given := recipe["curriculum"]["steps"]:
-            yield Text(f"T was given as {given:,}. " + (f"{rule}." if part.rule_steps else ""))
+        steps, share = (recipe["curriculum"][key] for key in ("steps", "budget-share"))
+        if steps or share:
+            given = f"{steps:,}" if steps else f"{share:.0%} of the budget"
+            yield Text(f"T was given as {given}. " + (f"{rule}." if part.rule_steps else ""))
         elif part.rule_steps:
             yield Text(f"{rule}, which is T.")
-    yield from _own_values(ramped, "competence-steps")
-    yield Picture(path, png(draw_curves(results)), f"{metric} against updates, with competence")
+    for flag in _OWN_T:
+        yield from _own_values(ramped, flag)
+    yield picture(path, draw_curves(results), f"{metric} against updates, with competence")
     yield Text(
         "Thin lines are seeds, and thick ones their mean. The table gives what each seed took to "
         f"match the best {metric} of the same seed of {recipe.baseline.label}, whose own row is "
-        "therefore where it peaked. Tokens are target tokens."
+        "therefore where it peaked. Tokens are target tokens. To come near is to reach "
+        f"{goal(results)}."
     )
-    rows, matched = [], reached(results)
+    rows, matched, near = [], reached(results), came_near(results)
     for arm in recipe.arms:
         if own := [curve for run, curve in results.curves if run.arm is arm]:
             points = matched.get(arm.name, [])
@@ -96,10 +91,11 @@ def training(results: Results, path: str) -> Iterator[Block]:
                     " / ".join(f"{curve.points[-1].update:,}" for curve in own),
                     " / ".join(f"{p.update:,}" if p else "never" for p in points) or "n/a",
                     " / ".join(f"{p.tokens:,}" if p else "never" for p in points) or "n/a",
+                    " / ".join(f"{u:,}" if u else "never" for u in near.get(arm.name, [])) or "n/a",
                 ]
             )
     head = ["arm", f"mean best {metric}", "updates run", "updates to match", "tokens to match"]
-    yield Table(head, rows)
+    yield Table([*head, "updates to come near"], rows)
     if len(curves) < len(results.curves):
         yield Text("n/a: that arm's dev score is over other tokens, and cannot be compared.")
 

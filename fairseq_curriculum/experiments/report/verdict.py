@@ -3,15 +3,24 @@
 from collections.abc import Iterator
 
 from fairseq_curriculum.evaluation.metrics.metric import COPY
+from fairseq_curriculum.experiments.report.document import Verdict
 from fairseq_curriculum.experiments.report.results import HEADINGS, Results
 from fairseq_curriculum.experiments.report.seeds import ALPHA, Difference
+from fairseq_curriculum.experiments.report.sooner import sooner
+from fairseq_curriculum.experiments.run.doubts import below_copying
+
+
+def answers(results: Results) -> list[Verdict]:
+    """In each, the first sentence is the answer, and the others qualify it."""
+    if not results.systems:
+        return [Verdict(["No run has finished."])]
+    end = [*_answer(results), *_against_copy(results), *_cautions(results)]
+    found = [Verdict(end, "Better at the end?"), Verdict(list(sooner(results)), "Sooner there?")]
+    return [answer for answer in found if answer.sentences]
 
 
 def verdict(results: Results) -> list[str]:
-    """The first sentence is the answer, and the others qualify it."""
-    if not results.systems:
-        return ["No run has finished."]
-    return [*_answer(results), *_against_copy(results), *_cautions(results)]
+    return [sentence for answer in answers(results) for sentence in answer.sentences]
 
 
 def _answer(results: Results) -> Iterator[str]:
@@ -34,10 +43,14 @@ def _answer(results: Results) -> Iterator[str]:
         yield "No verdict: one seed cannot tell a difference between arms from the luck of a run."
         yield f"The changes in {metric} from {baseline} are: {listed(differences)}."
         return
-    better = {key: d for key, d in tested.items() if d.measurable and d.difference > 0}
-    worse = {key: d for key, d in tested.items() if d.measurable and d.difference < 0}
-    unclear = {key: d for key, d in tested.items() if not d.measurable}
-    if better or worse:
+    for key, change in tested.items():
+        if change.primary:
+            yield from _primary(change, name(key), baseline, metric)
+    rest = {key: d for key, d in tested.items() if not d.primary}
+    better = {key: d for key, d in rest.items() if d.measurable and d.difference > 0}
+    worse = {key: d for key, d in rest.items() if d.measurable and d.difference < 0}
+    unclear = {key: d for key, d in rest.items() if not d.measurable}
+    if better or worse or len(rest) < len(tested):
         for word, chosen in (("Better", better), ("Worse", worse)):
             if chosen:
                 yield f"{word} than {baseline} in {metric}: {listed(chosen)}."
@@ -54,7 +67,10 @@ def _answer(results: Results) -> Iterator[str]:
             f"That does not show equality: their 95% intervals reach from {min(bounds):+.2f} to "
             f"{max(bounds):+.2f}."
         )
+    if sizes := [d.detectable for d in unclear.values() if d.detectable]:
+        yield f"There, these seeds could be expected to find a difference of {max(sizes):.2f}."
     several = f", and for making {len(tested)} comparisons" if len(tested) > 1 else ""
+    several += ", except in the primary one" * bool(several and len(rest) < len(tested))
     yield f"The test allows for the spread over seeds and over test sentences{several}."
     if alone := {key: d for key, d in unclear.items() if d.p is not None and d.p < ALPHA}:
         yield (
@@ -66,7 +82,7 @@ def _answer(results: Results) -> Iterator[str]:
 
     control = results.recipe["control"]
     versus = results.differences(results.pooled, results.decoding, control) if control else {}
-    for key in better:
+    for key in (key for key, d in tested.items() if d.measurable and d.difference > 0):
         if key in versus and results.systems[key].arm.has_curriculum:
             change, other = versus[key], name(f"{control}/{results.decoding}")
             if change.measurable and change.difference > 0:
@@ -76,6 +92,18 @@ def _answer(results: Results) -> Iterator[str]:
                     f"{name(key)} does not measurably beat the control, {other} "
                     f"({change.difference:+z.2f}), so the gain may come from the pacing alone."
                 )
+
+
+def _primary(change: Difference, arm: str, baseline: str, metric: str) -> Iterator[str]:
+    relation = "better than" if change.difference > 0 else "worse than"
+    relation = relation if change.measurable else "not measurably different from"
+    yield f"In {metric}, {arm} is {relation} {baseline} ({change.difference:+z.2f})."
+    yield (
+        "That is the primary comparison, which was named beforehand. Its 95% interval is "
+        "{:+.2f} to {:+.2f}.".format(*change.interval or ())
+    )
+    if change.detectable and not change.measurable:
+        yield f"These seeds could be expected to find a difference of {change.detectable:.2f}."
 
 
 def _against_copy(results: Results) -> Iterator[str]:
@@ -108,6 +136,12 @@ def _cautions(results: Results) -> Iterator[str]:
         yield (
             f"In {rising} of {len(curves)} runs of {baseline.label}, the last validation was the "
             "best, so a larger budget could change the picture."
+        )
+    if scores := below_copying(part):
+        yield (
+            f"On dev data the first run of {baseline.label} is far below copying ({scores[0]:.1f} "
+            f"against {scores[1]:.1f} BLEU), so the arms may differ only in how soon they learn to "
+            "copy."
         )
     ramps = [(run, curve) for run, curve in results.curves if run.arm.has_curriculum]
     if cut := sum(int(r.train.flags["competence-steps"]) >= c.points[-1].update for r, c in ramps):

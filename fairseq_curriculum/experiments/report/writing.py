@@ -1,24 +1,26 @@
-"""Writes report.html, which stands alone, with report.md and report.json beside it."""
+"""Writes report.html, which stands alone, with the same in other formats beside it."""
 
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum.experiments.report import score_sections, training_sections
+from fairseq_curriculum.experiments.report import introduction, score_sections, training_sections
 from fairseq_curriculum.experiments.report.document import (
     Block,
     Code,
     Heading,
     Picture,
-    Verdict,
+    Text,
     to_html,
+    to_latex,
     to_markdown,
 )
 from fairseq_curriculum.experiments.report.results import HEADINGS, Results
-from fairseq_curriculum.experiments.report.verdict import verdict
+from fairseq_curriculum.experiments.report.sooner import came_near, reached
+from fairseq_curriculum.experiments.report.verdict import answers, verdict
 from fairseq_curriculum.experiments.run.machine import processor, versions
 from fairseq_curriculum.experiments.run.study import Part, Study, steps_of
 from fairseq_curriculum.storage.staging import staged, write_text
@@ -36,11 +38,14 @@ def write_report(study: Study, parts: list[Part], command: str) -> str:
     every = [Results(study, part) for part in parts if not part.data.waits_for]
     verdicts = []
     for results in every:
-        first, *rest = verdict(results)
-        verdicts.append([f"{_size(results)}. {first}" if len(parts) > 1 else first, *rest])
+        for answer in answers(results):
+            first, *rest = answer.sentences
+            first = f"{_size(results)}. {first}" if len(parts) > 1 else first
+            verdicts.append(replace(answer, sentences=[first, *rest]))
     scoring = {"hardware": processor(), "versions": versions(), "command": command}
 
-    blocks: list[Block] = [Verdict(sentences) for sentences in verdicts]
+    blocks: list[Block] = [Text(introduction.subject(results)) for results in every[:1]]
+    blocks += [*verdicts, *(introduction.terms(every[0]) if every else ())]
     for results in (results for results in every if results.systems):
         blocks += _sections(results)
     blocks += [*training_sections.failures(steps), *training_sections.provenance(steps, scoring)]
@@ -61,12 +66,14 @@ def write_report(study: Study, parts: list[Part], command: str) -> str:
     }
 
     for picture in (block for block in blocks if isinstance(block, Picture)):
-        with staged(out / picture.path) as scratch:
-            scratch.write_bytes(picture.png)
+        for suffix, content in {".png": picture.png, ".pdf": picture.pdf}.items():
+            with staged((out / picture.path).with_suffix(suffix)) as scratch:
+                scratch.write_bytes(content)
+    write_text(out / "report-tables.tex", to_latex(blocks))
     write_text(out / "report.json", json.dumps(data, indent=1, default=str) + "\n")
     write_text(out / "report.md", to_markdown(study.recipe["title"], blocks))
     write_text(out / "report.html", to_html(study.recipe["title"], blocks))
-    lines = [printable(" ".join(sentences)) for sentences in verdicts]
+    lines = [printable(" ".join(answer.sentences)) for answer in verdicts]
     return "\n".join([*lines, f"report: {out / 'report.html'}"])
 
 
@@ -109,8 +116,9 @@ def _describe(results: Results, out: Path) -> dict[str, Any]:
         ],
         "reached_baseline": {
             arm: [point and asdict(point) for point in points]
-            for arm, points in training_sections.reached(results).items()
+            for arm, points in reached(results).items()
         },
+        "came_near": came_near(results),
     }
 
 

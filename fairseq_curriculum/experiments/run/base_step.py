@@ -109,6 +109,11 @@ class Step:
         return self.done or (self.state in ("new", "started") and self.ran_to_its_end())
 
     @property
+    def seconds(self) -> float:
+        """Of the attempts that were seen to end."""
+        return float(sum(attempt.get("seconds", 0) for attempt in self.record["attempts"]))
+
+    @property
     def failure(self) -> str:
         where = f" (see {self.log})" if self.log.is_file() else ""
         return f"{self.name}: {self.record['error']}{where}"

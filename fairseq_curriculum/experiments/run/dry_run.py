@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from fairseq_curriculum.experiments.run.annotating import Annotate
+from fairseq_curriculum.experiments.run.flag_check import check_flags
 from fairseq_curriculum.experiments.run.steps import Decode
 from fairseq_curriculum.experiments.run.study import Study, steps_of
 
@@ -12,13 +14,14 @@ def dry_run(study: Study, stages: Collection[str]) -> Iterator[str]:
     """A shell script. What is finished, and what cannot safely run yet, is a comment."""
     parts = study.plan(lambda step: step.finished)
     diverged = {trial.folder for part in parts for trial in part.diverged}
-    for step in steps_of(parts):
-        if step.stage not in stages:
-            continue
+    steps = [step for step in steps_of(parts) if step.stage in stages]
+    check_flags(step for step in steps if not step.finished)
+    for step in steps:
         if isinstance(step, Decode) and step.train.finished:  # by hand, so without a record
             step = replace(step, waits_for=[])
-        train = step.train if isinstance(step, Decode) else step
-        unknown = train.folder.name.endswith("PENDING")
+        needed = step.train if isinstance(step, Decode) else None
+        needed = step.model if isinstance(step, Annotate) else needed
+        unknown = (needed or step).folder.name.endswith("PENDING")
         if step.finished or step.folder in diverged:
             yield f"# {step.name}: {'diverged' if step.folder in diverged else 'done'}"
             continue

@@ -3,7 +3,7 @@
 import logging
 import subprocess
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -46,8 +46,11 @@ class Runner:
         self.failed: dict[Path, Step] = {}
         self._mended: set[Path] = set()
 
-    def run(self) -> list[Part]:
-        """A step that fails holds up only those that need it. The next call tries it again."""
+    def run(self, review: Callable[[list[Part]], None] | None = None) -> list[Part]:
+        """A step that fails holds up only those that need it. The next call tries it again.
+
+        `review` sees each new plan before any more of it starts.
+        """
         try:
             while True:
                 parts = self._study.plan(self._settled)
@@ -55,6 +58,8 @@ class Runner:
                 self._give_up_diverged(parts, steps)
                 if self._reconcile(steps):
                     continue
+                if review:
+                    review(parts)
                 self._start_ready(steps)
                 if not self._jobs:
                     return parts

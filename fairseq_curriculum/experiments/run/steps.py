@@ -1,4 +1,4 @@
-"""The three kinds of step: preparing, training and decoding."""
+"""The steps of every study: preparing, training and decoding."""
 
 import logging
 import shlex
@@ -62,6 +62,7 @@ class Train(Step):
     stage = "train"
     prepared: Path
     ranks: int
+    arm: str = ""
     keeps_intervals: bool = False
     """Whether the user, and not the study, asked for checkpoints within epochs."""
     keeps_only_weights: bool = False
@@ -76,7 +77,7 @@ class Train(Step):
         return not self.flags.get("disable-validation")
 
     @property
-    def _fairseq(self) -> FairseqCommand:
+    def fairseq(self) -> FairseqCommand:
         own = ["--save-dir", self.folder, "--log-format", "json", "--no-epoch-checkpoints"]
         if self.ranks == 1 and "distributed-world-size" not in self.flags:
             own += ["--distributed-world-size", 1]  # or fairseq takes every GPU
@@ -85,17 +86,17 @@ class Train(Step):
     @property
     def _torchrun(self) -> list[str]:
         where = ["--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", str(self.ranks)]
-        return [*where, "-m", "fairseq_cli.train", *self._fairseq.words]
+        return [*where, "-m", "fairseq_cli.train", *self.fairseq.words]
 
     @property
     def argv(self) -> list[str]:
         if self.ranks == 1:
-            return self._fairseq.argv
+            return self.fairseq.argv
         return [sys.executable, "-P", "-m", "torch.distributed.run", *self._torchrun]
 
     @property
     def command(self) -> str:
-        return str(self._fairseq) if self.ranks == 1 else shlex.join(["torchrun", *self._torchrun])
+        return str(self.fairseq) if self.ranks == 1 else shlex.join(["torchrun", *self._torchrun])
 
     @property
     def product(self) -> Path:
@@ -184,18 +185,18 @@ class Decode(Step):
     split: str
 
     @property
-    def _fairseq(self) -> FairseqCommand:
+    def fairseq(self) -> FairseqCommand:
         what = ["--path", self.train.checkpoint, "--gen-subset", self.split]
         arguments = [*_TASK, *what, *words(self.flags), "--results-path", self.folder]
         return FairseqCommand("generate", [self.train.prepared / "bin", *arguments])
 
     @property
     def argv(self) -> list[str]:
-        return self._fairseq.argv
+        return self.fairseq.argv
 
     @property
     def command(self) -> str:
-        return str(self._fairseq)
+        return str(self.fairseq)
 
     @property
     def product(self) -> Path:

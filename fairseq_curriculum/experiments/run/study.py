@@ -8,9 +8,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fairseq_curriculum.curriculum.competence import steps_for_share
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.recipe.flags import Contents, Flags, fingerprint, with_shares
+from fairseq_curriculum.experiments.recipe.flags import (
+    Contents,
+    Flags,
+    fingerprint,
+    update_budget,
+    with_shares,
+)
 from fairseq_curriculum.experiments.recipe.loading import Arm, Recipe
+from fairseq_curriculum.experiments.run.annotating import Annotate, annotation
 from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.data import KEY_LENGTH, Data, Preparations
 from fairseq_curriculum.experiments.run.record import folder_for
@@ -26,6 +34,7 @@ class Run:
     train: Train
     decodes: dict[tuple[str, str], Decode]
     """By decoding and split."""
+    annotation: Annotate | None = None
 
 
 @dataclass
@@ -50,6 +59,8 @@ class Part:
     def steps(self) -> Iterator[Step]:
         yield from [*self.preparations, *self.trials.values()]
         for run in self.runs:
+            if run.annotation and (run.annotation.finished or not run.train.finished):
+                yield run.annotation
             yield from [run.train, *run.decodes.values()]
 
 
@@ -66,6 +77,7 @@ class Study:
         self, recipe: Recipe, input: Path, out: Path, *, vectors: Path | None = None, ranks: int = 1
     ) -> None:
         self.recipe, self.out, self.vectors, self.ranks = recipe, out, vectors, ranks
+        self.input = input
         if ":" in str(out) or (input.is_dir() and ":" in str(input)):
             raise UserError("fairseq splits paths at a colon; name INPUT and OUT without one")
         if vectors and not vectors.is_file():
@@ -91,8 +103,8 @@ class Study:
         for arm in (arm for arm in recipe.arms if arm.prepare):
             self.preparations.check_same_split(data[arm.name], shared, arm.name)
 
-        def train(arm: Arm, seed: int, chosen: Flags) -> Train:
-            return self._train(arm, seed, data[arm.name], size, chosen)
+        def train(arm: Arm, seed: int, chosen: Flags, sidecar: Annotate | None = None) -> Train:
+            return self._train(arm, seed, data[arm.name], size, chosen, sidecar)
 
         rate: Flags = {}
         if recipe["tune"]["lr"] and "lr" not in recipe.baseline.train:
@@ -104,22 +116,41 @@ class Study:
         first = train(recipe.baseline, recipe["seeds"][0], rate)
         if settled(first) and first.finished and not first.diverged and first.curve.points:
             part.rule_steps = first.curve.competence_steps(recipe["curriculum"]["share"])
-        ramp = {"competence-steps": recipe["curriculum"]["steps"] or part.rule_steps}
 
         # Seed by seed, so that a study that is cut short can still compare all its arms.
         for seed in recipe["seeds"]:
             for arm in recipe.baseline_first:
-                step = train(arm, seed, rate | (ramp if arm.has_curriculum else {}))
+                sidecar = annotation(arm.train["difficulty"], data[arm.name], first, self.out)
+                step = train(arm, seed, rate | self._ramp(arm, part.rule_steps), sidecar)
                 decodes = {
                     (decoding, split): self._decode(step, data[arm.name], decoding, split)
                     for decoding in recipe.decodings
                     for split in splits
                 }
-                part.runs.append(Run(arm, seed, step, decodes))
+                part.runs.append(Run(arm, seed, step, decodes, sidecar))
         return part
 
-    def _train(self, arm: Arm, seed: int, data: Data, size: str, chosen: Flags) -> Train:
+    def _ramp(self, arm: Arm, by_rule: int | None) -> Flags:
+        """An arm's own --competence-steps overrides this in turn."""
+        if not arm.has_curriculum:
+            return {}
+        given = self.recipe["curriculum"]
+        if not (share := arm.train.get("competence-share") or given["budget-share"]):
+            return {"competence-steps": given["steps"] or by_rule}
+        try:
+            return {"competence-steps": steps_for_share(float(share), update_budget(arm.train))}
+        except (TypeError, ValueError) as error:
+            raise UserError(f"competence-share is {share}; give a share such as 0.5") from error
+
+    def _train(
+        self, arm: Arm, seed: int, data: Data, size: str, chosen: Flags, sidecar: Annotate | None
+    ) -> Train:
         flags = with_shares(chosen | arm.train) | {"seed": seed}
+        flags.pop("competence-share", None)  # it has become T
+        if self.recipe["open-ended"]:
+            flags.pop("max-update", None)
+        if sidecar:
+            flags["difficulty"] = sidecar.difficulty
         if self.recipe["word-vectors"]:
             flags = flags | {"word-vectors": flags.get("word-vectors", str(self.vectors))}
         if interval := flags.get("validate-interval-updates"):
@@ -130,11 +161,10 @@ class Study:
         key = fingerprint(data.key, self._contents.of_flags(flags), self.ranks)[:KEY_LENGTH]
         if kept := arm.train.get("keep-interval-updates"):  # it changes nothing that is computed
             flags["keep-interval-updates"] = kept
-        contents = self.preparations.contents(
-            data, "train", "valid", difficulty=arm.train["difficulty"]
-        )
+        difficulty = "none" if sidecar else arm.train["difficulty"]  # ours follows from the key
+        contents = self.preparations.contents(data, "train", "valid", difficulty=difficulty)
         name = "-".join(filter(None, [size, arm.name, f"seed{seed}"]))
-        return Train(
+        step = Train(
             name=f"train {name}",
             folder=folder_for(
                 self.out / "runs" / f"{name}-{'PENDING' if unknown else key}", contents
@@ -143,10 +173,14 @@ class Study:
             data=contents,
             waits_for=data.waits_for + [meaning for _, meaning in unknown.values()],
             prepared=data.path,
+            arm=arm.name,
             ranks=self.ranks,
             keeps_only_weights=self.recipe["keep"] == "weights",
             keeps_intervals=bool(kept or (not interval and flags.get("save-interval-updates"))),
         )
+        if sidecar and not (sidecar.finished or step.finished):
+            step.waits_for.append(sidecar.name)
+        return step
 
     def _decode(self, train: Train, data: Data, decoding: str, split: str) -> Decode:
         flags = self.recipe.decodings[decoding]

@@ -1,0 +1,78 @@
+"""Signs, in the first baseline, that the rest of a study would answer nothing."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+from sacrebleu.metrics.bleu import BLEU
+
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.experiments.recipe.flags import update_budget
+from fairseq_curriculum.experiments.run.study import Part
+from fairseq_curriculum.storage.lines import read_lines
+from fairseq_curriculum.text.scripts import unspaced_tokeniser
+
+logger = logging.getLogger(__name__)
+
+_FAR_BELOW, _NEARLY_ALL = 0.8, 0.9
+
+
+def below_copying(part: Part) -> tuple[float, float] | None:
+    """The first baseline's best dev BLEU and that of the source, if the first is far lower."""
+    first = part.runs[0].train
+    if not (first.done and first.curve.points and first.curve.metric == "bleu"):
+        return None
+    best, copy = first.curve.best.value, _copying(first.prepared)
+    return (best, copy) if best < _FAR_BELOW * copy else None
+
+
+def doubts(part: Part) -> Iterator[str]:
+    first = part.runs[0].train
+    if scores := below_copying(part):
+        yield (
+            "the first baseline's best dev BLEU is {:.1f}, and copying the source scores {:.1f}. "
+            "The study may show only which arm learns to copy sooner. Give a larger --max-update, "
+            "a model that copies (--set train.arch=transeq_small) or --pretrained-model"
+        ).format(*scores)
+    steps, budget = part.rule_steps or 0, update_budget(first.flags)
+    used = any(run.train.flags.get("competence-steps") == steps for run in part.runs)
+    if used and budget and steps >= _NEARLY_ALL * budget:
+        yield (
+            f"T is {steps:,} of the {budget:,} updates, since the first baseline was still "
+            "improving. The curricula would hardly train on all the pairs. Give a larger "
+            "--max-update, --patience 5 or --competence-share 0.5"
+        )
+
+
+def _copying(prepared: Path) -> float:
+    """Against the first reference alone, as fairseq's dev BLEU is."""
+    folder = PreparedFolder.open(prepared)
+    source, reference = map(read_lines, (folder.source("valid"), folder.references("valid")[0]))
+    tokenize = unspaced_tokeniser(folder.pipeline.language)
+    bleu = BLEU(lowercase=folder.pipeline.lowercase, tokenize=tokenize, force=True)
+    return float(bleu.corpus_score(source, [reference]).score)
+
+
+class Doubter:
+    """Warns of each doubt once, as soon as it arises, while there is training left to save."""
+
+    def __init__(self, *, stop: bool) -> None:
+        self._stop = stop
+        self._judged: set[str] = set()
+
+    def __call__(self, parts: list[Part]) -> None:
+        for part in parts:
+            if part.size in self._judged or not part.runs[0].train.done:
+                continue
+            self._judged.add(part.size)
+            if all(run.train.done for run in part.runs):
+                continue
+            found = list(doubts(part))
+            for doubt in found:
+                logger.warning(f"warning: {doubt}")
+            if found and self._stop:
+                raise UserError(
+                    "the study has stopped at that warning; change its settings, or leave out "
+                    "--stop-on-warning to go on"
+                )
