@@ -12,10 +12,12 @@ README = (REPOSITORY / "README.md").read_text()
 BLOCKS = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
 SMALLER = {
     "source .venv/bin/activate": "",
+    "my-pairs.tsv model ": "my-pairs.tsv model --max-update 2 ",
+    # The tests of `train` fine-tune a tiny model, and the tutorial's test runs a study.
+    "google-t5/t5-small": "google-t5/t5-small --help",
+    "my-pairs.tsv study": "my-pairs.tsv study --dry-run > study.sh",
     "--max-update 3000": "--max-update 20",
     "--warmup-updates 400": "--warmup-updates 5",
-    "my-pairs.tsv study": "my-pairs.tsv study --seeds 1 --arms baseline --max-update 1 "
-    "--train-flags=--lr=0.001 --set 'score.metrics=[\"bleu\"]'",
     "--prepared data": "--prepared data --metrics bleu",  # METEOR is slow to start
 }
 
@@ -26,7 +28,7 @@ def test_the_make_targets_exist():
     subprocess.run(["make", "--dry-run", *targets], cwd=REPOSITORY, check=True, capture_output=True)
 
 
-def test_the_commands_lead_from_a_file_to_a_report_and_paraphrases(tmp_path):
+def test_the_commands_lead_from_a_file_to_paraphrases(tmp_path):
     script = "".join(block for block in BLOCKS if not block.startswith("make"))
     for full, small in SMALLER.items():
         assert full in script
@@ -40,9 +42,10 @@ def test_the_commands_lead_from_a_file_to_a_report_and_paraphrases(tmp_path):
         text=True,
     )
     assert result.returncode == 0, result.stderr[-4000:]
-    assert "baseline" in (tmp_path / "study" / "report.html").read_text()
+    assert (tmp_path / "model" / "model.json").is_file()
+    assert "--difficulty edit-distance" in (tmp_path / "study.sh").read_text()
     *_, advice, paraphrases = result.stdout.splitlines()
-    assert advice == "try: fairseq-curriculum paraphrase model"
+    assert advice == "try: fairseq-curriculum paraphrase my-model"
     assert all(paraphrases.split("\t"))
 
 
