@@ -3,14 +3,15 @@
 import logging
 import random
 import shlex
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from fairseq_curriculum.autotrain.display import Bar
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding import Paraphraser
+from fairseq_curriculum.decoding import Paraphraser, notices
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.evaluation import Report, score
 from fairseq_curriculum.storage.lines import read_lines
@@ -82,10 +83,24 @@ def _sources(data: PreparedFolder, split: str, place: Path) -> Path:
     return tagged
 
 
+@contextmanager
+def _without_line_warnings() -> Iterator[None]:
+    """They name lines of a file that the user never wrote. Their totals still show."""
+
+    def is_general(record: logging.LogRecord) -> bool:
+        return not record.getMessage().startswith("warning: line ")
+
+    notices.logger.addFilter(is_general)
+    try:
+        yield
+    finally:
+        notices.logger.removeFilter(is_general)
+
+
 def _paraphrase(paraphraser: Paraphraser, lines: list[str], style: str | None) -> list[str]:
     chunks = (lines[i : i + _CHUNK_LINES] for i in range(0, len(lines), _CHUNK_LINES))
     written: list[str] = []
-    with closing(Bar("testing", len(lines), "sentences")) as bar:
+    with closing(Bar("testing", len(lines), "sentences")) as bar, _without_line_warnings():
         bar.show(0)
         for results in paraphraser.stream_chunks(chunks, style=style):
             written += [next(iter(result.texts), "") for result in results]

@@ -17,6 +17,8 @@ from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 
 logger = logging.getLogger(__name__)
 
+REPLACED = "replaced"
+
 
 def delivered(run: Train, model_dir: Path) -> ModelFolder | None:
     """The model folder, if it holds what an earlier call exported from this run."""
@@ -30,7 +32,7 @@ def delivered(run: Train, model_dir: Path) -> ModelFolder | None:
 def deliver(
     run: Train, data: PreparedFolder, model_dir: Path, mode: str, work: Path
 ) -> ModelFolder:
-    if (model_dir / SETTINGS_FILE).is_file():
+    if (model_dir / SETTINGS_FILE).is_file() and not delivered(run, model_dir):
         logger.warning(f"the earlier model in {model_dir} is kept in {_keep(model_dir, work)}")
     int8 = isinstance(data.pipeline, PretrainedPipeline) and bool(find_spec("ctranslate2"))
     try:
@@ -58,7 +60,7 @@ def _stamp(run: Train, folder: ModelFolder) -> Path:
 
 def _keep(model_dir: Path, work: Path) -> Path:
     """A copy, so that the folder holds a whole model at every moment."""
-    place = next(p for n in count(1) if not (p := work / "replaced" / str(n)).exists())
+    place = next(p for n in count(1) if not (p := work / REPLACED / str(n)).exists())
     with staged(place) as scratch:
         shutil.copytree(
             model_dir, scratch, ignore=shutil.ignore_patterns(".partial-*", "lost+found")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_curriculum.autotrain.assessment import MODEL, Sample
+from fairseq_curriculum.autotrain.delivery import REPLACED
 from fairseq_curriculum.autotrain.mode import MODE_MEANINGS
 from fairseq_curriculum.evaluation import Report
 from fairseq_curriculum.evaluation.markup import paragraph, table
@@ -36,6 +37,7 @@ class TrainedModel:
     report: Report | None
     """The rows `model` and `copy`; None if no pair was held out."""
     samples: list[Sample]
+    from_model: Path | None = None
 
     @property
     def beats_copy(self) -> bool | None:
@@ -62,6 +64,8 @@ class TrainedModel:
         yield _text(
             f"{self.path} holds {self.arch} after {self.updates:,} updates. The data, checkpoints "
             f"and logs are in {self.work_dir}, which the model does not need."
+            + f" Its folder {REPLACED} holds the earlier models of this name, so keep that."
+            * (self.work_dir / REPLACED).is_dir()
         )
         words = ["paraphrase", str(self.path), *(["--style", self.style] if self.style else [])]
         yield f"try: fairseq-curriculum {shlex.join(words)}"
@@ -92,6 +96,8 @@ class TrainedModel:
             yield f"The model does not measurably beat copying the source: {figures}."
         if report.sentences < _FEW_SENTENCES:
             yield "So few sentences give only a rough idea."
+        if self.from_model:
+            yield f"If {self.from_model} was trained on some of these pairs, the scores are too high."
         if self.beats_copy:
             return
         if self.mode == "paraphrase":

@@ -17,10 +17,12 @@ _IN_PLACE_OF = {
     "pretrained-model": "give it to train itself",
     "finetune-from-model": "give train --from MODEL_DIR",
     "save-dir": "give train --work-dir",
+    "no-save": "the model folder is made from a checkpoint",
     "restore-file": "the same command resumes by itself",
     "distributed-world-size": "train uses one GPU; for several, run fairseq-train yourself",
     **dict.fromkeys(["task", "log-format", "user-dir"], "train sets it"),
 }
+_EXPORTABLE = ("transeq", "transformer", "pretrained")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,12 @@ class Request:
             given = self.train_flags.get(flag, self.options.get(flag, least))
             if not str(given).isdecimal() or int(given) < least:
                 raise UserError(f"--{flag} is {given}; give a whole number from {least} up")
+        arch = str(self.train_flags.get("arch", _EXPORTABLE[0]))
+        if not arch.startswith(_EXPORTABLE):
+            raise UserError(
+                f"a model folder cannot hold --arch {arch}; give a transformer or a transeq, or "
+                "run fairseq-train yourself"
+            )
         self._check_input()
         self._check_folders()
 
@@ -76,6 +84,8 @@ class Request:
         model, work = self.model_dir.resolve(), self.work_dir.resolve()
         if work.is_relative_to(model):
             raise UserError(f"--work-dir must lie outside {self.model_dir}, which is for the model")
+        for file in (path for path in (*model.parents, *work.parents) if path.is_file()):
+            raise UserError(f"{file} is a file; name a folder that is not within one")
         if work.exists() and not work.is_dir():
             raise UserError(f"{self.work_dir} is a file; name another folder with --work-dir")
         if ":" in str(self.work_dir):

@@ -3,6 +3,7 @@
 import logging
 from contextlib import closing
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,8 @@ def train(
     `options` are those for reading pairs: a list repeats one, and `header=False` is `--no-header`.
     Stopped at any moment, the same call goes on. A mistake raises `UserError`.
     """
+    if not isinstance(input, str | PathLike):
+        raise UserError(f"the input is a {type(input).__name__}; save the pairs, and name the file")
     if not isinstance(train_flags, str):
         raise UserError(f"train_flags is {train_flags!r}; give one string, such as '--lr 0.002'")
     budget = {} if max_update is None else {"max-update": max_update}
@@ -95,6 +98,7 @@ def train(
         splits=found.splits if found else [],
         report=found.report if found else None,
         samples=found.samples if found else [],
+        from_model=request.from_model,
     )
 
 

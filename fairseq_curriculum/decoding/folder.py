@@ -23,6 +23,7 @@ class UsualSource(TypedDict):
 
     characters: int
     sentences: int
+    common_sentences: NotRequired[int]
 
 
 class ModelSettings(TypedDict):

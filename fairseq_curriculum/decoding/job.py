@@ -69,7 +69,7 @@ class Job:
         if options.split_sentences != "never":
             sentences = split_sentences(text, reader.pipeline.language)
         must_split = options.split_sentences == "always" or paragraphs.is_longer(
-            sentences, self._usual
+            sentences, self._usual, rewriting=options.mode == "rewrite"
         )
         if len(sentences) == 1 or not must_split:
             whole = reader.sentence(text, style, options)

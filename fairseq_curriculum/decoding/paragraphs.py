@@ -10,9 +10,9 @@ from fairseq_curriculum.decoding.selection import Paraphrase
 from fairseq_curriculum.text.scripts import ends_sentence
 from fairseq_curriculum.text.sentences import split_sentences
 
-UNRECORDED = UsualSource(characters=120, sentences=2)
+UNRECORDED = UsualSource(characters=120, sentences=1)
 """For a folder that does not say how long its training sources were."""
-_USUAL_SHARE = 0.99
+_USUAL_SHARE, _COMMON_SHARE = 0.99, 0.75
 
 
 def usual_source(sources: Iterable[str], language: str) -> UsualSource:
@@ -21,17 +21,23 @@ def usual_source(sources: Iterable[str], language: str) -> UsualSource:
     for source in sources:
         characters[len(source)] += 1
         sentences[len(split_sentences(source, language))] += 1
-    return UsualSource(characters=_usual(characters), sentences=_usual(sentences))
+    return UsualSource(
+        characters=_usual(characters),
+        sentences=_usual(sentences),
+        common_sentences=_usual(sentences, _COMMON_SHARE),
+    )
 
 
-def _usual(counts: Counter[int]) -> int:
-    lengths, enough = sorted(counts), _USUAL_SHARE * counts.total()
+def _usual(counts: Counter[int], share: float = _USUAL_SHARE) -> int:
+    lengths, enough = sorted(counts), share * counts.total()
     covered = accumulate(counts[length] for length in lengths)
     return next((n for n, total in zip(lengths, covered, strict=True) if total >= enough), 0)
 
 
-def is_longer(sentences: Sequence[str], usual: UsualSource) -> bool:
-    return len(sentences) > usual["sentences"] or sum(map(len, sentences)) > usual["characters"]
+def is_longer(sentences: Sequence[str], usual: UsualSource, *, rewriting: bool) -> bool:
+    """A model that seldom saw two sentences makes one of them, which only a rewrite may do."""
+    most = usual["sentences"] if rewriting else usual.get("common_sentences", 1)
+    return len(sentences) > most or sum(map(len, sentences)) > usual["characters"]
 
 
 def join(sentences: Sequence[str], found: Sequence[Sequence[Paraphrase]]) -> tuple[Paraphrase, ...]:

@@ -120,6 +120,11 @@ class Paraphraser:
         resolved = Options.of(options).resolved(self._folder)
         for phrase in resolved.keep:
             self._reader.spell(phrase)
+        if resolved.faithful and resolved.mode == "rewrite":
+            logger.warning(
+                "warning: --faithful holds a rewrite to all that its source says, which is wrong "
+                "for a model that is meant to drop or correct some of it"
+            )
         agreement = self._agreement(resolved.faithful_model) if resolved.faithful else None
         job = Job(self._folder, self._reader, self._engine(resolved), resolved, agreement)
         return _run(job, chunks)

@@ -150,6 +150,8 @@ def test_options_for_reading_reach_prepare_as_they_were_typed(tmp_path, monkeypa
         ("notes model", "a folder that prepare did not write"),
         ("pairs.tsv notes", "notes holds todo.txt"),
         ("pairs.tsv pairs.tsv", "pairs.tsv is a file"),
+        ("pairs.tsv pairs.tsv/model", "pairs.tsv is a file"),
+        ("pairs.tsv model --train-flags=--arch=lstm", "cannot hold --arch lstm"),
         ("pairs.tsv a:b", "give a --work-dir without one"),
         ("pairs.tsv model --work-dir model/work", "must lie outside model"),
         ("pairs.tsv model --from notes", "notes holds no model.json"),

@@ -80,6 +80,7 @@ def test_one_command_leads_to_a_model_whose_printed_scores_are_its_own(trainings
     assert Path("model/model.json").stat().st_ino == before
     assert "because you asked" in " ".join(command(*arguments, "--mode", "paraphrase")[1].split())
     assert (settings("model")["mode"], len(trainings)) == ("paraphrase", 1)
+    assert not Path("model.work/replaced").exists()
 
 
 def test_a_stopped_run_goes_on_and_the_model_that_it_replaces_is_kept(trainings, monkeypatch):
@@ -141,6 +142,7 @@ def test_from_goes_on_from_a_folders_weights_whatever_its_shape(trainings, tmp_p
     assert contents(Path("new"))["model.safetensors"] == contents(Path("old"))["model.safetensors"]
     assert new.splits == ["valid"]
     assert "2 dev sentences" in str(new)
+    assert "If old was trained on some of these pairs" in " ".join(str(new).split())
 
     other = trained.prepare("pairs", "more.tsv", "other", "--bpe-size", 60)
     with pytest.raises(UserError, match="other dictionaries than old"):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from decoding.scripted import answering
 from decoding.trained import command
 from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.paragraphs import usual_source
+from fairseq_curriculum.decoding.paragraphs import is_longer, usual_source
 from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.sentences import split_sentences
 
@@ -39,8 +39,8 @@ def test_abbreviations_and_addresses_end_no_sentence(sentences, language):
 
 
 def test_one_stray_paragraph_does_not_count_as_the_usual_length():
-    sources = ["Yes. No."] * 99 + ["Far too long. " * 50]
-    assert usual_source(sources, "en") == {"characters": 8, "sentences": 2}
+    sources = ["Yes."] * 80 + ["Yes. No."] * 19 + ["Far too long. " * 50]
+    assert usual_source(sources, "en") == {"characters": 8, "sentences": 2, "common_sentences": 1}
 
 
 def test_paragraphs_are_rewritten_in_one_batch_and_joined(either):
@@ -72,8 +72,14 @@ def test_auto_splits_what_is_longer_than_in_training(model, tmp_path, usual, spl
         json.dumps(settings | ({"usual_source": usual} if usual else {}))
     )
     paraphraser, batches = answering(folder, formal)
-    paraphraser(PARAGRAPH, split_sentences=splitting)
+    paraphraser(PARAGRAPH, split_sentences=splitting, mode="rewrite")
     assert len(PARAGRAPH) == 68 and len(batches[0]) == count
+
+
+def test_a_paraphrase_splits_a_line_of_more_sentences_than_was_common():
+    usual = {"characters": 500, "sentences": 3, "common_sentences": 2}
+    longer = [is_longer(SENTENCES[:n], usual, rewriting=False) for n in (2, 3)]
+    assert longer == [False, True]
 
 
 def test_export_records_that_the_sources_were_single_sentences(model):

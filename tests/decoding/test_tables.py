@@ -53,6 +53,8 @@ def test_a_table_comes_back_with_its_own_separator(augment, separator, start, en
         ("sep=;\nid;text\n1;sell it;\n", "sep=;\nid;text;paraphrase;flags\n1;sell it;fix it;\n"),
         ("Text,\nid,text\n1,sell it\n", "Text,\nid,text,paraphrase,flags\n1,sell it,fix it,\n"),
         ("text\nsell it, ma\n", 'text,paraphrase,flags\n"sell it, ma","fix it, ma",\n'),
+        ("text\nsell it,\nsell\n", 'text,paraphrase,flags\n"sell it,","fix it,",\nsell,fix,\n'),
+        ('"a\nb",text\n1,sell it\n', '"a\nb",text,paraphrase,flags\n1,sell it,fix it,\n'),
         ("id,text\n", "id,text,paraphrase,flags\n"),
         (
             'text\tsize\nsell it\t"5\nsell one\t6"\n',
@@ -89,6 +91,7 @@ def test_json_lines_keep_their_spelling(augment, caplog):
         '{"text": null, "paraphrase": "", "flags": []}',
         '{"paraphrase": "", "flags": []}',
     ]
+    assert '"fix it"' in augment('{}\n{"text": "sell it"}')[1]
     assert "line 3 is the first of 2 with no string" in caplog.text
 
 
@@ -102,6 +105,8 @@ def test_a_warning_names_the_line_of_the_file(augment, caplog):
     [
         ("", "the input is empty"),
         ("id;question\n1;a\n", "line 1 of the input names the columns 'id', 'question'"),
+        ("id,kind\n1,image\n2,text\n", "names the columns 'id', 'kind'"),
+        ("id,text,note\n1,a,\n2,b, c,\n", "line 3 of the input has 4 cells"),
         ('{"q": "a"}', "names the columns 'q'"),
         ("text,text\na,b\n", "has 2 such columns"),
         ("text,flags\na,b\n", "already has a column 'flags'"),

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from decoding.scripted import answering
-from decoding.trained import ENGINES, HELD_OUT, command, train, transformer
+from decoding.trained import ENGINES, HELD_OUT, command, prepare, train, transformer
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.export.exporting import export
-from fairseq_curriculum.decoding.verbatim.spans import find_spans
+from fairseq_curriculum.decoding.verbatim.spans import Unit, find_spans, times_held
 from pretrained import tiny
 
 SPANS = ["https://Example.com/a_(b)?c=1", "Jo.B+x@mail.example", "$1,299.99", "👩‍💻", "Zoë", "北京"]
@@ -40,6 +40,9 @@ def best(paraphraser, line, **options):
         ("(see https://a.b/c_(d)?x=1).", ["https://a.b/c_(d)?x=1"]),
         ("www.a.dev, a.com/b or a.xyz/b? not this.that", ["www.a.dev", "a.com/b", "a.xyz/b"]),
         ("mail o'neil+x@b.co.uk, or @bob.", ["o'neil+x@b.co.uk", "@bob"]),
+        ("bit.ly, twitch.tv? Done.So", ["bit.ly", "twitch.tv"]),
+        ("at mailto:a@b.co?x=y?", ["mailto:a@b.co?x=y"]),
+        ("the 3rd at 2pm, 8GB, 5G, PS4, b4", ["3rd", "2", "8", "5", "4"]),
         ("请看https://a.com/x。好", ["https://a.com/x"]),
         ("-5, $1,299.99 or 3.5%", ["-5", "$1,299.99", "3.5%"]),
         ("at 10:30 on 2024-01-02.", ["10:30", "2024-01-02"]),
@@ -82,6 +85,9 @@ def test_a_pretrained_model_is_shown_a_plain_sentence_as_it_is(pretrained, caplo
     [
         ("ma will sell 228 cars", "ma sells 282 cars", "ma sells 228 cars"),
         ("ma will sell 2 cars", "ma sells two cars", "ma sells 2 cars"),
+        ("ma sells the 3rd car", "ma has the third car", "ma has the 3rd car"),
+        ("ma sells it for $5 today", "ma has it for 5 dollars today", "ma has it for $5 today"),
+        ("ma sells it at 5 today", "ma has it at -5 today", "ma has it at 5 today"),
         ("ma sells it at a.com/x today", "pops sells it today", "pops sells it at a.com/x today"),
         ("ma sells the Zoë book", "pops sells the old book", "pops sells the Zoë book"),
         ("😀 ma sells it 🎉! 🙏", "pops has it!", "😀 pops has it 🎉! 🙏"),
@@ -91,6 +97,38 @@ def test_a_pretrained_model_is_shown_a_plain_sentence_as_it_is(pretrained, caplo
 )
 def test_a_span_that_the_model_loses_is_put_back(model, line, written, restored):
     assert best(answering(model, lambda _: [written])[0], line) == [(restored, ())]
+
+
+@pytest.mark.parametrize(
+    "text, span, times",
+    [
+        ("10 kg in 10 days, not 100", Unit("", "10", "number"), 2),
+        ("https://a.com/x/y", Unit("", "https://a.com/x", "word"), 0),
+        ("(https://a.com/x).", Unit("", "https://a.com/x", "word"), 1),
+    ],
+)
+def test_only_a_whole_span_counts(text, span, times):
+    assert times_held(text, span) == times
+
+
+def test_a_paraphrase_that_has_a_repeated_number_once_is_flagged(pieces):
+    paraphraser, _ = answering(pieces, lambda _: ["ma sells cars in 10 days"])
+    assert "loses-verbatim" in best(paraphraser, "ma sells 10 cars in 10 days")[0][1]
+
+
+@pytest.mark.parametrize("tokenizer", ["sentencepiece", "moses"])
+def test_characters_that_training_showed_within_pieces_are_not_hidden(tmp_path, tokenizer):
+    sources = [f"{who}想买一{what}。" for who in "我你他她" for what in ("本书", "辆车", "只猫")]
+    pairs = [f"{s}{n}\t{s.replace('想', '要')}{n}\n" for s in sources for n in range(5)]
+    (tmp_path / "zh.tsv").write_text("".join(pairs))
+    options = ["--language", "zh", "--tokenizer", tokenizer, "--test-size", 0, "--valid-size", 2]
+    data = prepare("pairs", tmp_path / "zh.tsv", tmp_path / "data", *options)
+    run = train(data, tmp_path, f"--arch transformer_small {transformer(16)}")
+    paraphraser, batches = answering(
+        export(run.checkpoint, data, tmp_path / "m").path, lambda s: [s]
+    )
+    paraphraser(sources, mode="rewrite")
+    assert batches[0] == sources
 
 
 FAR = "my dad will fix the old Zoë car for the kid today"
@@ -117,7 +155,11 @@ def test_a_wider_beam_is_searched_for_a_candidate_that_keeps_the_span(model):
 
 @pytest.mark.parametrize(
     "line, rewritten",
-    [("sell 28 cars no wait 82 cars", "sell 82 cars"), ("going 2 sell it", "going to sell it")],
+    [
+        ("sell 28 cars no wait 82 cars", "sell 82 cars"),
+        ("sell 28 erm 82", "sell 82"),
+        ("going 2 sell it", "going to sell it"),
+    ],
 )
 def test_a_rewrite_may_drop_a_number_that_was_not_meant(model, line, rewritten):
     paraphraser, _ = answering(model, lambda shown: [rewritten, shown])

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 from fairseq_curriculum.decoding.console import one_json_line
@@ -19,6 +20,8 @@ from fairseq_curriculum.errors import UserError
 
 logger = logging.getLogger(__name__)
 
+_HEAD_LINES = 20
+
 
 class JsonLinesTable:
     def __init__(self, lines: Lines, column: str) -> None:
@@ -26,14 +29,12 @@ class JsonLinesTable:
         self._lines, self._column = lines, column
 
     def rows(self) -> Iterator[Row]:
-        key, textless, first = None, 0, 0
-        for number, line in self._lines:
+        head = list(islice(self._lines, _HEAD_LINES))
+        key, textless, first = self._key(head), 0, 0
+        for number, line in chain(head, self._lines):
             if not (line := line.strip()):
                 continue
             record = _record(number, line)
-            if key is None:
-                check_names(number, self._column, names := list(record))
-                key = names[places_of(self._column, names)[0]]
             refuse_added(number, list(record))
             value = record.get(key)
             if isinstance(value, list | dict):
@@ -49,6 +50,13 @@ class JsonLinesTable:
                 f"warning: line {first} is the first of {textless:,} with no string under {key!r}; "
                 "their paraphrase is empty"
             )
+
+    def _key(self, head: list[tuple[int, str]]) -> str:
+        """The first records may lack it, as any other may."""
+        records = (_record(number, line) for number, line in head if line.strip())
+        names = list(dict.fromkeys(name for record in records for name in record))
+        check_names(head[0][0], self._column, names)
+        return names[places_of(self._column, names)[0]]
 
     def extended(self, row: Row, paraphrase: Paraphrase) -> str:
         added = one_json_line(dict(zip(ADDED, (paraphrase.text, paraphrase.flags), strict=True)))

@@ -29,12 +29,17 @@ class SeparatedTable:
         number, typed, names = next(self._records())
         check_names(number, column, names)
         self._width, self._column = len(names), places_of(column, names)[0]
+        # Some programs end every row with a separator.
+        first = [
+            line.rstrip("\r").split(self._separator) for _, line in self._ahead if line.strip()
+        ]
+        self._trailing = all(len(cells) > self._width and not cells[-1] for cells in first)
         self.head = [*filter(str.strip, titles), self._separator.join([typed, *ADDED])]
 
     def rows(self) -> Iterator[Row]:
         for number, typed, cells in self._records():
             spare = len(cells) - self._width
-            if spare > 0 and not any(cells[self._width :]):  # some programs end a row with one
+            if spare > 0 and self._trailing and not any(cells[self._width :]):
                 typed, spare = typed.rsplit(self._separator, spare)[0], 0
             if spare > 0 and self._width == 1 and "\t" not in typed:  # its commas are text
                 typed, cells, spare = self._cell(typed), [typed], 0
@@ -111,17 +116,25 @@ def _reader(lines: Iterator[str], separator: str, *, strict: bool) -> Iterator[l
 
 def _find_header(lines: list[str], column: str) -> tuple[int, str]:
     """Its place, below any title, and its separator. Failing that, the likeliest, for the error."""
+    texts = [line.replace("\r", "")[:LONGEST_LINE] + "\n" for line in lines]
     readings = [
-        (at, separator, next(_reader(iter([text]), separator, strict=False)))
-        for at, line in enumerate(lines)
-        if (text := line.replace("\r", "")[:LONGEST_LINE]).strip()
+        (at, separator, next(_reader(iter(texts[at:]), separator, strict=False)))
+        for at, text in enumerate(texts)
+        if text.strip()
         for separator in dict.fromkeys([",", *DELIMITERS.values()])
     ]
     # "text," is one cell under another separator, and must not pass for the name there.
     readings.sort(key=lambda reading: (reading[0], -len(reading[2])))
-    named = [reading for reading in readings if places_of(column, reading[2])]
+    widths = {(at, mark): sum(bool(cell.strip()) for cell in cells) for at, mark, cells in readings}
+    # Below a line that is as full as its own, the column's name is only a row's value.
+    named = [
+        (at, mark, cells)
+        for at, mark, cells in readings
+        if places_of(column, cells)
+        and all(widths.get((above, mark), 0) < widths[at, mark] for above in range(at))
+    ]
     # A title may be the column's name, but fills only one cell.
-    filled = [r for r in named if sum(bool(cell.strip()) for cell in r[2]) > 1]
+    filled = [reading for reading in named if widths[reading[:2]] > 1]
     is_title = bool(filled) and column in filled[0][2] and column not in named[0][2]
     at, separator, _ = (filled if is_title else named or readings)[0]
     return at, separator

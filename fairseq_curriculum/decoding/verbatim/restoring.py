@@ -4,13 +4,20 @@ A stand-in that was copied turns back into its span. For any other span, the out
 the source word by word, and the span goes where its neighbours went.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from fairseq_curriculum.decoding.verbatim.masking import Masked
-from fairseq_curriculum.decoding.verbatim.spans import Unit, find_spans, holds, joined, units_of
+from fairseq_curriculum.decoding.verbatim.spans import (
+    Unit,
+    find_spans,
+    holds,
+    joined,
+    times_held,
+    units_of,
+)
 from fairseq_curriculum.text.scripts import UNSPACED
 from fairseq_curriculum.text.words import number_named
 
@@ -18,8 +25,10 @@ _REACH = 3
 """A span that is further than this from any word that the output shares has no place there."""
 _LONGEST_PHRASE = 8
 _CORRECTING = frozenset(
-    ["no", "not", "sorry", "wait", "rather", "mean", "meant", "actually", "oops", "scratch", "make"]
+    ["no", "not", "nope", "sorry", "wait", "rather", "instead", "or", "actually", "scratch", "make"]
+    + ["mean", "meant", "oops", "oh", "er", "erm", "uh", "um"]
 )
+_SPELT_SIGNS = frozenset(["percent", "dollar", "dollars", "euro", "euros", "pound", "pounds"])
 _READ_AS = {"2": {"to", "too"}, "4": {"for"}}
 
 
@@ -45,7 +54,9 @@ def restore(source: Masked, written: str, *, rewriting: bool) -> Restored:
     meant = {i for i in missing if rewriting and draft.is_meant_to_go(i)}
     mended = [draft.mend(i) for i in missing if i not in meant]
     text = draft.finished()
-    lost = {span.text for span in source.spans if not holds(text, span)}
+    # A rewrite may well say once what its source says twice.
+    wanted = Counter(span.text for span in source.spans if span.kind == "number" and not rewriting)
+    lost = {s.text for s in source.spans if times_held(text, s) < max(1, wanted[s.text])}
     excused = bool(lost) and lost <= {source.units[i].text for i in meant}
     return Restored(text, any(mended), bool(lost), excused)
 
@@ -114,6 +125,13 @@ class _Draft:
         unit, gap = self._source.units[i], self._gaps[i]
         if (j := self._counterpart(i)) is not None:
             self._put(unit, j)
+            has_sign = (
+                unit.kind == "number" and not unit.text.replace(",", "").replace(".", "").isalnum()
+            )
+            if has_sign and _SPELT_SIGNS.difference(self._ours).intersection(
+                self._theirs[j + 1 : j + 2]
+            ):
+                self._out[j + 1] = Unit("", "")  # not "$5 dollars"
             return True
         seen = [k for k in gap.source if self._ours[k]]
         if not gap.output and len(seen) <= _LONGEST_PHRASE and self._has_anchor(gap):

@@ -14,23 +14,28 @@ Kind = Literal["word", "number", "symbol"]
 _LETTER = rf"[\w--{UNSPACED.pattern}--[\u200d\ufe0f\u20e3]]"
 _PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
 _PATH = rf"[^\s<>\"“”«»\u3000-\u303f\uff00-\uff65{_PICTURE}]"
-_DOMAINS = "com|org|net|edu|gov|info|io|dev|app|ai|co|eu|uk|de|fr|ru|cn|jp|ca|au|nl|ch|br"
+# Any two small letters may be a country's. A longer ending may be a word, as in "this.that".
+_DOMAINS = "com|org|net|edu|gov|info|biz|dev|app|xyz|tech|site|online|shop|blog|(?-i:[a-z]{2})"
 _NAME = rf"[{_LETTER}\-]++"
 _SPAN = regex.compile(
     rf"""(?<symbol>(?:(?={_PICTURE}|[\d\#*]\ufe0f?\u20e3)\X)+)
     | (?<![{_LETTER}+%\-]|{_LETTER}\.)(?<address>
         (?:[a-z][a-z\d+]*+://|www\.){_PATH}++
         | (?:mailto:)?[{_LETTER}+%\-]++(?:[.'][{_LETTER}+%\-]++)*+@{_NAME}(?:\.{_NAME})++
+            (?:\?\w++={_PATH}++)?
         | (?:{_NAME}\.)+(?:(?:{_DOMAINS})(?!{_LETTER})|[a-z]{{2,}}(?=/\w))
             (?::\d+)?(?:/{_PATH}*+)?
         | @{_LETTER}{{2,}})
     | (?<!{_LETTER})(?<code>
         (?=[a-z\d]{{5}})[a-z]*+\d++[a-z]++\d{_LETTER}*+ | \{{++\w++\}}++)
-    | (?<number>(?:(?<!\S)[\-+−])?\p{{Sc}}?\d++(?:[.,:/\-]\d++)*+[%\p{{Sc}}]?)""",
+    | (?<number>(?:(?<!\S)[\-+−])?\p{{Sc}}?\d++(?:[.,:/\-]\d++)*+
+        (?:[%\p{{Sc}}]|(?:st|nd|rd|th)(?!{_LETTER}))?)""",
     regex.V1 | regex.VERBOSE | regex.IGNORECASE,
 )
 _UNIT = regex.compile(rf"{_LETTER}+|\X", regex.V1)
-_IS_LETTER = regex.compile(_LETTER, regex.V1).match
+_WORD_AROUND = regex.compile(rf"(?<=({_LETTER}*))({_LETTER}*)", regex.V1)
+# A lone digit within a word may stand for its sound, as in "2nite" and "gr8", but not in "2pm".
+_SOUNDED = regex.compile(r"(?!\d(?:[ap]m|[kmgt][gmb]?|[xsh])$)(?=..)[A-Z]?[a-z]*[1248][a-z]*")
 _OPENING = {")": "(", "]": "[", "}": "{"}
 
 
@@ -62,9 +67,12 @@ def find_spans(text: str) -> Iterator[Span]:
             yield Span(start, stop, "word")
         elif match["address"]:
             yield Span(start, start + len(_without_closing_marks(match[0])), "word")
-        # A lone digit within a word is spelling, as in "2nite" and "gr8".
-        elif stop - start > 1 or not (_IS_LETTER(text, stop) or _IS_LETTER(text[:start][-1:])):
+        elif stop - start > 1 or not _SOUNDED.fullmatch(_word_around(text, start)):
             yield Span(start, stop, "number")
+
+
+def _word_around(text: str, place: int) -> str:
+    return "".join(_WORD_AROUND.match(text, place).groups())
 
 
 def _without_closing_marks(address: str) -> str:
@@ -99,7 +107,14 @@ def joined(units: Iterable[Unit]) -> str:
 
 
 def holds(text: str, span: Unit) -> bool:
-    """Whether `text` has the span whole: 15 and 5.2 do not hold 5, but 5kg does."""
-    if span.kind != "number":
-        return span.text in text
-    return bool(regex.search(rf"(?<!\d[.,]?){regex.escape(span.text)}(?![.,]?\d)", text))
+    return times_held(text, span) > 0
+
+
+def times_held(text: str, span: Unit) -> int:
+    """Of the span whole: 15, 5.2 and -5 do not hold 5, but 5kg does. Nor does a/b hold a."""
+    if span.kind == "number":
+        before, after = r"(?<!\d[.,]?|(?<!\S)[\-−])", r"(?![.,]?\d)"
+    else:
+        is_address = any(mark in span.text for mark in ".@")
+        before, after = (rf"(?<!{_LETTER})", rf"(?!/?{_LETTER})") if is_address else ("", "")
+    return len(regex.findall(before + regex.escape(span.text) + after, text, regex.V1))

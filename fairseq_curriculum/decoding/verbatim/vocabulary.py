@@ -1,6 +1,7 @@
 """Which words a model cannot spell, and which of its own words can stand in for them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
@@ -33,11 +34,22 @@ class Vocabulary:
 
     def unspellable(self, text: str, start: int, stop: int) -> Iterator[Span]:
         """Among the words of `text[start:stop]`. Without spaces, each character is a word."""
+        in_pieces = self._known_in_context(text[start:stop])
         for match in _WORD.finditer(text, start, stop):
             word = _POSSESSIVE.sub("", match[0].strip(_MARKS))
-            if word and not self.can_spell(word):
+            if word and word not in in_pieces and not self.can_spell(word):
                 at = match.start() + match[0].index(word)
                 yield Span(at, at + len(word), "word" if any(map(str.isalnum, word)) else "symbol")
+
+    def _known_in_context(self, text: str) -> set[str]:
+        """Characters of an unspaced script, which may be known only as parts of longer pieces."""
+        if not UNSPACED.search(text):
+            return set()
+        pipeline = self._pipeline
+        tokens = {t for word in pipeline.tokenize(text) for t in pipeline.segment(word).split()}
+        known = (t for t in tokens & self._readable if not has_bytes(t))
+        texts = (pipeline.surface(token).strip() for token in known)
+        return {c for text in texts if len(text) > 1 for c in text if UNSPACED.match(c)}
 
     def _can_spell(self, word: str) -> bool:
         pipeline = self._pipeline
@@ -56,7 +68,17 @@ class Vocabulary:
         is_part = bool(re.search("[\udc80-\udcff\ufffd]", text))
         # Pretraining has taught a model its whole characters, whatever fine-tuning showed it.
         is_whole = len(text) == 1 and text.isalpha() and self._pipeline.tokenizer != PRETRAINED
-        return (is_part or is_whole) and not text.isascii() and self._counts[token] < _TOO_RARE
+        if text.isascii() or not (is_part or is_whole):
+            return False
+        return (self._counts[token] if is_part else self._character_counts[text]) < _TOO_RARE
+
+    @cached_property
+    def _character_counts(self) -> Counter[str]:
+        """Over all the pieces that hold each."""
+        counts = Counter[str]()
+        for token, count in self._counts.items():
+            counts.update(dict.fromkeys(self._pipeline.surface(token), count))
+        return counts
 
     @cached_property
     def _counts(self) -> dict[str, int]:
