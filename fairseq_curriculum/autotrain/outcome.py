@@ -97,7 +97,7 @@ class TrainedModel:
         if report.sentences < _FEW_SENTENCES:
             yield "So few sentences give only a rough idea."
         if self.from_model:
-            yield f"If {self.from_model} was trained on some of these pairs, the scores are too high."
+            yield f"If {self.from_model} learnt some of these pairs, the scores are too high."
         if self.beats_copy:
             return
         if self.mode == "paraphrase":

@@ -142,7 +142,7 @@ def test_from_goes_on_from_a_folders_weights_whatever_its_shape(trainings, tmp_p
     assert contents(Path("new"))["model.safetensors"] == contents(Path("old"))["model.safetensors"]
     assert new.splits == ["valid"]
     assert "2 dev sentences" in str(new)
-    assert "If old was trained on some of these pairs" in " ".join(str(new).split())
+    assert "If old learnt some of these pairs" in " ".join(str(new).split())
 
     other = trained.prepare("pairs", "more.tsv", "other", "--bpe-size", 60)
     with pytest.raises(UserError, match="other dictionaries than old"):

@@ -77,7 +77,7 @@ def test_a_pretrained_model_is_shown_a_plain_sentence_as_it_is(pretrained, caplo
     assert paraphraser("The agent hates, Why?") == ["A cat."]
     assert batches == [["The agent hates, Why?"]] and not caplog.text
     paraphraser("The cat saw 北京")
-    assert "unknown to the model, such as '北京'; they are copied" in caplog.text
+    assert "unknown to the model, such as '北', '京'; they are copied" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_characters_that_training_showed_within_pieces_are_not_hidden(tmp_path, 
 
 
 FAR = "my dad will fix the old Zoë car for the kid today"
-UNRELATED = "perhaps your sister wants a guitar"
+UNRELATED = "you and I can go on"  # words too short to be stand-ins
 
 
 @pytest.mark.parametrize("mode", ["paraphrase", "rewrite"])

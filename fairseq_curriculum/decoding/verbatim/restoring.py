@@ -24,10 +24,10 @@ from fairseq_curriculum.text.words import number_named
 _REACH = 3
 """A span that is further than this from any word that the output shares has no place there."""
 _LONGEST_PHRASE = 8
-_CORRECTING = frozenset(
-    ["no", "not", "nope", "sorry", "wait", "rather", "instead", "or", "actually", "scratch", "make"]
-    + ["mean", "meant", "oops", "oh", "er", "erm", "uh", "um"]
-)
+_CORRECTING = frozenset([
+    "no", "not", "nope", "sorry", "wait", "rather", "instead", "or", "actually", "scratch", "make",
+    "mean", "meant", "oops", "oh", "er", "erm", "uh", "um",
+])  # fmt: skip
 _SPELT_SIGNS = frozenset(["percent", "dollar", "dollars", "euro", "euros", "pound", "pounds"])
 _READ_AS = {"2": {"to", "too"}, "4": {"for"}}
 

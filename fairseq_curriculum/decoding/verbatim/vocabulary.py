@@ -94,7 +94,7 @@ class Vocabulary:
             return pipeline.segment(word.lower() if pipeline.lowercase else word) in both
 
         if pipeline.tokenizer == PRETRAINED:
-            return {"word": [*_LETTERS, *_NAMES]}
+            return {"word": list(filter(self.can_spell, (*_LETTERS, *_NAMES)))}
         texts = [pipeline.surface(symbol).strip() for symbol in symbols[:5000]]
         words = [text for text in texts if len(text) > 3 and text.isalpha() and is_token(text)]
         names = [word for word in words if word.istitle() and not is_token(word.lower())]
