@@ -6,6 +6,11 @@ import sacrebleu
 
 from experiments.conftest import MARKUP
 from experiments.harness import SMALL
+from fairseq_curriculum.corpora.preparation import prepare
+from fairseq_curriculum.corpora.readers.columns import Layout
+from fairseq_curriculum.corpora.readers.pairs import read_pairs
+from fairseq_curriculum.corpora.settings import TextSettings
+from fairseq_curriculum.corpora.splits import SplitPlan
 from fairseq_curriculum.experiments.report.seeds import (
     compare_runs,
     detectable,
@@ -14,6 +19,7 @@ from fairseq_curriculum.experiments.report.seeds import (
     welch,
 )
 from fairseq_curriculum.experiments.run.curve import Curve, Point, read_curve
+from support import fairseq
 
 FLAWED_BASELINE = ["--set", "+arms.baseline.train.flawed=true"]
 
@@ -148,3 +154,32 @@ def test_a_resumed_log_counts_each_update_once(tmp_path):
         lines(10, 50, 5) + lines(20, 1, 1) + '0 | INFO | valid | {"ep' + lines(20, 70, 4)
     )
     assert read_curve(log) == Curve("loss", [Point(12, 640, 5), Point(22, 1340, 4)])
+
+
+def test_seen_and_unseen_sources_and_cut_references_get_sacrebleus_scores(lab):
+    pairs = [(f"the {n} red cats sat on a mat", f"on a mat sat {n} red cats now") for n in range(9)]
+    # The first source is a training target, in other case; the second is a training source.
+    test = [("On a mat sat 0 red cats now.", "on a mat there sat 0 red cats"), pairs[1]]
+    test += [(f"the {n} big dogs ran to a park", f"to a park the {n} big dogs ran") for n in "abc"]
+    for name, rows in {"train": pairs, "test": test}.items():
+        (lab.folder / f"{name}.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in rows))
+    text = TextSettings(tokenizer="space", max_target_words=6, overlong="cut")
+    held_out = {name: [lab.folder / "test.tsv"] for name in ("valid", "test")}
+    prepare(
+        lambda: read_pairs(
+            [lab.folder / "train.tsv"], layout=Layout(), plan=SplitPlan(), **held_out
+        ),
+        lab.folder / "cut",
+        text,
+        workers=1,
+        preprocess=lambda command, cwd: fairseq(command.tool, *command.words, cwd=cwd),
+    )
+    lab(*SMALL, input="cut")
+    found = lab.report["sizes"][0]["rescored"]
+    cut = [(source, " ".join(target.split()[:6])) for source, target in test]
+    for condition, rows in {"seen": test[:2], "unseen": test[2:], "cut to 6 words": cut}.items():
+        sources, references = zip(*rows, strict=True)
+        expected = sacrebleu.BLEU(max_ngram_order=2).corpus_score(sources, [references]).score
+        assert found[condition]["sentences"] == len(rows)
+        assert found[condition]["systems"]["copy"]["bleu2"] == pytest.approx([expected])
+    assert "BLEU-2, unseen" in (lab.out / "report.md").read_text()

@@ -7,7 +7,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum.experiments.report import introduction, score_sections, training_sections
+from fairseq_curriculum.experiments.report import (
+    introduction,
+    rescoring,
+    score_sections,
+    training_sections,
+)
 from fairseq_curriculum.experiments.report.document import (
     Block,
     Code,
@@ -42,12 +47,13 @@ def write_report(study: Study, parts: list[Part], command: str) -> str:
             first, *rest = answer.sentences
             first = f"{_size(results)}. {first}" if len(parts) > 1 else first
             verdicts.append(replace(answer, sentences=[first, *rest]))
+    rescored = {results: rescoring.rescore(results) for results in every}
     scoring = {"hardware": processor(), "versions": versions(), "command": command}
 
     blocks: list[Block] = [Text(introduction.subject(results)) for results in every[:1]]
     blocks += [*verdicts, *(introduction.terms(every[0]) if every else ())]
     for results in (results for results in every if results.systems):
-        blocks += _sections(results)
+        blocks += _sections(results, rescored[results])
     blocks += [*training_sections.failures(steps), *training_sections.provenance(steps, scoring)]
     for report in [report for results in every for report in results.reports.values()][:1]:
         signatures = [f"{HEADINGS[n]}: {s.signature}" for n, s in report.systems["copy"].items()]
@@ -56,7 +62,7 @@ def write_report(study: Study, parts: list[Part], command: str) -> str:
         "format": "fairseq-curriculum experiment report",
         "version": _VERSION,
         "recipe": study.recipe.settings,
-        "sizes": [_describe(results, out) for results in every],
+        "sizes": [_describe(results, rescored[results], out) for results in every],
         "steps": [
             step.record
             | {"name": step.name, "folder": str(step.folder.relative_to(out)), "state": step.state}
@@ -81,18 +87,19 @@ def _size(results: Results) -> str:
     return f"{results.prepared.counts('train')['sources']:,} training pairs"
 
 
-def _sections(results: Results) -> Iterator[Block]:
+def _sections(results: Results, rescored: list[rescoring.Rescored]) -> Iterator[Block]:
     suffix = f"-{results.part.size}" if results.part.size else ""
     yield Heading(f"Results with {_size(results)}", 2)
     for test in results.reports:
         yield from score_sections.scores(results, test)
+    yield from rescoring.section(results, rescored)
     yield from training_sections.training(results, f"figures/curves{suffix}.png")
     yield from score_sections.thirds(results, f"figures/thirds{suffix}.png")
     yield from score_sections.samples(results)
     yield from training_sections.data(results)
 
 
-def _describe(results: Results, out: Path) -> dict[str, Any]:
+def _describe(results: Results, rescored: list[rescoring.Rescored], out: Path) -> dict[str, Any]:
     part = results.part
     used = {run.train.flags["competence-steps"] for run in part.runs if run.arm.has_curriculum}
     shared = next(iter(used)) if len(used) == 1 else results.recipe["curriculum"]["steps"]
@@ -109,6 +116,7 @@ def _describe(results: Results, out: Path) -> dict[str, Any]:
         "competence_steps_by_rule": part.rule_steps,
         "seeds": {key: [run.seed for run in s.runs] for key, s in results.systems.items()},
         "tests": {test: _describe_test(results, test) for test in results.reports},
+        "rescored": {found.condition: found.to_dict() for found in rescored},
         "curves": [
             {"arm": run.arm.name, "seed": run.seed, "log": str(run.train.log.relative_to(out))}
             | asdict(curve)
