@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the committed tree outside the checkout, from a wheel and from a git URL, with pip 24.0
 # and with uv, and runs fairseq's commands in each: on the oldest Python and the pinned torch,
-# and on the newest of both.
+# and on the newest of both. The last install has the extra `pretrained`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 repository=$PWD
@@ -44,5 +44,6 @@ smoke "$scratch/oldest"
 "$uv" pip install --quiet --python newest/bin/python torch==2.16.0 "$url"
 smoke "$scratch/newest"
 "$uv" pip uninstall --quiet --python newest/bin/python fairseq-curriculum
-"$uv" pip install --quiet --python newest/bin/python "$wheel"
+"$uv" pip install --quiet --python newest/bin/python "${wheel}[pretrained]"
 smoke "$scratch/newest"
+"$repository/.ci/smoke-pretrained.sh" "$scratch/newest/bin"
