@@ -65,7 +65,7 @@ class _Draft:
     """The output's units. Places in the source count all units, also those that were left out."""
 
     def __init__(self, source: Masked, written: str) -> None:
-        self._source, self._written = source, written
+        self._source = source
         self._out = units_of(written, (s for s in find_spans(written) if s.kind == "number"))
         self._theirs = [unit.text.casefold() for unit in self._out]
         self._ours = [shown.casefold() for shown in source.shown]
