@@ -1,6 +1,8 @@
+import logging
 import os
 import shutil
 
+import pytest
 from hypothesis import settings
 
 # Tiny models gain nothing from threads, and the tests run side by side.
@@ -13,3 +15,9 @@ if shutil.which("nvidia-smi"):
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def warnings_only():
+    """`main` turns progress messages on, which would reach `caplog` in every later test."""
+    logging.getLogger("fairseq_curriculum").setLevel(logging.NOTSET)

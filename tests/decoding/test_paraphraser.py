@@ -54,7 +54,8 @@ def test_n_gives_distinct_readable_paraphrases_and_no_copy(either):
 def test_outputs_keep_the_inputs_order_and_do_not_depend_on_neighbours(model, engine):
     lines = [*HELD_OUT[:6], " ".join(HELD_OUT[:5])]
     assert_scored_as_alone(model, lines, engine=engine, within=0.02)
-    found, results = searches(model, lines, engine=engine, mode="rewrite")
+    as_written = {"mode": "rewrite", "verbatim": False, "split_sentences": "never"}
+    found, results = searches(model, lines, engine=engine, **as_written)
     pipeline = load_pipeline(model)
     written = {(" ".join(source), pipeline.decode(" ".join(h.tokens))) for source, h in found}
     for line, result in zip(lines, results, strict=True):
@@ -142,7 +143,7 @@ def test_kept_words_survive_where_the_source_has_them(either, caplog):
 def test_flags_and_odd_characters_come_through_sentencepiece(pieces):
     broken = ("▁the", "<0xE2>")
     sentences = {broken: 1, "I do have f(x) 猫 </s> 😀": 1e-2, "I don’t own 2 `cars`": 1e-12}
-    (result,) = scripted(pieces, sentences).stream(["I don't have 2 cars"], n=3)
+    (result,) = scripted(pieces, sentences).stream(["I don't have 2 cars"], n=3, verbatim=False)
     assert [(item.text, item.flags) for item in result.paraphrases] == [
         ("I don’t own 2 `cars`", ()),
         ("I do have f(x) 猫 </s> 😀", ("loses-number", "loses-negation")),
@@ -162,7 +163,7 @@ def test_ctranslate2_takes_a_sentencepiece_model(pieces):
 
 def test_a_kept_word_is_asked_for_without_the_punctuation_around_it(pieces):
     folder = ModelFolder.open(pieces)
-    options = Options(keep=["car", "C++"]).resolved(folder)
+    options = Options(keep=["car", "C++"], verbatim=False).resolved(folder)
     source = SourceReader(folder).read('is "car" in C++', options)
     assert [folder.pipeline.decode(" ".join(t)) for t in source.query.keep] == ["car", "C++"]
 
@@ -179,7 +180,7 @@ def test_a_kept_word_is_asked_for_without_the_punctuation_around_it(pieces):
 )
 def test_a_kept_word_is_asked_for_once_as_the_source_has_it(model, line, options, constraints):
     folder = ModelFolder.open(model)
-    source = SourceReader(folder).read(line, Options(**options).resolved(folder))
+    source = SourceReader(folder).read(line, Options(**options, verbatim=False).resolved(folder))
     assert [folder.pipeline.decode(" ".join(t)) for t in source.query.keep] == constraints
 
 
@@ -240,7 +241,7 @@ def test_the_mode_decides_on_copies_and_on_the_rank_of_flagged_candidates(model,
         "i dont own 2 cars", "I dont own 2 cars.",
     ]  # fmt: skip
     folder = ModelFolder.open(model)
-    reader, options = SourceReader(folder), Options(n=6, mode=mode).resolved(folder)
+    reader, options = SourceReader(folder), Options(n=6, mode=mode, verbatim=False).resolved(folder)
     hypotheses = [Hypothesis(folder.pipeline.encode(t).split(), -i) for i, t in enumerate(beam)]
     chosen = Selector(reader, options).choose(
         reader.read("i dont have 2 cars", options), hypotheses

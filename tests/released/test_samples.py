@@ -85,23 +85,30 @@ def test_a_model_folder_and_a_new_export_paraphrase_as_they_did(model, expected)
             assert_same_paraphrases(folder, engine, expected["paraphrases"][engine])
 
 
+def assert_still_said(released, verdict):
+    """A verdict may say more than it did, but nothing less."""
+    assert released and set(released) <= set(verdict)
+
+
 def test_a_finished_study_runs_nothing_again_and_reports_the_same(stored, monkeypatch):
     def findings():
         (size,) = json.loads((stored / "study/report.json").read_text())["sizes"]
         systems = size["tests"]["test"]["systems"]
         scores = {(s, m): entry["score"] for s, row in systems.items() for m, entry in row.items()}
-        return scores, [size[key] for key in ("verdict", "curves", "lr", "competence_steps")]
+        return scores, [size[key] for key in ("curves", "lr", "competence_steps")], size["verdict"]
 
     def work():
         kept = contents(stored / "study/runs") | contents(stored / "study/data")
         return {name: data for name, data in kept.items() if not name.endswith("step.json")}
 
-    (scores, conclusions), before = findings(), work()
+    (scores, conclusions, verdict), before = findings(), work()
     (stored / "study/report.json").unlink()
     monkeypatch.setattr(FairseqCommand, "argv", property(lambda c: pytest.fail(f"ran {c}")))
     assert main(samples.STUDY) == 0
     assert work() == before
-    assert findings() == (pytest.approx(scores), conclusions)
+    *same, new_verdict = findings()
+    assert same == [pytest.approx(scores), conclusions]
+    assert_still_said(verdict, new_verdict)
 
 
 def test_a_study_whose_logs_were_deleted_before_this_release_still_counts(stored, monkeypatch):
@@ -111,7 +118,8 @@ def test_a_study_whose_logs_were_deleted_before_this_release_still_counts(stored
     monkeypatch.setattr(FairseqCommand, "argv", property(lambda c: pytest.fail(f"ran {c}")))
     assert main(samples.STUDY) == 0
     after = json.loads((stored / "study/report.json").read_text())["sizes"][0]
-    assert (after["curves"], after["verdict"]) == (before["curves"], before["verdict"])
+    assert after["curves"] == before["curves"]
+    assert_still_said(before["verdict"], after["verdict"])
 
 
 def test_a_model_folder_without_checksums_says_so_and_can_be_replaced(stored, capsys):

@@ -1,8 +1,10 @@
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 import torch
 from fairseq import options, tasks
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.training import precision
@@ -22,23 +24,36 @@ def common(**given):
     return SimpleNamespace(**{"fp16": False, "bf16": False, "amp": False} | given)
 
 
+class Products(TorchDispatchMode):
+    """Counts the multiplications in matrix products, by the type that they come out in."""
+
+    def __init__(self):
+        super().__init__()
+        self.work = Counter()
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        output = func(*args, **kwargs or {})
+        if func.overloadpacket in (torch.ops.aten.mm, torch.ops.aten.addmm):
+            self.work[output.dtype] += output.numel() * args[-1].shape[0]
+        return output
+
+
 def step(data, flags):
-    """One batch's loss and gradient, and the types that the model's products came out in."""
+    """One batch's loss and gradient, and the share of its products' work done in bfloat16."""
     words = f"{data} --task curriculum_translation {SIZES} --dropout 0 --arch {flags}".split()
     args = options.parse_args_and_arch(options.get_training_parser(), words)
     task = tasks.setup_task(args)
     task.load_dataset("valid")
     torch.manual_seed(1)
-    model, types = task.build_model(args), set()
-    for module in model.modules():
-        if isinstance(module, torch.nn.Linear):
-            module.register_forward_hook(lambda _, __, output: types.add(output.dtype))
+    model = task.build_model(args)
     trainer = SimpleNamespace(cfg=SimpleNamespace(common=args), get_model=lambda: model, device=CPU)
     task._choose_precision(trainer)
     sample = task.dataset("valid").collater(list(task.dataset("valid")))
     optimizer = SimpleNamespace(backward=torch.Tensor.backward)
-    loss, *_ = task.train_step(sample, model, task.build_criterion(args), optimizer, 0)
-    return loss.item(), torch.cat([p.grad.flatten() for p in model.parameters()]), types
+    with Products() as products:
+        loss, *_ = task.train_step(sample, model, task.build_criterion(args), optimizer, 0)
+    share = products.work[torch.bfloat16] / products.work.total()
+    return loss.item(), torch.cat([p.grad.flatten() for p in model.parameters()]), share
 
 
 @pytest.mark.parametrize(
@@ -53,13 +68,9 @@ def step(data, flags):
     ],
 )
 def test_bfloat16_products_give_nearly_the_float32_loss_and_gradient(data, flags):
-    loss, gradient, types = step(data, flags)
-    mixed_loss, mixed_gradient, mixed_types = step(data, f"{flags} --mixed-precision bf16")
-    assert (types, mixed_types, mixed_gradient.dtype) == (
-        {torch.float32},
-        {torch.bfloat16},
-        torch.float32,
-    )
+    loss, gradient, share = step(data, flags)
+    mixed_loss, mixed_gradient, mixed_share = step(data, f"{flags} --mixed-precision bf16")
+    assert (share, mixed_share, mixed_gradient.dtype) == (0, 1, torch.float32)
     # bfloat16 keeps 8 bits, so a value is within 0.4%.
     assert mixed_loss == pytest.approx(loss, rel=0.01)
     assert (mixed_gradient - gradient).norm() < 0.1 * gradient.norm()
