@@ -1,15 +1,15 @@
 """The README's commands run as written, on the demo's corpus and with smaller budgets."""
 
-import os
 import re
 import subprocess
 
 from fairseq_curriculum.demo.corpus import synthetic_pairs
-from support import BIN, REPOSITORY
+from manual import run_script, shell_blocks
+from support import REPOSITORY
 
 PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
 README = (REPOSITORY / "README.md").read_text()
-BLOCKS = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
+BLOCKS = shell_blocks("README.md")
 SMALLER = {
     "source .venv/bin/activate": "",
     "my-pairs.tsv model ": "my-pairs.tsv model --max-update 2 ",
@@ -30,21 +30,11 @@ def test_the_make_targets_exist():
 
 def test_the_commands_lead_from_a_file_to_paraphrases(tmp_path):
     script = "".join(block for block in BLOCKS if not block.startswith("make"))
-    for full, small in SMALLER.items():
-        assert full in script
-        script = script.replace(full, small)
     (tmp_path / "my-pairs.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in synthetic_pairs(40)))
-    result = subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", script],
-        cwd=tmp_path,
-        env=os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"},
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stderr[-4000:]
+    printed = run_script(script, SMALLER, tmp_path)
     assert (tmp_path / "model" / "model.json").is_file()
     assert "--difficulty edit-distance" in (tmp_path / "study.sh").read_text()
-    *_, advice, paraphrases = result.stdout.splitlines()
+    *_, advice, paraphrases = printed.splitlines()
     assert advice == "try: fairseq-curriculum paraphrase my-model"
     assert all(paraphrases.split("\t"))
 
