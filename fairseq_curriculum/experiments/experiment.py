@@ -1,6 +1,7 @@
 """A whole study: run what is left, score, report."""
 
 import logging
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -109,15 +110,16 @@ def _require_own_folder(out: Path, marker: Path) -> None:
 
 def _require_primary_in_time(study: Study) -> None:
     """To choose it after seeing the scores would escape the correction that they call for."""
-    primary = study.recipe["primary"]
-    if not primary or (stamp := study.out / f"primary-{primary}").is_file():
+    primary, out = study.recipe["primary"], study.out
+    stamp = out / f"primary-{primary}"
+    if primary not in [arm.name for arm in study.recipe.arms] or stamp.is_file():
         return
-    runs = [run for part in study.plan() for run in part.runs if run.arm.name == primary]
-    decoded = any(step.done for run in runs for step in run.decodes.values())
-    if decoded and (study.out / "report.json").is_file():
+    its_run = re.compile(rf"(\d+k?-|rest-)?{re.escape(primary)}-seed\d+-")  # with any settings
+    decoded = any(its_run.match(path.parts[-3]) for path in out.glob("runs/*/*/output.txt"))
+    if decoded and (out / "report.json").is_file():
         raise UserError(
-            f"{study.out} has already reported on {primary} without naming it as primary, which "
-            "must be done beforehand; leave primary out, or give other --seeds"
+            f"{out} has already reported on {primary} without naming it as primary, which must be "
+            "done beforehand; leave primary out"
         )
     stamp.touch()
 

@@ -11,6 +11,7 @@ import sacrebleu
 from experiments.harness import SMALL
 from fairseq_curriculum.experiments.run import doubts, dry_run, flag_check, progress
 from fairseq_curriculum.experiments.run.annotating import Annotate
+from fairseq_curriculum.experiments.run.curve import Curve, Point
 from fairseq_curriculum.experiments.run.steps import Train
 
 TRAIN = ["--until", "train"]
@@ -33,6 +34,20 @@ def test_patience_lifts_the_recipes_budget_but_not_one_that_is_typed(lab):
     assert "--validate-interval-updates 150 " in script  # still 5% of the recipe's 3,000
     assert "--max-update 900 " in lab(*SMALL, "--patience", 3, "--max-update", 900, "--dry-run")
     assert "would never stop" in lab("--set", "open-ended=true", status=1)
+
+
+def test_patience_alone_is_refused_where_the_rate_falls_to_zero(lab):
+    options = [*SMALL, "--set", "+train.total-num-update=100%", "--patience", 3, "--dry-run"]
+    assert "falls to 0 at a set update" in lab(*options, status=1)
+    assert "--total-num-update 900 " in lab(*options, "--max-update", 900)
+
+
+def test_an_arm_cannot_become_primary_after_its_report_by_way_of_other_arms_or_seeds(lab):
+    lab(*SMALL)
+    primary = [*SMALL, "--set", "primary=edit-distance", *TRAIN]
+    lab(*primary, "--arms", "baseline")
+    assert "already reported" in lab(*primary, "--seeds", 7, status=1)
+    assert "already reported" in lab(*primary, status=1)
 
 
 def test_a_difficulty_that_prepare_does_not_write_is_annotated_once(lab):
@@ -100,6 +115,34 @@ def test_a_t_that_takes_up_the_budget_is_warned_of_unless_no_arm_uses_it(lab, mo
     lab(*options, status=1)
     assert "T is 300 of the 500 updates" in caplog.text
     lab(*options, "--competence-share", 0.5)
+
+
+@pytest.mark.parametrize(("patience", "warned"), [(0, True), (2, False), (3, True)])
+def test_t_is_set_against_where_the_baseline_ended_unless_patience_ended_it(patience, warned):
+    scores = {900: 4.0, 950: 3.0, 975: 3.5, 1000: 3.5}
+    first = SimpleNamespace(
+        done=True,
+        flags={"max-update": 9000, "max-epoch": 2, "patience": patience, "competence-steps": 950},
+        curve=Curve("loss", [Point(update, 0, loss) for update, loss in scores.items()]),
+    )
+    part = SimpleNamespace(runs=[SimpleNamespace(train=first)], rule_steps=950)
+    assert ["T is 950 of the 1,000" in doubt for doubt in doubts.doubts(part)] == [True] * warned
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("competence-power=-1", "--competence-power must be above 0"),
+        ("competence-init=7", "--competence-init must lie between 0 and 1"),
+        ("difficulty=lenght", "the prepared folder has no difficulty named 'lenght'"),
+    ],
+)
+def test_a_dry_run_refuses_a_curriculum_that_could_not_start(lab, monkeypatch, setting, cause):
+    monkeypatch.setattr(dry_run, "check_flags", flag_check.check_flags)
+    parsed = SimpleNamespace(run=lambda *_, **__: SimpleNamespace(returncode=0))
+    monkeypatch.setattr(flag_check, "subprocess", parsed)
+    said = lab(*SMALL, "--set", f"+arms.edit-distance.train.{setting}", "--dry-run", status=1)
+    assert f"train edit-distance-seed1: {cause}" in said
 
 
 def test_a_dry_run_asks_fairseq_about_the_flags_of_every_arm(lab, monkeypatch):

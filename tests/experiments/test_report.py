@@ -41,7 +41,7 @@ def test_equal_arms_get_no_measurable_difference_in_a_page_that_stands_alone(lab
     assert (lab.out / "figures/curves.pdf").read_bytes().startswith(b"%PDF")
     latex = (lab.out / "report-tables.tex").read_text()
     assert r"\textless{}i\textgreater{}\$ED\$" in latex
-    assert r"\caption{Scores on test}" in latex
+    assert r"\caption{Results with 130 training pairs: Scores on test}" in latex
     assert all((lab.out / path).is_file() for path in re.findall(r"\]\((.*?\.png)\)", markdown))
     (size,) = lab.report["sizes"]
     assert size["reached_baseline"]["edit-distance"][0] == {
@@ -86,11 +86,27 @@ def test_five_seeds_can_find_two_standard_deviations():
 def test_an_arm_that_gets_there_in_fewer_updates_is_called_sooner(lab):
     options = ["--set", "train.max-update=500", "--set", "+arms.edit-distance.train.max-update=100"]
     # 39, at three fifths of each budget, is the first score of at least 0.95 * 40.
-    assert (
-        lab(*SMALL, *options).splitlines()[1]
-        == "Sooner than baseline: edit-distance (-240 updates). The mean updates to reach 95% of "
-        "the mean best dev BLEU of baseline are: baseline 300; edit-distance 60."
+    # Validations are up to 100 updates apart, so tied runs have a variance of 100² / 12. With two
+    # in each arm, the error is 28.87 on 2 degrees of freedom, and 4.303 of those make 124.
+    assert lab(*SMALL, *options).splitlines()[1] == (
+        "Sooner than baseline: edit-distance (-240 updates, 95% interval -364 to -116). The mean "
+        "updates to reach 95% of the mean best dev BLEU of baseline are: baseline 300; "
+        "edit-distance 60."
     )
+    assert lab.report["sizes"][0]["sooner"]["edit-distance"]["measurable"]
+
+
+def test_two_seeds_that_tie_one_validation_earlier_are_not_called_sooner(lab):
+    options = ["--set", "train.max-update=500", "--set", "+arms.edit-distance.train.max-update=400"]
+    assert (
+        "\nedit-distance is not measurably sooner or later than baseline (-60 updates, "
+        "95% interval -184 to +64)."
+    ) in lab(*SMALL, *options, "--set", "primary=edit-distance")
+
+
+def test_a_description_keeps_its_paragraphs(lab):
+    lab(*SMALL, "--set", r'description="Our own\npairs\n\nFrom 2020"')
+    assert "\n\nOur own pairs\n\nFrom 2020\n\nThe corpus is" in (lab.out / "report.md").read_text()
 
 
 def test_the_verdict_says_nothing_of_an_arm_that_failed(lab):

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from fairseq_curriculum.curriculum.competence import Competence
 from fairseq_curriculum.errors import UserError
 
 Flags = dict[str, Any]
@@ -76,6 +77,14 @@ def update_budget(flags: Flags) -> int:
     if not budget.isdecimal():
         raise UserError(f"max-update is {budget}; give a whole number")
     return int(budget)
+
+
+def competence(flags: Flags) -> Competence:
+    return Competence(
+        steps=int(flags["competence-steps"]),
+        init=float(flags.get("competence-init", Competence.init)),
+        power=float(flags.get("competence-power", Competence.power)),
+    )
 
 
 def fingerprint(*parts: object) -> str:

@@ -247,3 +247,8 @@ def _check_arms(recipe: Recipe) -> None:
         ends = ["max-update"] * (not recipe["open-ended"]) + ["max-epoch", "patience"]
         if {str(arm.train.get(flag) or 0) for flag in ends} <= {"0", "-1"}:
             raise UserError(f"{arm.name} would never stop; set one of {', '.join(ends)}")
+        if recipe["open-ended"] and arm.train.get("total-num-update"):
+            raise UserError(
+                f"the learning rate of {arm.name} falls to 0 at a set update, so its score would "
+                "level there whatever it had left to learn; give --max-update with --patience"
+            )

@@ -79,14 +79,20 @@ def to_markdown(title: str, blocks: Sequence[Block]) -> str:
 
 
 def to_latex(blocks: Sequence[Block]) -> str:
-    """The tables alone, each with the heading above it as its caption. They need no package."""
-    tables, caption = [], ""
+    """The tables alone, each with the headings above it as its caption. They need no package."""
+    tables, section, caption = [], "", ""
     for block in blocks:
         if isinstance(block, Heading):
-            caption = escape(block.text, "latex")
+            own = escape(block.text, "latex")
+            section, caption = (own, own) if block.level == 2 else (section, f"{section}: {own}")
         elif isinstance(block, Table) and block.for_papers:
             body = table(block.head, block.rows, "latex", labels=block.labels)
-            lines = [r"\begin{table*}", r"\centering\small", body, rf"\caption{{{caption}}}"]
+            lines = [
+                r"\begin{table*}",
+                r"\centering\small",
+                body,
+                rf"\caption{{{caption.removeprefix(': ')}}}",
+            ]
             tables.append("\n".join([*lines, r"\end{table*}", ""]))
     return "\n".join(tables)
 

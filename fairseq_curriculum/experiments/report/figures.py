@@ -7,9 +7,8 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from fairseq_curriculum.curriculum.competence import Competence
 from fairseq_curriculum.evaluation.figure import draw_thirds
-from fairseq_curriculum.experiments.recipe.flags import Flags
+from fairseq_curriculum.experiments.recipe.flags import competence
 from fairseq_curriculum.experiments.report.document import Picture
 from fairseq_curriculum.experiments.report.results import DEV_SCORES, Results
 from fairseq_curriculum.text.cleaning import printable
@@ -21,14 +20,6 @@ def picture(path: str, figure: Figure, description: str) -> Picture:
     with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default, Type 3
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Picture(path, png.getvalue(), description, pdf.getvalue())
-
-
-def _competence(flags: Flags) -> Competence:
-    return Competence(
-        steps=int(flags["competence-steps"]),
-        init=float(flags.get("competence-init", Competence.init)),
-        power=float(flags.get("competence-power", Competence.power)),
-    )
 
 
 def draw_curves(results: Results) -> Figure:
@@ -54,7 +45,7 @@ def draw_curves(results: Results) -> Figure:
     panel.grid(alpha=0.25)
 
     ramps = dict.fromkeys(
-        _competence(run.train.flags) for run, _ in curves if run.arm.has_curriculum
+        competence(run.train.flags) for run, _ in curves if run.arm.has_curriculum
     )
     if ramps:
         right = panel.twinx()

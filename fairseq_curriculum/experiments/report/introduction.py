@@ -1,5 +1,6 @@
 """What was compared, on what, in words that need no manual."""
 
+import re
 from collections.abc import Iterator
 
 from fairseq_curriculum.experiments.recipe.loading import Arm
@@ -16,12 +17,17 @@ _BEGINNINGS = {
 }
 
 
+def description(text: str) -> list[Block]:
+    """The user's own words. As in Markdown, only a blank line starts a paragraph."""
+    return [Text(" ".join(part.split())) for part in re.split(r"\n\s*\n", text) if part.strip()]
+
+
 def subject(results: Results) -> str:
     """The corpus and the direction of rewriting."""
     folder, flags = results.prepared, results.recipe["prepare"]
     file = results.input.resolve().name
     corpus = f"{_CORPORA[folder.corpus]} ({file})" if folder.corpus in _CORPORA else file
-    sentences = [results.recipe["description"], f"The corpus is {corpus}."]
+    sentences = [f"The corpus is {corpus}."]
     if folder.styles:
         sentences.append(f"Each source is rewritten into one of: {', '.join(folder.styles)}.")
     elif "source-column" in flags and "target-column" in flags:
@@ -32,7 +38,7 @@ def subject(results: Results) -> str:
     if pair := folder.manifest.get("first_pair"):
         source, target = (text if len(text) <= 200 else f"{text[:200]}…" for text in pair[:2])
         sentences.append(f"A model learns to rewrite a source such as “{source}” as “{target}”")
-    return " ".join(filter(None, sentences))
+    return " ".join(sentences)
 
 
 def terms(results: Results) -> Iterator[Block]:

@@ -117,7 +117,8 @@ def _significance(results: Results, test: str) -> Iterator[Block]:
             "decoding; an arm that the recipe named as primary is not corrected. A difference is "
             "measurable where the corrected p is below 0.05. The p for sentences only is the "
             "bootstrap alone, which papers usually give: it ignores the luck of the seed. The last "
-            "column is the least true difference that such a study finds four times in five."
+            "column is the least true difference that such a study finds four times in five. "
+            "It is too hopeful with fewer than five seeds, whose spread is poorly known."
         )
 
 

@@ -40,10 +40,14 @@ def student_t(t: float, freedom: float) -> tuple[float, float]:
 
 
 def _standard_error(
-    ours: Sequence[float], theirs: Sequence[float], sentence_variance: float
+    ours: Sequence[float], theirs: Sequence[float], sentence_variance: float, grain: float
 ) -> tuple[float, float]:
-    """Of the difference in means, with its degrees of freedom."""
-    parts = [(variance(runs) / len(runs), len(runs) - 1) for runs in (ours, theirs)]
+    """Of the difference in means, with its degrees of freedom.
+
+    Values that were rounded to steps of `grain` may tie, yet each could lie anywhere in its step.
+    """
+    least = grain**2 / 12
+    parts = [(max(variance(runs), least) / len(runs), len(runs) - 1) for runs in (ours, theirs)]
     if not (total := sentence_variance + sum(part for part, _ in parts)):
         return 0.0, 1.0
     # Satterthwaite. The bootstrap's variance rests on many sentences, and is taken as known.
@@ -52,11 +56,11 @@ def _standard_error(
 
 
 def welch(
-    ours: Sequence[float], theirs: Sequence[float], sentence_variance: float
+    ours: Sequence[float], theirs: Sequence[float], sentence_variance: float, grain: float = 0
 ) -> tuple[tuple[float, float], float]:
     """Welch's interval and p-value, with the test set's variance added to that of the seeds."""
     difference = float(np.mean(ours) - np.mean(theirs))
-    error, freedom = _standard_error(ours, theirs, sentence_variance)
+    error, freedom = _standard_error(ours, theirs, sentence_variance, grain)
     if not error:
         return (difference, difference), float(difference == 0)
     p, critical = student_t(difference / error, freedom)
@@ -64,10 +68,14 @@ def welch(
 
 
 def detectable(
-    ours: Sequence[float], theirs: Sequence[float], sentence_variance: float, alpha: float
+    ours: Sequence[float],
+    theirs: Sequence[float],
+    sentence_variance: float,
+    alpha: float,
+    grain: float = 0,
 ) -> float:
     """The minimum detectable effect of Bloom (1995), for a two-sided test at the level `alpha`."""
-    error, freedom = _standard_error(ours, theirs, sentence_variance)
+    error, freedom = _standard_error(ours, theirs, sentence_variance, grain)
     return error * float(stdtrit(freedom, 1 - alpha / 2) + stdtrit(freedom, POWER))
 
 
@@ -94,11 +102,12 @@ def compare_runs(
     other: Sequence[float],
     primary: str = "",
     sentence_variances: Mapping[str, float] | None = None,
+    grain: float = 0,
 ) -> dict[str, Difference]:
     """The `primary` arm is spared the correction, and still counts in that of the others."""
     spreads = sentence_variances or dict.fromkeys(arms, 0.0)
     tests = {
-        name: welch(runs, other, spreads[name])
+        name: welch(runs, other, spreads[name], grain)
         for name, runs in arms.items()
         if min(len(runs), len(other)) > 1
     }
@@ -113,7 +122,7 @@ def compare_runs(
                 interval=interval,
                 p=p,
                 adjusted_p=p if change.primary else adjusted[name],
-                detectable=detectable(runs, other, spreads[name], alpha),
+                detectable=detectable(runs, other, spreads[name], alpha, grain),
             )
         found[name] = change
     return found

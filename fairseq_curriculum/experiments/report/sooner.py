@@ -1,10 +1,11 @@
 """Whether an arm gets to the baseline's dev score in fewer updates."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from statistics import mean
 
 from fairseq_curriculum.experiments.report.results import DEV_SCORES, Results
-from fairseq_curriculum.experiments.report.seeds import compare_runs
+from fairseq_curriculum.experiments.report.seeds import Difference, compare_runs
 from fairseq_curriculum.experiments.run.curve import Point
 from fairseq_curriculum.experiments.run.progress import clock
 
@@ -41,28 +42,56 @@ def goal(results: Results) -> str:
     return f"{recipe['curriculum']['share']:.0%} of the mean best {what} of {recipe.baseline.label}"
 
 
+def changes_in_updates(results: Results) -> dict[str, Difference]:
+    """Against the baseline, for the arms of which every run came near."""
+    near, recipe = came_near(results), results.recipe
+    whole = {name: [u for u in runs if u] for name, runs in near.items() if all(runs)}
+    if not (baseline := whole.pop(recipe.baseline.name, None)):
+        return {}
+    between_validations = max(
+        later - earlier
+        for _, curve in results.comparable_curves()
+        for earlier, later in pairwise([0, *(point.update for point in curve.points)])
+    )
+    return compare_runs(whole, baseline, recipe["primary"], grain=between_validations)
+
+
+def _answer(results: Results) -> Iterator[str]:
+    labels = {arm.name: arm.label for arm in results.recipe.arms}
+    baseline = results.recipe.baseline.label
+    tested = {name: c for name, c in changes_in_updates(results).items() if c.interval}
+    if not tested:
+        yield "No verdict on speed: that needs two seeds or more, all of which get there."
+        return
+    if primary := tested.pop(results.recipe["primary"], None):
+        relation = "sooner" if primary.difference < 0 else "later"
+        relation = relation if primary.measurable else "not measurably sooner or later"
+        yield (
+            f"{labels[results.recipe['primary']]} is {relation} than {baseline} ({_size(primary)})."
+        )
+    groups: dict[str, list[str]] = {}
+    for name, change in sorted(tested.items(), key=lambda item: not item[1].measurable):
+        relation = "Sooner" if change.difference < 0 else "Later"
+        relation = relation if change.measurable else "Not measurably sooner or later"
+        groups.setdefault(relation, []).append(f"{labels[name]} ({_size(change)})")
+    for relation, arms in groups.items():
+        yield f"{relation} than {baseline}: {', '.join(arms)}."
+
+
+def _size(change: Difference) -> str:
+    low, high = change.interval or (change.difference, change.difference)
+    return f"{change.difference:+z,.0f} updates, 95% interval {low:+z,.0f} to {high:+z,.0f}"
+
+
 def sooner(results: Results) -> Iterator[str]:
     """The first sentence is the answer. There is none without a second arm."""
-    near, recipe = came_near(results), results.recipe
-    if len(near) < 2:
+    if len(near := came_near(results)) < 2:
         return
-    labels, base = {arm.name: arm.label for arm in recipe.arms}, recipe.baseline.name
-    whole = {name: [u for u in runs if u] for name, runs in near.items() if all(runs)}
-    others = {name: runs for name, runs in whole.items() if name != base}
-    changes = compare_runs(others, whole[base], recipe["primary"]) if base in whole else {}
-    tested = {name: change for name, change in changes.items() if change.interval}
-    if clear := {name: change for name, change in tested.items() if change.measurable}:
-        for word, sign in (("Sooner", -1), ("Later", 1)):
-            if names := [name for name, c in clear.items() if c.difference * sign > 0]:
-                listed = (f"{labels[n]} ({clear[n].difference:+,.0f} updates)" for n in names)
-                yield f"{word} than {labels[base]}: {', '.join(listed)}."
-    elif tested:
-        yield f"No arm that could be tested is measurably sooner or later than {labels[base]}."
-    else:
-        yield "No verdict on speed: that needs two seeds or more, all of which get there."
+    yield from _answer(results)
+    labels = {arm.name: arm.label for arm in results.recipe.arms}
     taken = [
-        f"{labels[name]} {mean(whole[name]):,.0f}"
-        if name in whole
+        f"{labels[name]} {mean(filter(None, runs)):,.0f}"
+        if all(runs)
         else f"{labels[name]} never in {runs.count(None)} of {len(runs)} runs"
         for name, runs in near.items()
     ]

@@ -9,6 +9,8 @@ from fairseq_curriculum.experiments.report.seeds import ALPHA, Difference
 from fairseq_curriculum.experiments.report.sooner import sooner
 from fairseq_curriculum.experiments.run.doubts import below_copying
 
+_MISSED = "A true difference below about {:.2f} could easily have been missed."
+
 
 def answers(results: Results) -> list[Verdict]:
     """In each, the first sentence is the answer, and the others qualify it."""
@@ -63,12 +65,10 @@ def _answer(results: Results) -> Iterator[str]:
         yield f"The mean changes are: {listed(unclear)}."
     if unclear:
         bounds = [bound for d in unclear.values() for bound in d.interval or ()]
-        yield (
-            f"That does not show equality: their 95% intervals reach from {min(bounds):+.2f} to "
-            f"{max(bounds):+.2f}."
-        )
+        reach = "their 95% intervals reach" if len(unclear) > 1 else "its 95% interval reaches"
+        yield f"That does not show equality: {reach} from {min(bounds):+.2f} to {max(bounds):+.2f}."
     if sizes := [d.detectable for d in unclear.values() if d.detectable]:
-        yield f"There, these seeds could be expected to find a difference of {max(sizes):.2f}."
+        yield _MISSED.format(max(sizes))
     several = f", and for making {len(tested)} comparisons" if len(tested) > 1 else ""
     several += ", except in the primary one" * bool(several and len(rest) < len(tested))
     yield f"The test allows for the spread over seeds and over test sentences{several}."
@@ -103,7 +103,7 @@ def _primary(change: Difference, arm: str, baseline: str, metric: str) -> Iterat
         "{:+.2f} to {:+.2f}.".format(*change.interval or ())
     )
     if change.detectable and not change.measurable:
-        yield f"These seeds could be expected to find a difference of {change.detectable:.2f}."
+        yield _MISSED.format(change.detectable)
 
 
 def _against_copy(results: Results) -> Iterator[str]:

@@ -24,7 +24,7 @@ from fairseq_curriculum.experiments.report.document import (
     to_markdown,
 )
 from fairseq_curriculum.experiments.report.results import HEADINGS, Results
-from fairseq_curriculum.experiments.report.sooner import came_near, reached
+from fairseq_curriculum.experiments.report.sooner import came_near, changes_in_updates, reached
 from fairseq_curriculum.experiments.report.verdict import answers, verdict
 from fairseq_curriculum.experiments.run.machine import processor, versions
 from fairseq_curriculum.experiments.run.study import Part, Study, steps_of
@@ -50,7 +50,8 @@ def write_report(study: Study, parts: list[Part], command: str) -> str:
     rescored = {results: rescoring.rescore(results) for results in every}
     scoring = {"hardware": processor(), "versions": versions(), "command": command}
 
-    blocks: list[Block] = [Text(introduction.subject(results)) for results in every[:1]]
+    blocks = introduction.description(study.recipe["description"])
+    blocks += [Text(introduction.subject(results)) for results in every[:1]]
     blocks += [*verdicts, *(introduction.terms(every[0]) if every else ())]
     for results in (results for results in every if results.systems):
         blocks += _sections(results, rescored[results])
@@ -127,6 +128,10 @@ def _describe(results: Results, rescored: list[rescoring.Rescored], out: Path) -
             for arm, points in reached(results).items()
         },
         "came_near": came_near(results),
+        "sooner": {
+            arm: asdict(change) | {"measurable": change.measurable}
+            for arm, change in changes_in_updates(results).items()
+        },
     }
 
 

@@ -47,6 +47,12 @@ def _sidecar(prepared: Path, name: str) -> Path:
     return prepared / "bin" / f"train.src-tgt.difficulty.{name}.json"
 
 
+def is_available(difficulty: str, prepared: Path) -> bool:
+    """Whether it needs no sidecar, has one, or gets one in the course of a study."""
+    ours = difficulty in ("none", "random", *METRICS) or difficulty.startswith(f"{LOSS}-")
+    return ours or _sidecar(prepared, difficulty).is_file()
+
+
 def annotation(difficulty: str, data: Data, baseline: Train, out: Path) -> Annotate | None:
     """None for a difficulty that needs no sidecar, or whose sidecar is not the study's to write."""
     if difficulty not in (*METRICS, LOSS):

@@ -8,7 +8,7 @@ from sacrebleu.metrics.bleu import BLEU
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.recipe.flags import update_budget
+from fairseq_curriculum.experiments.run.steps import Train
 from fairseq_curriculum.experiments.run.study import Part
 from fairseq_curriculum.storage.lines import read_lines
 from fairseq_curriculum.text.scripts import unspaced_tokeniser
@@ -35,14 +35,23 @@ def doubts(part: Part) -> Iterator[str]:
             "The study may show only which arm learns to copy sooner. Give a larger --max-update, "
             "a model that copies (--set train.arch=transeq_small) or --pretrained-model"
         ).format(*scores)
-    steps, budget = part.rule_steps or 0, update_budget(first.flags)
+    steps = part.rule_steps or 0
     used = any(run.train.flags.get("competence-steps") == steps for run in part.runs)
-    if used and budget and steps >= _NEARLY_ALL * budget:
-        yield (
-            f"T is {steps:,} of the {budget:,} updates, since the first baseline was still "
-            "improving. The curricula would hardly train on all the pairs. Give a larger "
-            "--max-update, --patience 5 or --competence-share 0.5"
-        )
+    if used and not _levelled(first):
+        budget = first.curve.points[-1].update
+        if steps >= _NEARLY_ALL * budget:
+            patience = ", --patience 5" * (not first.flags.get("total-num-update"))
+            yield (
+                f"T is {steps:,} of the {budget:,} updates, since the first baseline was still "
+                "improving. The curricula would hardly train on all the pairs. Give a larger "
+                f"budget{patience} or --competence-share 0.5"
+            )
+
+
+def _levelled(run: Train) -> bool:
+    """Whether patience ended the run. A curriculum's then counts from T, however late that is."""
+    since_best = sum(point.update > run.curve.best.update for point in run.curve.points)
+    return 0 < int(run.flags.get("patience") or 0) <= since_best
 
 
 def _copying(prepared: Path) -> float:

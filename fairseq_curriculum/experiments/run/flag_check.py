@@ -6,7 +6,11 @@ import sys
 from collections.abc import Iterable
 from dataclasses import replace
 
+from fairseq_curriculum.curriculum.difficulty import METRICS
+from fairseq_curriculum.curriculum.sidecars import LOSS
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.experiments.recipe.flags import competence
+from fairseq_curriculum.experiments.run.annotating import is_available
 from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.causes import last_error, refusal
 from fairseq_curriculum.experiments.run.steps import Decode, Train
@@ -34,3 +38,19 @@ def check_flags(steps: Iterable[Step]) -> None:
         step = checked[min(result.stdout.splitlines().count("parsed"), len(checked) - 1)]
         said = last_error(result.stderr)
         raise UserError(f"{step.name}: {refusal(step, said) or said}")
+    for step in checked:
+        if isinstance(step, Train) and step.flags["difficulty"] != "none":
+            _check_curriculum(step)
+
+
+def _check_curriculum(step: Train) -> None:
+    """What the task would refuse only once it had started."""
+    if not is_available(name := str(step.flags["difficulty"]), step.prepared):
+        raise UserError(
+            f"{step.name}: the prepared folder has no difficulty named {name!r}; write it with "
+            f"`annotate`, or give one of {', '.join([*METRICS, LOSS, 'random'])}"
+        )
+    try:
+        competence(step.flags)
+    except UserError as error:
+        raise UserError(f"{step.name}: {error}") from error
