@@ -62,8 +62,8 @@ class TrainedModel:
             f"{self.mode_reason}. For the other mode, give --mode {other} to train or paraphrase."
         )
         yield _text(
-            f"{self.path} holds {self.arch} after {self.updates:,} updates. The data, checkpoints "
-            f"and logs are in {self.work_dir}, which the model does not need."
+            f"{self.path} holds the model as it was after {self.updates:,} updates. The data, "
+            f"checkpoints and logs are in {self.work_dir}, which the model does not need."
             + f" Its folder {REPLACED} holds the earlier models of this name, so keep that."
             * (self.work_dir / REPLACED).is_dir()
         )
