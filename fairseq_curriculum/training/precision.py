@@ -15,7 +15,7 @@ from fairseq_curriculum.models.pretrained.model import Pretrained
 CHOICES = ("off", "bf16", "auto")
 
 # Casting costs in proportion to a matrix's side, and the product saves in proportion to its
-# square. bfloat16 was a loss at width 128 and a gain at 300.
+# square. At width 128 bfloat16 was a loss on some CPUs, and at 300 a gain.
 _LEAST_WIDTH = 256
 
 
@@ -55,5 +55,5 @@ def choose(
         lack = "this device has no bfloat16 instructions"
         return (True, f"as asked, but {lack}, so it is slow") if asked == "bf16" else (False, lack)
     if asked == "auto" and (width := typical_width(model)) < _LEAST_WIDTH:
-        return False, f"a model of width {width} gains less than the casts cost"
+        return False, f"a model of width {width} may gain less than the casts cost"
     return True, "this device has bfloat16 instructions"

@@ -26,7 +26,7 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
 from fairseq_curriculum.models.pretrained.model import bind_to_folder
 from fairseq_curriculum.text.pipeline import TextPipeline
-from fairseq_curriculum.training import precision
+from fairseq_curriculum.training import allocator, precision
 from fairseq_curriculum.training.dev_bleu import bleu_so_far, joining_pieces
 from fairseq_curriculum.training.epochs import CurriculumEpochs
 from fairseq_curriculum.training.plateau import Plateau
@@ -156,6 +156,8 @@ class CurriculumTranslationTask(TranslationTask):
             asked, trainer.cfg.common, trainer.get_model(), trainer.device
         )
         self._bfloat16_on = trainer.device.type if chosen else None
+        if self._bfloat16_on == "cpu":
+            allocator.keep_few_kernels()
         if asked != "off":
             logger.info(f"mixed precision: {'bf16' if chosen else 'off'} ({reason})")
 

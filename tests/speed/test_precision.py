@@ -1,3 +1,4 @@
+import os
 from collections import Counter
 from types import SimpleNamespace
 
@@ -106,3 +107,12 @@ def test_auto_takes_bfloat16_only_where_it_can_gain(monkeypatch, native, width, 
 def test_it_is_refused_beside_fairseqs_own_low_precision():
     with pytest.raises(UserError, match="replaces fairseq's --fp16"):
         precision.choose("bf16", common(fp16=True), torch.nn.Linear(1, 1), CPU)
+
+
+def test_bfloat16_on_a_cpu_limits_the_kept_kernels_unless_the_user_has(data, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"LRU_CACHE_CAPACITY": "500"})
+    step(data, "transformer_small --mixed-precision off")
+    assert "ONEDNN_PRIMITIVE_CACHE_CAPACITY" not in os.environ
+    step(data, "transformer_small --mixed-precision bf16")
+    assert os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] == "64"
+    assert os.environ["LRU_CACHE_CAPACITY"] == "500"
