@@ -9,6 +9,7 @@ import pytest
 import sacrebleu
 
 from experiments.harness import SMALL
+from fairseq_curriculum.experiments.recipe.loading import load_recipe
 from fairseq_curriculum.experiments.run import doubts, dry_run, flag_check, progress
 from fairseq_curriculum.experiments.run.annotating import Annotate
 from fairseq_curriculum.experiments.run.curve import Curve, Point
@@ -168,3 +169,10 @@ def test_the_time_left_gives_each_arm_its_own_pace(tmp_path, monkeypatch):
         line = meter.line(steps, running=2)
     # 400 updates at 0.2 s and 2,800 at 1 s, two at a time.
     assert line.endswith("about 0:24:00 of training left")
+
+
+@pytest.mark.parametrize("study", ["disfl-qa", "disfl-qa-t5", "shakespeare"])
+def test_the_recipes_of_the_published_studies_still_load(study):
+    recipe = load_recipe(str(Path(__file__).parents[2] / "studies" / f"{study}.toml"))
+    assert recipe.baseline.train["difficulty"] == "none"
+    assert (recipe["primary"], len(recipe["seeds"])) == ("edit-distance", 5)
