@@ -36,7 +36,7 @@ def test_equal_arms_get_no_measurable_difference_in_a_page_that_stands_alone(lab
     for text in (MARKUP, label):
         assert html.escape(text) in page
         assert text not in page + markdown
-    assert "The corpus is prepared." in markdown
+    assert "The corpus is in the folder “prepared”." in markdown
     assert "begins with the pairs that need the fewest edits" in markdown
     assert (lab.out / "figures/curves.pdf").read_bytes().startswith(b"%PDF")
     latex = (lab.out / "report-tables.tex").read_text()

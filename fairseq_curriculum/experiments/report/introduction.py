@@ -26,7 +26,8 @@ def subject(results: Results) -> str:
     """The corpus and the direction of rewriting."""
     folder, flags = results.prepared, results.recipe["prepare"]
     file = results.input.resolve().name
-    corpus = f"{_CORPORA[folder.corpus]} ({file})" if folder.corpus in _CORPORA else file
+    place = f"in the {'folder' if results.input.is_dir() else 'file'} “{file}”"
+    corpus = f"{_CORPORA[folder.corpus]} ({file})" if folder.corpus in _CORPORA else place
     sentences = [f"The corpus is {corpus}."]
     if folder.styles:
         sentences.append(f"Each source is rewritten into one of: {', '.join(folder.styles)}.")

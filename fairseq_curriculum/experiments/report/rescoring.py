@@ -89,7 +89,7 @@ def section(results: Results, rescored: list[Rescored]) -> Iterator[Block]:
         return
     yield Heading("BLEU under other conditions")
     meanings = {
-        "seen": "Seen: the {:,} test sources that occur in a training pair, on either side.",
+        "seen": "Seen: the test sources that occur in a training pair, on either side ({:,}).",
         "unseen": "Unseen: the other {:,}.",
     }
     cut = "Cut: all {:,} sentences, against references that are cut as the training targets were."
