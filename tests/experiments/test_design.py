@@ -172,7 +172,7 @@ def test_the_time_left_gives_each_arm_its_own_pace(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("study", ["disfl-qa", "disfl-qa-t5", "shakespeare"])
-def test_the_recipes_of_the_published_studies_still_load(study):
+def test_the_recipes_in_the_studies_folder_load(study):
     recipe = load_recipe(str(Path(__file__).parents[2] / "studies" / f"{study}.toml"))
     assert recipe.baseline.train["difficulty"] == "none"
     assert (recipe["primary"], len(recipe["seeds"])) == ("edit-distance", 5)

@@ -83,16 +83,14 @@ def to_latex(blocks: Sequence[Block]) -> str:
     tables, section, caption = [], "", ""
     for block in blocks:
         if isinstance(block, Heading):
-            own = escape(block.text, "latex")
-            section, caption = (own, own) if block.level == 2 else (section, f"{section}: {own}")
+            caption = escape(block.text, "latex")
+            if block.level == 2:
+                section = caption
+            elif section:
+                caption = f"{section}: {caption}"
         elif isinstance(block, Table) and block.for_papers:
             body = table(block.head, block.rows, "latex", labels=block.labels)
-            lines = [
-                r"\begin{table*}",
-                r"\centering\small",
-                body,
-                rf"\caption{{{caption.removeprefix(': ')}}}",
-            ]
+            lines = [r"\begin{table*}", r"\centering\small", body, rf"\caption{{{caption}}}"]
             tables.append("\n".join([*lines, r"\end{table*}", ""]))
     return "\n".join(tables)
 

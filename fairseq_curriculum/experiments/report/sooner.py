@@ -64,18 +64,19 @@ def _answer(results: Results) -> Iterator[str]:
         yield "No verdict on speed: that needs two seeds or more, all of which get there."
         return
     if primary := tested.pop(results.recipe["primary"], None):
-        relation = "sooner" if primary.difference < 0 else "later"
-        relation = relation if primary.measurable else "not measurably sooner or later"
-        yield (
-            f"{labels[results.recipe['primary']]} is {relation} than {baseline} ({_size(primary)})."
-        )
+        label = labels[results.recipe["primary"]]
+        yield f"{label} is {_relation(primary)} than {baseline} ({_size(primary)})."
     groups: dict[str, list[str]] = {}
     for name, change in sorted(tested.items(), key=lambda item: not item[1].measurable):
-        relation = "Sooner" if change.difference < 0 else "Later"
-        relation = relation if change.measurable else "Not measurably sooner or later"
-        groups.setdefault(relation, []).append(f"{labels[name]} ({_size(change)})")
+        groups.setdefault(_relation(change), []).append(f"{labels[name]} ({_size(change)})")
     for relation, arms in groups.items():
-        yield f"{relation} than {baseline}: {', '.join(arms)}."
+        yield f"{relation.capitalize()} than {baseline}: {', '.join(arms)}."
+
+
+def _relation(change: Difference) -> str:
+    if not change.measurable:
+        return "not measurably sooner or later"
+    return "sooner" if change.difference < 0 else "later"
 
 
 def _size(change: Difference) -> str:
