@@ -10,6 +10,7 @@ from typing import Any, TypedDict
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics import check_settings, with_implied
 from fairseq_curriculum.evaluation.metrics.texts import Resources
+from fairseq_curriculum.experiments.recipe.schema import SIZE
 from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.doubts import Doubter
 from fairseq_curriculum.experiments.run.machine import Machine
@@ -114,7 +115,7 @@ def _require_primary_in_time(study: Study) -> None:
     stamp = out / f"primary-{primary}"
     if primary not in [arm.name for arm in study.recipe.arms] or stamp.is_file():
         return
-    its_run = re.compile(rf"(\d+k?-|rest-)?{re.escape(primary)}-seed\d+-")  # with any settings
+    its_run = re.compile(rf"(({SIZE})-)?{re.escape(primary)}-seed\d+-")  # with any settings
     decoded = any(its_run.match(path.parts[-3]) for path in out.glob("runs/*/*/output.txt"))
     if decoded and (out / "report.json").is_file():
         raise UserError(

@@ -205,7 +205,7 @@ def _check_values(settings: dict[str, Any]) -> None:
     if not seeds or len(set(seeds)) < len(seeds) or min(seeds) < 0:
         raise UserError(f"the seeds are {seeds}; give distinct numbers from 0 up, such as 1,2,3")
     for size in settings["sizes"]:
-        if not re.fullmatch(r"\d+k?|rest", size) or settings["sizes"].count(size) > 1:
+        if not re.fullmatch(schema.SIZE, size) or settings["sizes"].count(size) > 1:
             raise UserError(f"the size {size!r} must be given once, as 4000, 50k or rest")
     if curriculum["steps"] < 0 or not 0 < curriculum["share"] <= 1:
         raise UserError("give curriculum.steps from 0 up, and curriculum.share above 0, up to 1")

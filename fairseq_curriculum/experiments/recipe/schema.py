@@ -10,6 +10,8 @@ from fairseq_curriculum.evaluation.metrics import MODELS
 
 VERSION = 1
 KEEP = ("all", "weights")
+SIZE = r"\d+k?|rest"
+"""How a recipe writes a training size, with which the names of its runs begin."""
 NAME = "NAME"
 """In a table of the schema, stands for any key."""
 
