@@ -24,7 +24,7 @@ SMALLER = {
 
 def test_the_make_targets_exist():
     targets = re.findall(r"^make (\w+)", "".join(BLOCKS), re.MULTILINE)
-    assert targets == ["demo", "test"]
+    assert targets == ["install", "demo", "test"]
     subprocess.run(["make", "--dry-run", *targets], cwd=REPOSITORY, check=True, capture_output=True)
 
 

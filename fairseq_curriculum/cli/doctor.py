@@ -80,7 +80,7 @@ def run(args: Namespace) -> None:
         raise UserError(f"fairseq cannot be imported ({error!r}); {remedy}") from error
     import torch
 
-    devices = {"cpu": f"{os.cpu_count()} cores, {torch.get_num_threads()} threads"}
+    devices = {"cpu": f"cores: {os.cpu_count()}, threads: {torch.get_num_threads()}"}
     for index in range(torch.cuda.device_count()):
         gpu = torch.cuda.get_device_properties(index)
         devices[f"cuda:{index}"] = f"{gpu.name}, {gpu.total_memory / 2**30:.0f} GiB"

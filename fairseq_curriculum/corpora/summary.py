@@ -10,7 +10,7 @@ from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.text.cleaning import printable
 
 _SHOWN = 200
-SPLIT_HEADINGS = ["split", "sources", "pairs", "references", "overlap: sources seen in train"]
+SPLIT_HEADINGS = ["split", "sources", "pairs", "most references", "overlap: sources seen in train"]
 
 
 def split_row(folder: PreparedFolder, name: str) -> list[str]:

@@ -22,7 +22,7 @@ from fairseq_curriculum.text.sentences import split_sentences
 
 NO_CANDIDATE = "no-candidate"
 _WARNED_OF = {
-    LOSES_VERBATIM: "a paraphrase lacks an address, a number or a word that the model cannot spell",
+    LOSES_VERBATIM: "a paraphrase lacks an address, a number or a rare word of its source",
     UNFAITHFUL: "a paraphrase may not say the same as its source",
 }
 

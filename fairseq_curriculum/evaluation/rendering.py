@@ -51,7 +51,7 @@ def _label(report: Findings, system: str) -> str:
 
 
 def _with_interval(score: Score) -> str:
-    return f"{score.score:.2f} ± {(score.interval[1] - score.interval[0]) / 2:.2f}"
+    return f"{score.score:z.2f} ± {(score.interval[1] - score.interval[0]) / 2:.2f}"
 
 
 def _change(change: Comparison) -> str:

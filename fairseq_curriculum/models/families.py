@@ -87,7 +87,7 @@ class _Transeq(Family):
         return TranseqConfig(**architecture)
 
     def ctranslate2_spec(self, model: Any, architecture: Architecture) -> Any:
-        raise NoCTranslate2Error("it takes transformers only, not TRANSEQ")
+        raise NoCTranslate2Error("CTranslate2 runs transformers only, not TRANSEQ")
 
 
 class _Pretrained(Family):

@@ -111,7 +111,10 @@ def _columns(place: str, names: Sequence[str], layout: Layout) -> list[int]:
         raise ColumnError(f"{place} has the columns {shown}", error) from error
     labels = [name for name in names if plain_name(name) in _LABELS]
     if labels and not layout.where:
-        logger.warning(f"warning: {place}: all rows are kept; for some, pass --where {labels[0]}=1")
+        logger.warning(
+            f"warning: {place}: all rows are kept, whatever their {labels[0]}; to keep only those "
+            f"where it is 1, pass --where {labels[0]}=1"
+        )
     return columns
 
 

@@ -98,7 +98,7 @@ def export(
         except NoCTranslate2Error as reason:
             if ctranslate2 or int8:
                 raise UserError(f"cannot write a CTranslate2 model: {reason}") from reason
-            logger.info(f"no CTranslate2 model, so paraphrase will use fairseq: {reason}")
+            logger.info(f"paraphrase will run this model on fairseq ({reason})")
             shutil.rmtree(scratch / CTRANSLATE2_FOLDER, ignore_errors=True)
             fast = None
         settings = ModelSettings(

@@ -13,11 +13,11 @@ from fairseq_curriculum.storage.lines import read_lines
 
 
 def _with_spread(score: Score) -> str:
-    return f"{score.score:.2f}" + (f" ± {stdev(score.runs):.2f}" if len(score.runs) > 1 else "")
+    return f"{score.score:z.2f}" + (f" ± {stdev(score.runs):.2f}" if len(score.runs) > 1 else "")
 
 
 def _each_seed(score: Score) -> str:
-    return " / ".join(f"{run:.2f}" for run in score.runs)
+    return " / ".join(f"{run:z.2f}" for run in score.runs)
 
 
 def _p(value: float | None) -> str:
