@@ -1,7 +1,7 @@
 import pytest
 
 from decoding.scripted import assert_scored_as_alone, scripted
-from decoding.trained import ENGINES, HELD_OUT, command
+from decoding.trained import ENGINES, HELD_OUT, command, needs_ctranslate2
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.errors import UserError
 
@@ -32,8 +32,20 @@ def test_a_seed_repeats_its_draws_however_the_input_is_chunked(model, engine):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_repeated_line_gets_new_draws(model, engine):
-    found = Paraphraser.load(model, engine=engine)(LINES[:1] * 5, seed=1, **HOT)
-    assert len({texts[0] for texts in found}) > 1
+    paraphraser = Paraphraser.load(model, engine=engine)
+    found = paraphraser(LINES[:1] * 5, seed=1, beam=1, mode="rewrite", **HOT)
+    assert len({texts[0] for texts in found}) > 2
+
+
+@needs_ctranslate2
+def test_threads_do_not_repeat_each_others_draws(model, monkeypatch):
+    from fairseq_curriculum.decoding.engines import ctranslate2_engine
+
+    monkeypatch.setattr(ctranslate2_engine, "_BATCH_TOKENS", 1)  # a batch for each line
+    paraphraser = Paraphraser.load(model, engine="ctranslate2", threads=2)
+    found = paraphraser(LINES[:1] * 60, beam=1, mode="rewrite", sample=True, temperature=100)
+    # Draws this hot are nearly uniform, so only those that end at once can coincide.
+    assert len({texts[0] for texts in found}) > 50
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-import secrets
+import random
 from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
@@ -14,6 +14,8 @@ from fairseq_curriculum.decoding.folder import CTRANSLATE2_FOLDER, ModelFolder, 
 
 # Source tokens times the beam. Small batches keep a step's logits in the processor's cache.
 _BATCH_TOKENS = 2560
+# CTranslate2's default, with which each thread seeds itself. Any other gives them all one stream.
+_NO_SEED = 2**32 - 1
 
 
 class CTranslate2Engine:
@@ -37,12 +39,16 @@ class CTranslate2Engine:
         except (RuntimeError, ValueError, IndexError, MemoryError) as error:
             raise damaged(self._path, error) from error
 
-    def _sampler(self, sampling: Sampling) -> Any:
-        """A thread reads the seed once, at its first draw. So a seed needs one new thread."""
+    def _sampler(self, sampling: Sampling, queries: Sequence[Query]) -> Any:
+        """Setting a seed starts its stream again, so each search needs a seed of its own.
+
+        Older releases read it only at a thread's first draw, so a call also needs one new thread.
+        """
         if sampling.seed is None:
-            ctranslate2.set_random_seed(secrets.randbits(31))
+            ctranslate2.set_random_seed(_NO_SEED)
             return self._translator
-        ctranslate2.set_random_seed(sampling.seed)
+        draws = [query.draw for query in queries]
+        ctranslate2.set_random_seed(random.Random(f"{sampling.seed} {draws}").getrandbits(31))
         if sampling not in self._seeded:
             self._seeded[sampling] = self._new_translator(1)
         return self._seeded[sampling]
@@ -54,7 +60,7 @@ class CTranslate2Engine:
         translator = self._translator
         how: dict[str, float] = {"beam_size": search.beam}
         if sampling := search.sampling:
-            translator = self._sampler(sampling)
+            translator = self._sampler(sampling, queries)
             how = {
                 "beam_size": 1,
                 "sampling_topk": min(TOP_K, self._types),

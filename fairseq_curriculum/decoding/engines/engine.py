@@ -49,7 +49,7 @@ class Search:
 
 class Engine(Protocol):
     seeds_each_query: bool
-    """If not, a seed starts one stream of random numbers, which the queries use in turn."""
+    """If not, the queries of a search use one stream of random numbers in turn."""
 
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
         """Each query's finished beam, best first. Either all queries have `keep` or none has."""
