@@ -33,6 +33,9 @@ def test_a_seed_repeats_its_draws_however_the_input_is_chunked(model, engine):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_repeated_line_gets_new_draws(model, engine):
     paraphraser = Paraphraser.load(model, engine=engine)
+    found = paraphraser(LINES[:1] * 5, seed=1, **HOT)
+    assert len({texts[0] for texts in found}) > 1
+    # With one draw a line, shuffling the draws cannot hide that they repeat.
     found = paraphraser(LINES[:1] * 5, seed=1, beam=1, mode="rewrite", **HOT)
     assert len({texts[0] for texts in found}) > 2
 
