@@ -128,7 +128,8 @@ def test_stray_quotes_never_join_rows_silently(tmp_path):
         ("a.txt", "Well, one line.\nAnother one.\n", "--target"),
         ("a.jsonl", '{"src": "a", "tgt": "b"}\n{"src": \n', "line 2 is not one JSON record"),
         ("a.jsonl", "3\n", "neither a JSON object"),
-        ("a.csv.gz", gzip.compress(CSV.encode())[:-9], "not a whole gzip"),
+        # The header's time would reach the test's name, on which all workers must agree.
+        ("a.csv.gz", gzip.compress(CSV.encode(), mtime=0)[:-9], "not a whole gzip"),
         ("a.tsv", f"a b\tc d\n{'x' * 10_001}\ty\n", "line 2: .* limit of 10,000"),
         ("a.tsv", "x" * 1_000_001, "line 1 is past the limit of 1,000,000"),
     ],
