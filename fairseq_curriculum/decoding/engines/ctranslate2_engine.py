@@ -42,7 +42,7 @@ class CTranslate2Engine:
     def _sampler(self, sampling: Sampling, queries: Sequence[Query]) -> Any:
         """Setting a seed starts its stream again, so each search needs a seed of its own.
 
-        Older releases read it only at a thread's first draw, so a call also needs one new thread.
+        Release 4.9.1 reads it only at a thread's first draw, so a call also needs one new thread.
         """
         if sampling.seed is None:
             ctranslate2.set_random_seed(_NO_SEED)
