@@ -254,14 +254,15 @@ def test_a_killed_study_leaves_no_child_and_goes_on_where_it_stopped(lab, kill, 
     ]
 
 
-def test_a_dry_run_can_be_run_by_hand_and_shows_t_once_it_is_known(lab):
-    def run_by_hand(script):
-        tools = [
-            f"fairseq-{tool}() {{ '{sys.executable}' -S '{STAND_IN}' {tool} \"$@\"; }}"
-            for tool in ("train", "generate")
-        ]
-        subprocess.run(["bash", "-ec", "\n".join([*tools, script])], check=True)
+def run_by_hand(script):
+    tools = [
+        f"fairseq-{tool}() {{ '{sys.executable}' -S '{STAND_IN}' {tool} \"$@\"; }}"
+        for tool in ("train", "generate")
+    ]
+    subprocess.run(["bash", "-ec", "\n".join([*tools, script])], check=True)
 
+
+def test_a_dry_run_can_be_run_by_hand_and_shows_t_once_it_is_known(lab):
     options = [*SMALL, "--max-update", 500]
     script = lab(*options, "--dry-run")
     assert not lab.out.exists()
@@ -276,6 +277,17 @@ def test_a_dry_run_can_be_run_by_hand_and_shows_t_once_it_is_known(lab):
     lab(*options)
     assert lab.calls() == []
     assert "not recorded: run by hand" in (lab.out / "report.md").read_text()
+
+
+def test_report_only_counts_the_steps_that_were_run_by_hand_and_starts_no_others(lab):
+    options = [*SMALL, "--max-update", 500]
+    run_by_hand(lab(*options, "--dry-run"))  # the baseline, since T is not yet known
+    assert "2 of 4 runs" in lab(*options, "--report-only")
+    assert lab.calls() == []
+    run_by_hand(lab(*options, "--dry-run"))
+    lab(*options, "--report-only")
+    assert lab.calls() == []
+    assert set(lab.report["sizes"][0]["seeds"]) == {"baseline/beam5", "edit-distance/beam5"}
 
 
 def test_several_ranks_go_through_torchrun(lab):

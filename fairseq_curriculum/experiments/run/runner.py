@@ -56,7 +56,7 @@ class Runner:
                 parts = self._study.plan(self._settled)
                 steps = [step for step in steps_of(parts) if step.stage in self._stages]
                 self._give_up_diverged(parts, steps)
-                if self._reconcile(steps):
+                if self._reconcile(steps) or self._take_over_for_report(parts):
                     continue
                 if review:
                     review(parts)
@@ -102,6 +102,18 @@ class Runner:
             else:
                 continue
             return True
+        return False
+
+    def _take_over_for_report(self, parts: list[Part]) -> bool:
+        """Collects a step that finished unseen, in a stage that this call does not run.
+
+        Returns whether the plan has changed.
+        """
+        for step in self._ready(steps_of(parts)) if "report" in self._stages else ():
+            if step.finished:
+                step.mend_record()
+                self._collect(step)
+                return True
         return False
 
     def _train_again(self, step: Decode) -> None:
