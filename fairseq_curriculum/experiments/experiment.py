@@ -68,7 +68,10 @@ def run_experiment(
 
                 print(write_report(study, parts, command))
             elif not runner.failed:
-                raise UserError(f"{out} holds no finished run with these settings to report on")
+                raise UserError(
+                    f"{out} holds no finished run with these settings to report on; "
+                    "--dry-run shows the steps that are left"
+                )
     # A learning rate that diverges has merely lost, so long as another one has won.
     lost = {t.folder for part in parts if part.lr for t in part.diverged}
     if failed := [step for folder, step in runner.failed.items() if folder not in lost]:

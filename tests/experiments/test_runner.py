@@ -290,6 +290,39 @@ def test_report_only_counts_the_steps_that_were_run_by_hand_and_starts_no_others
     assert set(lab.report["sizes"][0]["seeds"]) == {"baseline/beam5", "edit-distance/beam5"}
 
 
+def test_a_dry_runs_script_does_not_decode_a_run_that_was_cut_short(lab):
+    lines = lab(*SMALL, "--dry-run").splitlines()
+    run_by_hand("\n".join(line for line in lines if "fairseq-train" in line))
+    cut, whole = sorted(lab.out.glob("runs/baseline-*"))
+    log = cut / "train.log"
+    log.write_text("".join(log.read_text().splitlines(keepends=True)[:-1]))
+    run_by_hand("\n".join(line for line in lines if "fairseq-generate" in line))
+    assert [path.parents[1] for path in lab.out.rglob("generate-test.txt")] == [whole]
+
+
+@pytest.mark.parametrize("options", [[], ["--report-only"]])
+def test_a_failed_step_counts_once_it_has_succeeded_by_hand(lab, monkeypatch, options):
+    given = [*SMALL, "--competence-steps", 7]
+    with monkeypatch.context() as crowded:
+        crowded.setenv("STAND_IN_NO_MEMORY", "0.002")
+        assert "4 of the steps failed" in lab(*given, status=1)
+    run_by_hand(lab(*given, "--dry-run"))
+    assert {line[0] for line in lab(*given, "--dry-run").splitlines()} == {"#"}
+    assert "failed" not in lab(*given, *options)
+    assert lab.calls() == []
+    assert "out of memory" not in (lab.out / "report.json").read_text()
+
+
+def test_a_decoding_that_lacks_sentences_fails_and_then_runs_again(lab):
+    given = [*SMALL, "--competence-steps", 7]
+    run_by_hand(lab(*given, "--dry-run"))
+    results = next(lab.out.rglob("generate-test.txt"))
+    results.write_text(results.read_text().split("\n", 1)[1])
+    assert "1 of the steps failed" in lab(*given, "--report-only", status=1)
+    lab(*given, *DECODE)
+    assert (len(lab.calls("train")), len(lab.calls("generate"))) == (0, 1)
+
+
 def test_several_ranks_go_through_torchrun(lab):
     assert " torchrun --standalone --local-addr 127.0.0.1 --nproc-per-node 2 -m " in lab(
         *SMALL, "--ranks", 2, "--dry-run"

@@ -106,7 +106,15 @@ class Step:
     @property
     def finished(self) -> bool:
         """Done, or needing only to be collected."""
-        return self.done or (self.state in ("new", "started") and self.ran_to_its_end())
+        unjudged = self.state in ("new", "started") or self._rerun_by_hand
+        return self.done or (unjudged and self.ran_to_its_end())
+
+    @property
+    def _rerun_by_hand(self) -> bool:
+        """Whether its log has grown since it was recorded as failed."""
+        if self.state != "failed" or not self.log.is_file():
+            return False
+        return self.log.stat().st_mtime > (self.folder / RECORD_FILE).stat().st_mtime
 
     @property
     def seconds(self) -> float:

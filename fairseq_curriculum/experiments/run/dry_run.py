@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from fairseq_curriculum.experiments.run.annotating import Annotate
 from fairseq_curriculum.experiments.run.flag_check import check_flags
-from fairseq_curriculum.experiments.run.steps import Decode
+from fairseq_curriculum.experiments.run.steps import TRAINING_ENDED, Decode
 from fairseq_curriculum.experiments.run.study import Study, steps_of
 
 
@@ -30,5 +30,7 @@ def dry_run(study: Study, stages: Collection[str]) -> Iterator[str]:
             notes.append("some of what it wrote is gone, so move its folder away first")
         folder, log = shlex.quote(str(step.folder)), shlex.quote(str(step.log))
         command = f"mkdir -p {folder} && {step.command} >> {log} 2>&1"
+        if needed and not needed.finished:  # a run that is cut short leaves a checkpoint too
+            command = f"{shlex.join(['grep', '-q', TRAINING_ENDED, str(needed.log)])} && {command}"
         yield f"# {': '.join([step.name, *notes])}"
         yield "# " + command.replace("\n", "\n# ") if unknown or hindered else command

@@ -189,7 +189,7 @@ class Runner:
         except (UserError, OSError) as error:
             self._fail(step, str(error))
         else:
-            step.note(state="done")
+            step.note(state="done", error="", diverged=False)
             self._watcher.done(step, seconds)
 
     def _fail(self, step: Step, reason: str) -> None:

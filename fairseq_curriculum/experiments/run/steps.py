@@ -26,6 +26,7 @@ from fairseq_curriculum.storage.staging import write_text
 logger = logging.getLogger(__name__)
 
 STAGES = ("prepare", "train", "decode", "report")
+TRAINING_ENDED = "| done training in "
 _OUTPUT_FILE = "output.txt"
 _TASK = ("--task", "curriculum_translation")
 
@@ -108,7 +109,7 @@ class Train(Step):
         return any(path.stat().st_size for path in self.folder.glob(f"*/{_OUTPUT_FILE}"))
 
     def ran_to_its_end(self) -> bool:
-        ended = "| done training in " in log_tail(self.log)
+        ended = TRAINING_ENDED in log_tail(self.log)
         return ended and (self.checkpoint.is_file() or bool(read_curve(self.log).points))
 
     @property
@@ -153,7 +154,7 @@ class Train(Step):
         if self.state not in ("new", "started", "failed"):
             return False
         tail = log_tail(self.log, 20_000)
-        if "| done training in " in tail:
+        if TRAINING_ENDED in tail:
             return not read_curve(self.log).points and self._validated
         return "FloatingPointError: " in tail or self.record.get("diverged", False)
 
