@@ -1,0 +1,88 @@
+"""What release 0.1.0 stored at commit e5c034c opens whole, and its finished work is not redone."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from corpora.helpers import contents, lines
+from decoding.trained import ENGINES, command
+from fairseq_curriculum.commands import FairseqCommand
+from fairseq_curriculum.corpora import preparation
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.formats.binarised import BinarisedPairs
+from released.later_samples import ARCHIVE, COMMANDS
+from released.test_samples import assert_same_paraphrases
+
+each_model = pytest.mark.parametrize("name", ["model", "t5"])
+
+
+@pytest.fixture(autouse=True)
+def expected(tmp_path, monkeypatch):
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return json.loads(Path("expected.json").read_text())
+
+
+@pytest.fixture
+def nothing_runs(monkeypatch):
+    monkeypatch.setattr(FairseqCommand, "argv", property(lambda c: pytest.fail(f"ran {c}")))
+    monkeypatch.setattr(preparation, "run_preprocess", lambda *_: pytest.fail("prepared again"))
+
+
+def row(printed, system):
+    return next(line.split() for line in printed.splitlines() if line.startswith(f"{system}  "))
+
+
+def test_the_sentencepiece_folder_encodes_as_it_did():
+    folder, pairs = PreparedFolder.open("data"), BinarisedPairs.find(Path("data"))
+    targets = lines(folder.references("train")[0])
+    assert (folder.pipeline.tokenizer, len(targets)) == ("sentencepiece", 108)
+    for number, line in enumerate(targets):
+        tokens = " ".join(pairs.target_symbols[i] for i in pairs.target.tokens(number, number + 1))
+        assert f"{folder.pipeline.encode(line)} </s>" == tokens
+
+
+@each_model
+def test_a_model_folder_and_a_new_export_of_its_run_paraphrase_as_they_did(name, expected):
+    assert ModelFolder.open(name).verify() >= 5
+    (checkpoint,) = Path(f"{name}.work").glob("runs/*/checkpoint_best.pt")
+    (prepared,) = Path(f"{name}.work").glob("data/*/prepared")
+    assert command("export", checkpoint, prepared, "again")[0] == 0
+    answers = expected[name]["paraphrases"]
+    assert_same_paraphrases("again", "fairseq", answers["fairseq"])
+    for engine in answers.keys() & ENGINES:
+        assert_same_paraphrases(name, engine, answers[engine])
+
+
+@each_model
+@pytest.mark.usefixtures("nothing_runs")
+def test_a_finished_work_folder_is_neither_prepared_nor_trained_nor_exported_again(name, expected):
+    def kept():
+        work = contents(Path(f"{name}.work"))
+        return contents(Path(name)), {file: work[file] for file in work if file.endswith(".pt")}
+
+    before = kept()
+    status, printed = command(*COMMANDS[name])
+    assert (status, kept()) == (0, before)
+    assert row(printed, "copy") == row(expected[name]["printed"], "copy")
+    then, now = (float(row(text, "model")[1]) for text in (expected[name]["printed"], printed))
+    assert now == pytest.approx(then, abs=8)  # a near tie in one of a few sentences may flip
+
+
+@pytest.mark.usefixtures("nothing_runs")
+def test_a_finished_study_runs_nothing_again_and_reports_the_same():
+    def findings():
+        (size,) = json.loads(Path("study/report.json").read_text())["sizes"]
+        runs = {name: row["bleu"]["runs"] for name, row in size["tests"]["test"]["systems"].items()}
+        return runs, [size[key] for key in ("curves", "lr_trials", "competence_steps", "splits")]
+
+    (runs, facts), folders = findings(), sorted(Path("study").glob("[dr]*/*"))
+    for _ in range(2):  # the first call writes experiment.json anew
+        Path("study/report.json").unlink()
+        assert command(*COMMANDS["study"])[0] == 0
+        assert findings() == ({name: pytest.approx(row) for name, row in runs.items()}, facts)
+    assert sorted(Path("study").glob("[dr]*/*")) == folders
