@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-quick lint bench
 
 install: $(INSTALLED)
 
@@ -24,6 +24,9 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-quick: $(INSTALLED)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quick
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

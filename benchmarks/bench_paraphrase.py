@@ -18,8 +18,8 @@ import sacrebleu
 from benchmarks.harness import CLI, hardware, in_turn, run
 from fairseq_curriculum.commands import FairseqCommand
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.demo.corpus import synthetic_pairs
+from fairseq_curriculum.stages.export import ExportOptions, export
 
 
 def first_answer(model: Path, line: str, engine: str) -> float:
@@ -39,7 +39,12 @@ def compare(checkpoint: Path, prepared: Path, scratch: Path) -> dict[str, dict[s
     sources = data.source("test")
     references = [path.read_text(encoding="utf-8").splitlines() for path in data.references("test")]
     for name in ("float32", "int8"):
-        export(checkpoint, prepared, scratch / name, ctranslate2=True, int8=name == "int8")
+        export(
+            checkpoint,
+            prepared,
+            scratch / name,
+            ExportOptions(ctranslate2=True, int8=name == "int8"),
+        )
 
     # Quicker than its defaults: large batches, and a length limit that is no looser than ours.
     flags = "--cpu --beam 5 --max-len-a 2 --max-len-b 10 --batch-size 128"
@@ -89,7 +94,21 @@ def compare(checkpoint: Path, prepared: Path, scratch: Path) -> dict[str, dict[s
 def measure(scratch: Path) -> dict[str, dict[str, object]]:
     pairs, prepared = scratch / "pairs.tsv", scratch / "prepared"
     pairs.write_text("".join(f"{a}\t{b}\n" for a, b in synthetic_pairs(8000)), encoding="utf-8")
-    run([*CLI, "prepare", "pairs", pairs, prepared, "--valid-size", 50, "--test-size", 4000])
+    run(
+        [
+            *CLI,
+            "prepare",
+            "pairs",
+            pairs,
+            prepared,
+            "--tokenizer",
+            "moses",
+            "--valid-size",
+            50,
+            "--test-size",
+            4000,
+        ]
+    )
     flags = (
         "--task translation --arch transformer_small --share-all-embeddings --optimizer adam "
         "--lr 0.002 --batch-size 32 --max-update 300 --no-epoch-checkpoints --cpu"

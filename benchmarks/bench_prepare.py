@@ -50,7 +50,9 @@ def write_pairs(path: Path, count: int) -> Path:
 def ours(pairs: Path) -> Run:
     out = pairs.with_suffix(".prepared")
     sizes = ["--valid-size", HELD_OUT, "--test-size", HELD_OUT, "--bpe-size", TYPES]
-    result = run([*CLI, "prepare", "pairs", pairs, out, "--quoting", "none", *sizes])
+    result = run(
+        [*CLI, "prepare", "pairs", pairs, out, "--tokenizer", "moses", "--quoting", "none", *sizes]
+    )
     shutil.rmtree(out)
     return result
 

@@ -130,7 +130,7 @@ def verbatim(paraphraser: Paraphraser, data: PreparedFolder, split: str) -> None
 
 
 def faithful(paraphraser: Paraphraser, data: PreparedFolder, split: str) -> None:
-    from fairseq_curriculum.meaning.entailment import Entailment
+    from fairseq_curriculum.judges.entailment import Entailment
 
     lines, judge, rows = sources_of(data, split)[:500], Entailment(SECOND_JUDGE), []
     paraphraser(lines[0], faithful=True)  # so that no row counts the loading of its judge

@@ -7,8 +7,6 @@ and the models (see `plugin.py`) when fairseq is imported.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fairseq_curriculum import moved
-
 if TYPE_CHECKING:
     from fairseq_curriculum.autotrain import TrainedModel, train
     from fairseq_curriculum.decoding import Paraphraser
@@ -17,8 +15,6 @@ __all__ = ["Paraphraser", "TrainedModel", "__version__", "train"]
 __version__ = "0.1.0"
 
 _HOMES = {"Paraphraser": "decoding", "TrainedModel": "autotrain", "train": "autotrain"}
-
-moved.install()
 
 
 def __getattr__(name: str) -> object:

@@ -13,8 +13,41 @@ os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
 if shutil.which("nvidia-smi"):
     os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
 
+# These load numpy, which reads the variables above.
+import support
+from fairseq_curriculum.corpora import preparation
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    meaning = "skip the tests that are marked slow, start a process or need a trained model"
+    parser.addoption("--quick", action="store_true", help=meaning)
+
+
+def pytest_runtest_setup(item):
+    support.quick = item.config.getoption("--quick")
+    if item.get_closest_marker("slow"):
+        support.skip_if_quick()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_by_workers(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    support.shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forked_preprocess():
+    """`prepare` in this process runs the real fairseq-preprocess, without importing torch anew."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            preparation,
+            "run_preprocess",
+            lambda command, cwd: support.fairseq(command.tool, *command.words, cwd=cwd),
+        )
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from support import BIN, REPOSITORY
+from support import BIN, REPOSITORY, skip_if_quick
 
 
 def shell_blocks(page):
@@ -13,6 +13,7 @@ def shell_blocks(page):
 
 def run_script(script, replacements, folder):
     """Returns what it printed. Each text that is to be replaced must be in the script."""
+    skip_if_quick()
     for full, small in replacements.items():
         assert full in script
         script = script.replace(full, small)

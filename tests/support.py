@@ -4,13 +4,18 @@ import gc
 import logging
 import multiprocessing
 import os
+import pickle
 import runpy
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
+
+from fairseq_curriculum.stages import export as exporting
 
 BIN = Path(sys.executable).parent
 REPOSITORY = Path(__file__).parents[1]
@@ -18,6 +23,30 @@ REPOSITORY = Path(__file__).parents[1]
 _forkserver = multiprocessing.get_context("forkserver")
 _MODELS = [f"transformers.models.{kind}.modeling_{kind}" for kind in ("auto", "t5", "bart")]
 _forkserver.set_forkserver_preload(["fairseq", "torch._dynamo", *_MODELS])
+
+
+quick, shared = False, Path()  # conftest.py sets these
+
+
+def skip_if_quick():
+    if quick:
+        pytest.skip("left out by --quick")
+
+
+def built_once(name, build):
+    """What `build(folder)` returned, for all workers together. Copy the folder to change it."""
+    skip_if_quick()
+    folder, result = shared / name, shared / f"{name}.pickle"
+    with FileLock(shared / f"{name}.lock"):
+        if not result.is_file():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            result.write_bytes(pickle.dumps(build(folder)))
+    return pickle.loads(result.read_bytes())
+
+
+def export(checkpoint, prepared, out, **options):
+    return exporting.export(checkpoint, prepared, out, exporting.ExportOptions.of(options))
 
 
 def _run_module(module, arguments, cwd, environment, streams):
@@ -46,6 +75,7 @@ def _checked(result, check):
 
 def fairseq(tool, *arguments, cwd=".", env=None, stdin="", check=True):
     """Runs `fairseq-TOOL` in a new process, forked from one that has imported fairseq."""
+    skip_if_quick()
     arguments = _with_user_dir(arguments)
     with tempfile.TemporaryDirectory() as streams:
         files = [Path(streams, name) for name in "012"]
@@ -64,6 +94,7 @@ def fairseq(tool, *arguments, cwd=".", env=None, stdin="", check=True):
 
 def run(program, *arguments, cwd=None, env=None, stdin="", check=True):
     """Runs a program of this environment, such as `python`, in a fresh process."""
+    skip_if_quick()
     result = subprocess.run(
         [BIN / program, *map(str, arguments)],
         cwd=cwd,

@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.experiments.recipe.flags import Flags
 from fairseq_curriculum.formats.binarised import BinarisedPairs
 
 _FULL_SIZE = 20_000

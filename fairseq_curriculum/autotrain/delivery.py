@@ -8,10 +8,10 @@ from itertools import count
 from pathlib import Path
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.decoding.folder import SETTINGS_FILE, WEIGHTS_FILE, ModelFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.run.steps import Train
+from fairseq_curriculum.stages.export import ExportOptions, export
 from fairseq_curriculum.storage.staging import staged
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 
@@ -50,7 +50,7 @@ def deliver(
 def _export(checkpoint: Path, data: Path, model_dir: Path, mode: str, int8: bool) -> ModelFolder:
     words = [*map(str, (checkpoint, data, model_dir)), "--mode", mode, *["--int8"] * int8]
     logger.info(f"\n$ fairseq-curriculum export {shlex.join(words)}")
-    return export(checkpoint, data, model_dir, mode=mode, int8=int8)
+    return export(checkpoint, data, model_dir, ExportOptions(mode=mode, int8=int8))
 
 
 def _stamp(run: Train, folder: ModelFolder) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairseq_curriculum.autotrain.assessment import MODEL, Sample
 from fairseq_curriculum.autotrain.delivery import REPLACED
-from fairseq_curriculum.autotrain.mode import MODE_MEANINGS
+from fairseq_curriculum.decoding.export.mode import MODE_MEANINGS
 from fairseq_curriculum.evaluation import Report
 from fairseq_curriculum.evaluation.markup import paragraph, table
 from fairseq_curriculum.evaluation.metrics import BY_NAME

@@ -7,9 +7,9 @@ from pathlib import Path
 from fairseq_curriculum.autotrain.budget import Size, budget
 from fairseq_curriculum.autotrain.request import Request
 from fairseq_curriculum.autotrain.start import Start
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.recipe.flags import Flags
 from fairseq_curriculum.experiments.recipe.loading import Recipe, load_recipe
 from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED
 

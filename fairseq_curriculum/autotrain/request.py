@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.corpora.manifest import MANIFEST_FILE
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.export.exporting import check_destination
 from fairseq_curriculum.decoding.folder import MODES
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.recipe.flags import Flags
+from fairseq_curriculum.stages.export import check_destination
 
 # Flags of fairseq-train that `train` must know of before it prepares the pairs, or sets itself.
 _IN_PLACE_OF = {

@@ -11,16 +11,16 @@ from fairseq_curriculum.autotrain import planning
 from fairseq_curriculum.autotrain.assessment import assess, style_to_name
 from fairseq_curriculum.autotrain.delivery import deliver, delivered
 from fairseq_curriculum.autotrain.display import Display
-from fairseq_curriculum.autotrain.mode import Choice, choose_mode
 from fairseq_curriculum.autotrain.outcome import TrainedModel
 from fairseq_curriculum.autotrain.request import Request, default_work_dir
 from fairseq_curriculum.autotrain.start import find_start
 from fairseq_curriculum.autotrain.survey import prepare_flags
+from fairseq_curriculum.commands import parse_flags
 from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.decoding.export.mode import Choice, choose_mode
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.experiment import note_recipe, study_folder
-from fairseq_curriculum.experiments.recipe.flags import parse_flags
 from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.causes import cause, refused_key
 from fairseq_curriculum.experiments.run.machine import Machine

@@ -6,11 +6,11 @@ from typing import Any
 
 from fairseq_curriculum.autotrain import budget
 from fairseq_curriculum.autotrain.request import Request
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.corpora.preparation import positions
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelFolder
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.recipe.flags import Flags
 from fairseq_curriculum.experiments.run.data import require_prepared_for
 from fairseq_curriculum.formats.dictionary import read_symbols
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline

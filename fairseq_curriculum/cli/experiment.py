@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from fairseq_curriculum.commands import parse_flags
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.experiment import run_experiment
-from fairseq_curriculum.experiments.recipe.flags import parse_flags
 from fairseq_curriculum.experiments.recipe.loading import SHIPPED, load_recipe
 from fairseq_curriculum.experiments.run.dry_run import dry_run
 from fairseq_curriculum.experiments.run.steps import STAGES

@@ -1,12 +1,12 @@
 """Writes a self-contained model folder for `paraphrase`, from a checkpoint and its data."""
 
 import shlex
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_curriculum.autotrain.mode import MODE_MEANINGS
-from fairseq_curriculum.decoding.export.exporting import export
+from fairseq_curriculum.decoding.export.mode import MODE_MEANINGS
 from fairseq_curriculum.decoding.folder import MODES
+from fairseq_curriculum.stages.export import ExportOptions, export
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,23 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("checkpoint", type=Path, metavar="CHECKPOINT", help="such as checkpoint_best.pt")
     add("prepared", type=Path, metavar="PREPARED", help="the prepared folder it was trained on")
     add("out", type=Path, metavar="MODEL_DIR", help="a new folder, or a model folder to replace")
-    add(
-        "--mode",
-        choices=MODES,
-        help="the folder's default: paraphrase refuses copies and ranks flagged candidates last; "
-        "rewrite does neither (default: rewrite for GYAFC, else paraphrase)",
-    )
-    add(
-        "--ctranslate2",
-        action=BooleanOptionalAction,
-        help="add a faster CTranslate2 model (default: for transformers, if it is installed)",
-    )
-    add("--int8", action="store_true", help="give the CTranslate2 model 8-bit weights")
+    ExportOptions.add_flags(parser)
 
 
 def run(args: Namespace) -> None:
-    options = {name: getattr(args, name) for name in ("mode", "ctranslate2", "int8")}
-    folder = export(args.checkpoint, args.prepared, args.out, **options)
+    folder = export(args.checkpoint, args.prepared, args.out, ExportOptions.among(args))
     settings, styles = folder.settings, folder.pipeline.styles
     engine = f"CTranslate2 in {settings['ctranslate2']}" if settings["ctranslate2"] else "fairseq"
     print(

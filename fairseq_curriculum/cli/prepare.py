@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_curriculum.corpora.options import add_options, read_corpus, text_settings
-from fairseq_curriculum.corpora.preparation import prepare
+from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.corpora.summary import summary
+from fairseq_curriculum.stages.prepare import prepare
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,9 +16,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         sub = corpora.add_parser(name, help=described, description=described, allow_abbrev=False)
         sub.add_argument("input", type=Path, metavar="INPUT")
         sub.add_argument("out", type=Path, metavar="OUT", help="a new, empty or prepared folder")
-        add_options(sub, kind)
+        PrepareOptions.add_flags(sub, only=kind.options)
 
 
 def run(args: Namespace) -> None:
-    settings = text_settings(args)
-    print(summary(prepare(lambda: read_corpus(args), args.out, settings, workers=args.workers)))
+    print(summary(prepare(args.corpus, args.input, args.out, PrepareOptions.among(args))))

@@ -11,7 +11,7 @@ from typing import Any
 
 from fairseq_curriculum.corpora.examples import Corpus, Example
 from fairseq_curriculum.corpora.manifest import Unwritable
-from fairseq_curriculum.corpora.settings import TextSettings, dictionaries_of
+from fairseq_curriculum.corpora.text_options import TextOptions, dictionaries_of
 from fairseq_curriculum.corpora.tokenising import tokenise_all
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import commonest, dictionary_text, read_symbols
@@ -19,7 +19,7 @@ from fairseq_curriculum.storage.lines import read_lines
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.pretrained.base_model import describe
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
-from fairseq_curriculum.text.scripts import mostly_unspaced, unspaced_tokeniser
+from fairseq_curriculum.text.scripts import unspaced_tokeniser
 from fairseq_curriculum.text.stored import PIPELINES, load_pipeline
 from fairseq_curriculum.text.symbols import RESERVED, UNK, style_tag
 
@@ -36,7 +36,7 @@ def default_bpe_size(running_words: int) -> int:
 class EncodedCorpus:
     """`splits` are the examples that remain, whole; `lines` gives what is binarised."""
 
-    def __init__(self, corpus: Corpus, settings: TextSettings, *, workers: int = 1) -> None:
+    def __init__(self, corpus: Corpus, settings: TextOptions, *, workers: int = 1) -> None:
         self._settings = settings
         self._limits = {"src": settings.max_source_words, "tgt": settings.max_target_words}
         self._cut = self._limits if settings.overlong == "cut" else dict.fromkeys(self._limits)
@@ -96,11 +96,6 @@ class EncodedCorpus:
 
     def _starting_pipeline(self) -> TextPipeline:
         settings, train = self._settings, self.splits["train"]
-        if not unspaced_tokeniser(settings.language) and mostly_unspaced(e.source for e in train):
-            logger.warning(
-                "warning: the sources are written without spaces; name their --language, such as "
-                "zh or ja, which picks a pipeline and a way of scoring that suit them"
-            )
         if settings.like:
             return replace(load_pipeline(settings.like), max_source_words=self._cut["src"])
         styles = {example.style for example in train}

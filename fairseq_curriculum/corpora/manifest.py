@@ -1,6 +1,8 @@
 """manifest.json, which describes a prepared folder and shows that it is finished."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
 
 from fairseq_curriculum.storage.versioned import Format
 
@@ -21,7 +23,7 @@ class Settings(TypedDict):
     """A corpus's reader adds its own, such as those of the split."""
 
     text: dict[str, Any]
-    """The fields of `TextSettings`."""
+    """The fields of `TextOptions`."""
 
 
 class Unwritable(TypedDict):
@@ -42,7 +44,7 @@ class Manifest(TypedDict):
     files: list[str]
     first_pair: NotRequired[list[str]]
     oddities: NotRequired[dict[str, int]]
-    """Among the training pairs, before any were dropped."""
+    """How many training pairs each filter of `--drop` matches, before any were dropped."""
     unwritable: NotRequired[Unwritable]
 
 

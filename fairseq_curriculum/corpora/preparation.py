@@ -4,7 +4,6 @@ import logging
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import cast
 
@@ -14,6 +13,7 @@ from fairseq_curriculum.commands import FairseqCommand
 from fairseq_curriculum.cores import thread_limit, usable_cores
 from fairseq_curriculum.corpora.encoding import EncodedCorpus
 from fairseq_curriculum.corpora.examples import Corpus, Example
+from fairseq_curriculum.corpora.filters import filter_pairs
 from fairseq_curriculum.corpora.manifest import (
     MANIFEST,
     MANIFEST_FILE,
@@ -21,10 +21,10 @@ from fairseq_curriculum.corpora.manifest import (
     Settings,
     SplitCounts,
 )
-from fairseq_curriculum.corpora.oddities import without_oddities
+from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.corpora.settings import TextSettings
 from fairseq_curriculum.corpora.splits import overlaps
+from fairseq_curriculum.corpora.text_options import TextOptions
 from fairseq_curriculum.curriculum.sidecars import read_sidecar
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
@@ -35,8 +35,6 @@ from fairseq_curriculum.text.stored import save_pipeline
 from fairseq_curriculum.text.symbols import RESERVED
 
 logger = logging.getLogger(__name__)
-
-Preprocess = Callable[[FairseqCommand, Path], object]
 
 _FAIRSEQ_MAX_POSITIONS = 1024
 # fairseq starts its workers anew for each file, which pays only for large ones.
@@ -62,35 +60,25 @@ def run_preprocess(command: FairseqCommand, cwd: Path) -> None:
         )
 
 
-def prepare(
-    read: Callable[[], Corpus],
-    out: Path,
-    settings: TextSettings,
-    *,
-    workers: int | None = None,
-    preprocess: Preprocess = run_preprocess,
-) -> PreparedFolder:
-    """`read` is called once `out` is known to be free, so that a refusal comes at once."""
-    workers = workers or thread_limit() or usable_cores()
-    with DESTINATION.replacing(out) as folder:
-        manifest = _write_sentences(read(), folder, settings, workers)
-        workers = min(workers, 1 + manifest["splits"]["train"]["sources"] // _PAIRS_A_WORKER)
-        _binarise(folder, list(manifest["splits"]), workers, preprocess)
-        files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
-        MANIFEST.write(folder / MANIFEST_FILE, manifest | {"files": files})
-        for path in out.glob(_SIDECARS):  # a user's own scores may exist nowhere else
-            if not (copy := folder / "bin" / path.name).exists():
-                shutil.copy2(path, copy)
-    _warn_of_stale_sidecars(out, files)
-    return PreparedFolder.open(out)
+def write_folder(corpus: Corpus, folder: Path, options: PrepareOptions, *, earlier: Path) -> None:
+    """Sidecars in the folder `earlier` are carried over, as a user's may exist nowhere else."""
+    workers = options.workers or thread_limit() or usable_cores()
+    manifest = _write_sentences(corpus, folder, options, workers)
+    workers = min(workers, 1 + manifest["splits"]["train"]["sources"] // _PAIRS_A_WORKER)
+    _binarise(folder, list(manifest["splits"]), workers)
+    files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+    MANIFEST.write(folder / MANIFEST_FILE, manifest | {"files": files})
+    for path in earlier.glob(_SIDECARS):
+        if not (copy := folder / "bin" / path.name).exists():
+            shutil.copy2(path, copy)
 
 
-def _warn_of_stale_sidecars(out: Path, written: Sequence[str]) -> None:
+def warn_of_stale_sidecars(folder: PreparedFolder) -> None:
     """Those that the user added outlive a rerun, but hold only if the pairs are the same."""
-    added = [p for p in out.glob("bin/train.*.difficulty.*.npy") if f"bin/{p.name}" not in written]
-    for path in sorted(added):
+    for path in sorted(folder.bin.glob("train.*.difficulty.*.npy")):
         try:
-            read_sidecar(BinarisedPairs.find(out / "bin"), path.stem.rpartition(".")[2])
+            if f"bin/{path.name}" not in folder.manifest["files"]:
+                read_sidecar(BinarisedPairs.find(folder.bin), path.stem.rpartition(".")[2])
         except UserError as error:
             logger.warning(f"warning: {error}")
 
@@ -101,13 +89,11 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
         stream.writelines(f"{line}\n" for line in lines)
 
 
-def _write_sentences(
-    corpus: Corpus, folder: Path, settings: TextSettings, workers: int
-) -> Manifest:
+def _write_sentences(corpus: Corpus, folder: Path, settings: TextOptions, workers: int) -> Manifest:
     """Writes text/, tokens/ and the pipeline; returns the manifest."""
     first = corpus.first or corpus.splits["train"][0]
-    corpus.splits["train"], odd = without_oddities(
-        corpus.splits["train"], settings.drop, corpus.drops
+    corpus.splits["train"], counts = filter_pairs(
+        corpus.splits["train"], settings.filters, corpus.drops
     )
     encoded = EncodedCorpus(corpus, settings, workers=workers)
     for reason in corpus.drops.describe():
@@ -132,9 +118,10 @@ def _write_sentences(
         }
     for side, text in encoded.dictionaries.items():
         (folder / "tokens" / f"dict.{side}").write_text(text, encoding="utf-8")
+    chosen = {name: getattr(settings, name) for name in TextOptions.keywords()}
     manifest: Manifest = {
         "corpus": corpus.name,
-        "settings": cast(Settings, corpus.settings | {"text": asdict(settings)}),
+        "settings": cast(Settings, corpus.settings | {"text": chosen | {"drop": settings.filters}}),
         "styles": list(encoded.pipeline.styles),
         "types": {
             side: text.count("\n") + len(RESERVED) for side, text in encoded.dictionaries.items()
@@ -143,7 +130,7 @@ def _write_sentences(
         "dropped": corpus.drops.counts(),
         "files": [],
         "first_pair": [first.source, first.references[0]],
-        "oddities": odd,
+        "oddities": counts,
     }
     if unwritable := encoded.unwritable():
         manifest["unwritable"] = unwritable
@@ -191,7 +178,7 @@ def _warn_of_long(lines: Iterable[str], name: str, limit: int) -> Iterable[str]:
         )
 
 
-def _binarise(folder: Path, splits: Sequence[str], workers: int, preprocess: Preprocess) -> None:
+def _binarise(folder: Path, splits: Sequence[str], workers: int) -> None:
     """One call for all splits, as fairseq takes seconds to start. It numbers its test sets."""
     others = [split for split in splits if split != "train"]
     arguments = [
@@ -204,7 +191,7 @@ def _binarise(folder: Path, splits: Sequence[str], workers: int, preprocess: Pre
     data.mkdir()
     command = FairseqCommand("preprocess", arguments)
     logger.info(f"binarising and computing difficulties, in a scratch folder:\n$ {command}")
-    preprocess(command, folder)
+    run_preprocess(command, folder)
     for index, split in enumerate(others):
         for path in list(data.glob(f"test{index or ''}.*")):
             path.rename(data / f"{split}.{path.name.partition('.')[2]}")

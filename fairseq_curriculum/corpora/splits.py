@@ -1,6 +1,7 @@
 """Seeded splits that keep connected sentences together, and the overlap that remains."""
 
 import random
+import re
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,18 @@ class SplitPlan:
     valid: int | None = None
     test: int | None = None
     seed: int = 1
+
+
+def any_size(text: object) -> int:
+    if not (number := re.fullmatch(r"(\d+(?:[,_]\d{3})*)(k?)", str(text).strip().lower())):
+        raise ValueError("give a count such as 4000 or 50k")
+    return int(number[1].replace(",", "")) * (1000 if number[2] else 1)
+
+
+def positive_size(text: object) -> int:
+    if not any_size(text):
+        raise ValueError("give at least 1")
+    return any_size(text)
 
 
 def default_size(total: int) -> int:

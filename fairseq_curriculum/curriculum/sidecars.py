@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import TypedDict
 
 from fairseq_curriculum.curriculum.difficulty import METRICS, Difficulties
 from fairseq_curriculum.errors import UserError

@@ -24,7 +24,7 @@ def load_judge(name: str | None, language: str, device: str, threads: int | None
     require_extra("transformers", "--faithful")
     from fairseq_curriculum.decoding.engines.torch_setup import one_thread_if_forked, set_up
     from fairseq_curriculum.evaluation.metrics import MODELS
-    from fairseq_curriculum.meaning.entailment import Entailment
+    from fairseq_curriculum.judges.entailment import Entailment
 
     if name is None and not language.startswith("en"):
         logger.warning(

@@ -3,7 +3,9 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NotRequired, Self, TypedDict
+from typing import Any, NotRequired, Self
+
+from typing_extensions import TypedDict
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols

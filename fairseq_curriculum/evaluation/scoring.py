@@ -10,8 +10,8 @@ from typing import Literal
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation.inputs.artefacts import artefacts
 from fairseq_curriculum.evaluation.inputs.held_out import Split
-from fairseq_curriculum.evaluation.inputs.leftovers import leftovers
 from fairseq_curriculum.evaluation.inputs.outputs import Output, OutputReader, Runs
 from fairseq_curriculum.evaluation.inputs.sentences import FilePath, Lines, Text
 from fairseq_curriculum.evaluation.metrics import BY_NAME, check_settings, choose, with_implied
@@ -89,7 +89,7 @@ def score(
     bounds = pairwise(accumulate(map(len, runs.values()), initial=0))
     rows = {name: slice(*span) for name, span in zip(runs, bounds, strict=True)}
     given = [text for part in splits for text in [part.source, *part.references]]
-    warnings = _logged([warning for text in given for warning in leftovers(text)] + reader.warnings)
+    warnings = _logged([warning for text in given for warning in artefacts(text)] + reader.warnings)
     if not tokenize and mostly_unspaced(group[0] for group in groups):
         warnings += _logged([_UNSPACED])
 

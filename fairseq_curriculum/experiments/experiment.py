@@ -5,7 +5,9 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
+
+from typing_extensions import TypedDict
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics import check_settings, with_implied

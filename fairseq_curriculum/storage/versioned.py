@@ -1,11 +1,11 @@
 """JSON files that state their format and its version."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from types import UnionType
-from typing import Any, Generic, TypeVar, cast, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Any, Generic, TypeVar, cast
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.staging import write_text
@@ -31,9 +31,9 @@ class Format(Generic[Content]):
     remedy: str
 
     def write(self, path: Path, content: Content) -> None:
-        stored = ({"format": self.name} if self.name else {}) | {"version": self.version}
-        rest = {key: value for key, value in content.items() if key not in stored}
-        write_text(path, json.dumps(stored | rest, indent=1) + "\n")
+        head = ({"format": self.name} if self.name else {}) | {"version": self.version}
+        stored = head | {key: value for key, value in content.items() if key not in head}
+        write_text(path, json.dumps(stored | {"digest": _digest(stored)}, indent=1) + "\n")
 
     def read(self, path: Path) -> Content:
         if not path.is_file():
@@ -43,13 +43,16 @@ class Format(Generic[Content]):
             stored = json.loads(path.read_bytes())
             if not isinstance(stored, dict) or stored.get("format") != self.name:
                 raise ValueError("it is of another format")
-            _check(stored.get("version"), int, "version")
+            if not isinstance(stored.get("version"), int):
+                raise ValueError("it states no version")
             if stored["version"] > self.version:
                 raise UserError(
                     f"{path} has format version {stored['version']}, and this release reads up to "
                     f"{self.version}; upgrade fairseq-curriculum"
                 )
-            _check(stored, self.content, "")
+            # pydantic takes a fifth of a first answer's time to load. What we wrote needs no check.
+            if stored.pop("digest", None) != _digest(stored):
+                self._check(stored)
         except (ValueError, RecursionError) as error:
             raise self.damaged(path, error) from error
         return cast(Content, stored)
@@ -57,22 +60,15 @@ class Format(Generic[Content]):
     def damaged(self, path: Path, cause: object) -> DamagedError:
         return DamagedError(f"{path} is damaged ({cause}); {self.remedy}")
 
+    def _check(self, stored: dict[str, Any]) -> None:
+        from pydantic import TypeAdapter, ValidationError
 
-def _check(value: Any, kind: Any, place: str) -> None:
-    origin, within = get_origin(kind), get_args(kind)
-    if kind is Any or (origin is UnionType and value is None):
-        return
-    if origin is UnionType:  # X | None
-        return _check(value, within[0], place)
-    plain: Any = dict if is_typeddict(kind) else (int, float) if kind is float else origin or kind
-    if not isinstance(value, plain):
-        raise ValueError(f"{place} is of the wrong type")
-    if is_typeddict(kind):
-        for key, hint in get_type_hints(kind).items():
-            if key in value:
-                _check(value[key], hint, f"{place}.{key}".lstrip("."))
-            elif key in kind.__required_keys__:
-                raise ValueError(f"{place or 'it'} lacks {key}")
-    elif within:
-        for item in value.values() if origin is dict else value:
-            _check(item, within[-1], place)
+        try:
+            TypeAdapter(self.content).validate_python(stored, strict=True)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+
+
+def _digest(stored: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(stored).encode()).hexdigest()[:16]

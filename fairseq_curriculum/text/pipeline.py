@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
 from fairseq_curriculum.text.cleaning import clean
@@ -47,18 +46,6 @@ class TextPipeline(ABC):
     styles: Sequence[str] = ()
     untagged: bool = False
     """Whether, beside those with `styles`, some training sources had no tag."""
-
-    @staticmethod
-    def load(folder: Path | str) -> "TextPipeline":
-        """The pipeline, of whatever kind, of a prepared folder or a model folder."""
-        from fairseq_curriculum.text.stored import load_pipeline  # which knows every kind
-
-        return load_pipeline(folder)
-
-    def save(self, folder: Path | str) -> None:
-        from fairseq_curriculum.text.stored import save_pipeline
-
-        save_pipeline(self, folder)
 
     @classmethod
     @abstractmethod

@@ -13,6 +13,14 @@ UNSPACED = re.compile(
 _TOKENISERS = {"zh": "zh", "yue": "zh"} | dict.fromkeys(
     ["ja", "th", "lo", "bo", "my", "km"], "char"
 )
+_SCRIPTS = {
+    "ja": "\u3041-\u30ff",
+    "th": "\u0e01-\u0e7f",
+    "lo": "\u0e80-\u0eff",
+    "bo": "\u0f00-\u0fff",
+    "my": "\u1000-\u109f",
+    "km": "\u1780-\u17ff",
+}
 _SENTENCE_END = re.compile(r"[.?!…。？！؟।][\"'”’»」)]*\s*$")
 
 
@@ -29,3 +37,12 @@ def mostly_unspaced(sentences: Iterable[str]) -> bool:
     """Judged by the first thousand."""
     text = "".join(islice(sentences, 1000))
     return not text.isascii() and 2 * len(UNSPACED.findall(text)) > sum(map(str.isalpha, text))
+
+
+def unspaced_language(sentences: Iterable[str]) -> str | None:
+    """By the script of the first thousand; None for text with spaces."""
+    if not mostly_unspaced([text := "".join(islice(sentences, 1000))]):
+        return None
+    counts = {code: len(re.findall(f"[{letters}]", text)) for code, letters in _SCRIPTS.items()}
+    commonest = max(counts, key=counts.__getitem__)
+    return commonest if counts[commonest] > len(text) / 20 else "zh"

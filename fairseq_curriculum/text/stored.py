@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.staging import write_text

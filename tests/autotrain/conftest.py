@@ -4,7 +4,6 @@ from types import SimpleNamespace
 import pytest
 
 from fairseq_curriculum.cli.main import main
-from fairseq_curriculum.corpora.preparation import prepare
 from fairseq_curriculum.experiments.run import processes
 from support import fairseq
 
@@ -26,11 +25,7 @@ def trainings(tmp_path, monkeypatch, caplog):
             status = result.returncode
         return SimpleNamespace(returncode=status, poll=lambda: status)
 
-    def preprocess(command, cwd):
-        fairseq(command.tool, *command.words, cwd=cwd)
-
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(processes, "start", start)
-    monkeypatch.setitem(prepare.__kwdefaults__, "preprocess", preprocess)
     caplog.set_level(logging.INFO, "fairseq_curriculum")
     return started

@@ -10,12 +10,12 @@ import fairseq_curriculum
 from corpora.helpers import NO_HOLD_OUT, contents, prepare_text
 from fairseq_curriculum.autotrain import TrainedModel, display
 from fairseq_curriculum.autotrain.budget import FROM_SCRATCH, PRETRAINED, Size, budget
-from fairseq_curriculum.autotrain.mode import choose_mode
 from fairseq_curriculum.autotrain.request import Request, default_work_dir
 from fairseq_curriculum.autotrain.start import pretrained_rate
 from fairseq_curriculum.autotrain.survey import prepare_flags
 from fairseq_curriculum.cli import train as train_command
 from fairseq_curriculum.cli.main import main
+from fairseq_curriculum.decoding.export.mode import choose_mode
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
 from support import run
@@ -159,7 +159,7 @@ def test_options_for_reading_reach_prepare_as_they_were_typed(tmp_path, monkeypa
         ("pairs.tsv model --max-update 0", "--max-update is 0"),
         ("pairs.tsv model --seed x", "--seed is x"),
         ("pairs.tsv model --train-flags=--save-dir=x", "give train --work-dir"),
-        ("pairs.tsv model --valid-size many", "'many' is not a count"),
+        ("pairs.tsv model --valid-size many", "--valid-size is 'many'; give a count"),
         ("pairs.tsv model --test-size 50", "too few"),
         ("pairs.tsv model --source-column rough", "rough"),
         ("pairs.tsv model --valid absent.tsv", "absent.tsv"),
@@ -181,7 +181,7 @@ def test_a_mistake_is_refused_before_anything_is_written(
 
 def test_python_refuses_an_unknown_option_and_reading_options_for_a_prepared_folder(tmp_path):
     path = write(tmp_path / "pairs.tsv", numbered(20))
-    with pytest.raises(UserError, match="--source-colum"):
+    with pytest.raises(UserError, match="did you mean source_column"):
         fairseq_curriculum.train(path, tmp_path / "model", source_colum="a")
     prepared = prepare_text("pairs", path, tmp_path / "data", "--tokenizer", "space").path
     with pytest.raises(UserError, match="already prepared; leave out --test-size"):

@@ -10,11 +10,10 @@ from safetensors.torch import load_file
 
 from corpora.helpers import lines, save, table
 from decoding.trained import PAIRS, prepare, prepare_pairs, transformer
-from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
 from fairseq_curriculum.text.stored import load_pipeline
-from support import fairseq
+from support import export, fairseq
 
 MODEL = f"--arch transformer_small {transformer(16)}"
 TRAINING = "--optimizer adam --batch-size 8 --max-update 1 --num-workers 0 --cpu"

@@ -4,9 +4,13 @@ import argparse
 import csv
 import io
 import shutil
+from unittest import mock
 
 from fairseq_curriculum.cli import prepare as command
-from fairseq_curriculum.corpora.preparation import prepare
+from fairseq_curriculum.corpora import preparation
+from fairseq_curriculum.corpora.options import PrepareOptions
+from fairseq_curriculum.corpora.readers.catalogue import CORPORA
+from fairseq_curriculum.stages.prepare import prepare
 
 NO_HOLD_OUT = ("--valid-size", 0, "--test-size", 0)
 
@@ -18,7 +22,7 @@ def parse(corpus, path, out, *options):
 
 
 def read(corpus, path, *options):
-    return command.read_corpus(parse(corpus, path, "unused", *options))
+    return CORPORA[corpus].read(path, PrepareOptions.among(parse(corpus, path, "unused", *options)))
 
 
 def pairs_of(examples):
@@ -33,13 +37,8 @@ def keep_tokens(command, folder):
 
 def prepare_text(corpus, path, out, *options, preprocess=keep_tokens):
     args = parse(corpus, path, out, *options)
-    return prepare(
-        lambda: command.read_corpus(args),
-        args.out,
-        command.text_settings(args),
-        workers=args.workers or 1,
-        preprocess=preprocess,
-    )
+    with mock.patch.object(preparation, "run_preprocess", preprocess):
+        return prepare(corpus, args.input, args.out, PrepareOptions.among(args))
 
 
 def lines(path):

@@ -34,7 +34,7 @@ def dictionary(folder, side="src"):
 def test_the_saved_pipeline_gives_what_was_binarised(pairs, tmp_path):
     folder = prepare_text("pairs", pairs, tmp_path / "out", "--lowercase")
     assert {name: len(lines(folder.source(name))) for name in folder.splits} == {
-        "train": 54, "valid": 3, "test": 3,
+        "train": 48, "valid": 6, "test": 6,
     }  # fmt: skip
     for split in folder.splits:
         for side, path in (("src", folder.source(split)), ("tgt", folder.references(split)[0])):
@@ -118,7 +118,12 @@ def test_a_stray_tag_is_a_warning_in_any_split_and_many_unknown_tags_an_error(tm
 
 @pytest.mark.parametrize(
     "options",
-    [["--language", "xx"], ["--words", "--bpe-size", 9], ["--min-count", 2], ["--overlong", "cut"]],
+    [
+        ["--language", "xx", "--words"],
+        ["--words", "--bpe-size", 9],
+        ["--min-count", 2],
+        ["--overlong", "cut"],
+    ],
 )
 def test_options_that_cannot_apply_are_refused(prepare_small, options):
     with pytest.raises(UserError, match=options[0]):
@@ -140,7 +145,7 @@ def test_an_interrupted_run_leaves_what_was_there(pairs, tmp_path):
     assert contents(out) == before
 
 
-@pytest.mark.parametrize("moved", [None, (), ("text",), ("text", "bin", "bpe.codes")])
+@pytest.mark.parametrize("moved", [None, (), ("text",), ("text", "bin", "sentencepiece.model")])
 def test_a_rerun_after_a_kill_gives_the_same_bytes(pairs, tmp_path, moved):
     expected = contents(prepare_text("pairs", pairs, tmp_path / "whole").path)
     out = tmp_path / "out"

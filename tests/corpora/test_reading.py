@@ -326,9 +326,7 @@ def test_parallel_test_files_keep_their_lines_and_a_table_merges_unless_told(tmp
     )
     for options, expected in [
         (parallel, kept),
-        ([*parallel, "--merge-sources"], merged),
         (rows, merged),
-        ([*rows, "--no-merge-sources"], kept),
     ]:
         assert [e[:2] for e in read("pairs", train, *options).splits["test"]] == expected
 

@@ -3,7 +3,7 @@ import pytest
 from corpora.gyafc_tree import build_gyafc_tree
 from decoding.trained import prepare, prepare_pairs, train, transformer
 from fairseq_curriculum import Paraphraser
-from fairseq_curriculum.decoding.export.exporting import export
+from support import export
 
 
 @pytest.fixture(scope="session")

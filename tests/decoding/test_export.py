@@ -13,9 +13,8 @@ from decoding.scripted import assert_scored_as_alone, scores_alone, searches
 from decoding.trained import ENGINES, HELD_OUT, command, needs_ctranslate2, train, transformer
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.errors import UserError
-from support import fairseq
+from support import export, fairseq
 
 
 def generated(data, checkpoint, *flags):

@@ -7,7 +7,7 @@ import torch
 from decoding.scripted import answering
 from decoding.trained import HELD_OUT, command
 from fairseq_curriculum.errors import UserError
-from meaning.models import NLI, alone, bert
+from judges.models import NLI, alone, bert
 
 THINGS = ["car", "book", "guitar", "album", "jacket", "film", "bike", "phone", "mag", "pic"]
 

@@ -18,7 +18,6 @@ from decoding.trained import (
 )
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Query, Search
-from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.options import Options
@@ -29,6 +28,7 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.stored import load_pipeline
 from fairseq_curriculum.text.words import delimited
 from fairseq_curriculum.training.pair_loss import log_probabilities
+from support import export
 
 FORMAL = "I think my mother will sell the guitar tomorrow."
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

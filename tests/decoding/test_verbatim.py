@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from decoding.scripted import answering
 from decoding.trained import ENGINES, HELD_OUT, command, prepare, train, transformer
 from fairseq_curriculum import Paraphraser
-from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.decoding.verbatim.spans import Unit, find_spans, times_held
 from pretrained import tiny
+from support import export
 
 SPANS = ["https://Example.com/a_(b)?c=1", "Jo.B+x@mail.example", "$1,299.99", "👩‍💻", "Zoë", "北京"]
 

@@ -44,6 +44,8 @@ def prepare_pairs(folder, count, *options):
     path = folder / "pairs.tsv"
     path.write_text("".join(f"{source}\t{target}\n" for source, target in PAIRS[:count]))
     sizes = ("--valid-size", 8, "--test-size", 30)
+    if not {"--tokenizer", "--like"} & set(options):
+        options = ("--tokenizer", "moses", *options)
     return prepare("pairs", path, folder / "prepared", *sizes, *options)
 
 

@@ -9,7 +9,6 @@ import torch
 
 from corpora.gyafc_tree import build_gyafc_tree
 from fairseq_curriculum.cli.main import main
-from fairseq_curriculum.corpora.preparation import prepare
 from fairseq_curriculum.experiments.run import processes
 from pretrained.tiny import PAIRS, save_model
 from support import fairseq, real_data
@@ -35,9 +34,6 @@ def study(tmp_path, monkeypatch):
             status = result.returncode
         return SimpleNamespace(returncode=status, poll=lambda: status)
 
-    def preprocess(command, cwd):
-        fairseq(command.tool, *command.words, cwd=cwd)
-
     def run(recipe, input, *options):
         out = tmp_path / "out"
         assert main(["experiment", recipe, *map(str, [input, out, *SHORT, *options])]) == 0
@@ -45,7 +41,6 @@ def study(tmp_path, monkeypatch):
         return size, (out / "report.md").read_text()
 
     monkeypatch.setattr(processes, "start", start)
-    monkeypatch.setitem(prepare.__kwdefaults__, "preprocess", preprocess)
     return run
 
 

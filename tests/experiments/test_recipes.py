@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from fairseq_curriculum.cli.main import main
+from fairseq_curriculum.commands import parse_flags, words
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.recipe.flags import parse_flags, words
 from fairseq_curriculum.experiments.recipe.loading import SHIPPED, load_recipe
 from fairseq_curriculum.storage.lock import locked
 from support import REPOSITORY, run

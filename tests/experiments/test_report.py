@@ -6,11 +6,7 @@ import sacrebleu
 
 from experiments.conftest import MARKUP
 from experiments.harness import SMALL
-from fairseq_curriculum.corpora.preparation import prepare
-from fairseq_curriculum.corpora.readers.columns import Layout
-from fairseq_curriculum.corpora.readers.pairs import read_pairs
-from fairseq_curriculum.corpora.settings import TextSettings
-from fairseq_curriculum.corpora.splits import SplitPlan
+from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.experiments.report.seeds import (
     compare_runs,
     detectable,
@@ -19,7 +15,6 @@ from fairseq_curriculum.experiments.report.seeds import (
     welch,
 )
 from fairseq_curriculum.experiments.run.curve import Curve, Point, read_curve
-from support import fairseq
 
 FLAWED_BASELINE = ["--set", "+arms.baseline.train.flawed=true"]
 
@@ -179,17 +174,8 @@ def test_seen_and_unseen_sources_and_cut_references_get_sacrebleus_scores(lab):
     test += [(f"the {n} big dogs ran to a park", f"to a park the {n} big dogs ran") for n in "abc"]
     for name, rows in {"train": pairs, "test": test}.items():
         (lab.folder / f"{name}.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in rows))
-    text = TextSettings(tokenizer="space", max_target_words=6, overlong="cut")
-    held_out = {name: [lab.folder / "test.tsv"] for name in ("valid", "test")}
-    prepare(
-        lambda: read_pairs(
-            [lab.folder / "train.tsv"], layout=Layout(), plan=SplitPlan(), **held_out
-        ),
-        lab.folder / "cut",
-        text,
-        workers=1,
-        preprocess=lambda command, cwd: fairseq(command.tool, *command.words, cwd=cwd),
-    )
+    flags = "--tokenizer space --max-target-words 6 --overlong cut --valid test.tsv --test test.tsv"
+    assert main(["prepare", "pairs", "train.tsv", "cut", *flags.split()]) == 0
     lab(*SMALL, input="cut")
     found = lab.report["sizes"][0]["rescored"]
     cut = [(source, " ".join(target.split()[:6])) for source, target in test]

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from fairseq_curriculum.decoding.export.exporting import export
 from pretrained.tiny import PAIRS, prepare, save_model, train
+from support import export
 
 
 @pytest.fixture(scope="session", params=["t5", "flan", "bart"])

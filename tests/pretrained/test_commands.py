@@ -9,13 +9,12 @@ import transformers
 from fairseq.checkpoint_utils import load_checkpoint_to_cpu
 
 from fairseq_curriculum import Paraphraser
-from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.evaluation import score
 from fairseq_curriculum.text.words import change, words_of
-from fairseq_curriculum.training.slimming import drop_optimiser_state
+from fairseq_curriculum.training.strip_optimizer import drop_optimiser_state
 from pretrained.tiny import PAIRS, prepare, save_model, train, train_flags, weights
-from support import fairseq, run, torchrun
+from support import export, fairseq, run, torchrun
 
 SOURCES = [source for source, _ in PAIRS[:6]]
 

@@ -7,7 +7,7 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairseq_curriculum.corpora.settings import TextSettings
+from fairseq_curriculum.corpora.text_options import TextOptions
 from fairseq_curriculum.curriculum.difficulty import Difficulties
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
@@ -83,7 +83,7 @@ def test_the_summary_counts_what_cannot_be_written(models, kind, lost, tmp_path)
 
 def test_options_for_learning_a_vocabulary_are_refused():
     with pytest.raises(UserError, match="its own tokeniser; leave out --bpe-size"):
-        TextSettings.of({"pretrained_model": "any", "bpe_size": 500})
+        TextOptions.of({"pretrained_model": "any", "bpe_size": 500}).resolved()
 
 
 def test_each_unusable_model_gets_one_message(models, tmp_path, monkeypatch):

@@ -10,7 +10,6 @@ import torch
 import transformers
 
 from fairseq_curriculum.cli.main import main
-from fairseq_curriculum.corpora.preparation import prepare as prepare_folder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.pretrained.base_model import load_network
 from support import fairseq
@@ -109,12 +108,7 @@ def prepare(folder, pairs, *options, held_out=PAIRS[:6]):
         (folder / f"{name}.jsonl").write_text(lines)
     held = ["--valid", folder / "held.jsonl", "--test", folder / "held.jsonl", "--workers", 1]
     arguments = ["prepare", "pairs", folder / "train.jsonl", folder / "data", *held, *options]
-    with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as out:
-        patch.setitem(
-            prepare_folder.__kwdefaults__,
-            "preprocess",
-            lambda command, cwd: fairseq(command.tool, *command.words, cwd=cwd),
-        )
+    with contextlib.redirect_stdout(io.StringIO()) as out:
         assert main(list(map(str, arguments))) == 0
     return out.getvalue()
 

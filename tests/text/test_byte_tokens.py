@@ -3,7 +3,7 @@
 import pytest
 
 from fairseq_curriculum.evaluation import score
-from fairseq_curriculum.evaluation.inputs.leftovers import other_sources
+from fairseq_curriculum.evaluation.inputs.artefacts import other_sources
 from fairseq_curriculum.text.pretrained.base_model import describe
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 from pretrained.tiny import prepare, save_model

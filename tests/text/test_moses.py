@@ -154,8 +154,11 @@ def test_a_setting_that_joins_later_leaves_stored_pipelines_whole(tmp_path, monk
     ("change", "message"),
     [
         (lambda stored: stored | {"tokenizer": "mecab"}, "names the tokenizer 'mecab'"),
-        (lambda stored: stored | {"merges": [1]}, "merges is of the wrong type"),
-        (lambda stored: {k: v for k, v in stored.items() if k != "lowercase"}, "lacks lowercase"),
+        (lambda stored: stored | {"merges": [1]}, "merges.0: Input should be a"),
+        (
+            lambda stored: {k: v for k, v in stored.items() if k != "lowercase"},
+            "lowercase: Field required",
+        ),
     ],
 )
 def test_a_pipeline_that_cannot_be_rebuilt_is_never_replaced_by_another(tmp_path, change, message):

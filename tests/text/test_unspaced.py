@@ -10,11 +10,11 @@ from sacrebleu import corpus_bleu
 from corpora.helpers import lines, prepare_text, save, table
 from decoding.scripted import scripted
 from decoding.trained import prepare, train, transformer
-from fairseq_curriculum.decoding.export.exporting import export
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.options import Options
 from fairseq_curriculum.decoding.sources import SourceReader
 from fairseq_curriculum.evaluation import score
+from support import export
 
 PARTS = [["妈妈", "学生", "医生"], ["昨天", "早上", "周末"], ["汽车", "杂志", "吉他", "照片"]]
 CHINESE = [(f"{a}{b}修好了{c}。", f"{b}，{c}被{a}修好了。") for a, b, c in product(*PARTS)]
@@ -50,8 +50,7 @@ def test_the_language_picks_the_pipeline_and_sacrebleus_tokeniser(
     assert report.systems["copy"]["bleu"].score == pytest.approx(expected)
     assert "without spaces" not in caplog.text
 
-    prepare_text("pairs", path, tmp_path / "out", *given)
-    assert "name their --language" in caplog.text
+    assert prepare_text("pairs", path, tmp_path / "found", *given).pipeline == folder.pipeline
     files = {"source": sources, "references": [references], "metrics": ["bleu"]}
     assert "--tokenize zh" in score({"s": references}, **files).warnings[0]
     assert score({"s": references}, tokenize="13a", **files).warnings == []

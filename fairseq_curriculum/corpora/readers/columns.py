@@ -1,11 +1,17 @@
 """Which columns of a table hold the source, the target and the label."""
 
+import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from fairseq_curriculum.corpora.readers.delimited import DELIMITERS, QUOTINGS
+from fairseq_curriculum.corpora.readers.parallel import BLANK_LINES
+from fairseq_curriculum.options import Options, option, switch
 from fairseq_curriculum.storage.lines import UTF8
 
+FORMATS = ("table", "json")
 USUAL_NAMES = [
     pair.split()
     for pair in (
@@ -25,33 +31,64 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
+def _encoding(name: object) -> str:
+    try:
+        "".encode(str(name))
+        return UTF8 if codecs.lookup(str(name)).name == "utf-8" else str(name)
+    except LookupError as error:
+        raise ValueError("give a text encoding such as cp1252") from error
+
+
+def _delimiter(text: object) -> str:
+    delimiter = (DELIMITERS | {"\\t": "\t"}).get(str(text), str(text))
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise ValueError(f"give one character, or {', '.join(DELIMITERS)}")
+    return delimiter
+
+
+def _condition(text: object) -> tuple[str, str]:
+    column, equals, value = str(text).partition("=")
+    if not column or not equals:
+        raise ValueError("write it as COLUMN=VALUE, such as label=1")
+    return column, value
+
+
+_option = partial(option, group="input")
+_column = partial(_option, read=str, metavar="C")
+
+
 @dataclass(frozen=True, kw_only=True)
-class Layout:
-    """What the user said about the files; None is left to be found out.
+class Layout(Options):
+    """What the user said about the files; None is left to be found out."""
 
-    A column is a name or a number from 1. `where` is a (column, value) that kept rows must have.
-    `more_targets` are the columns of further references. With `cell_lists`, a target that is
-    written as a list of quoted sentences is those sentences.
-    """
+    encoding: str = _option(UTF8, "of the files, such as cp1252", read=_encoding)
+    format: str | None = _option(None, "default: by its name and beginning", choices=FORMATS)
+    delimiter: str | None = _option(None, f"{', '.join(DELIMITERS)}, or any", read=_delimiter)
+    quoting: str | None = _option(None, "none: quotation marks are text", choices=QUOTINGS)
+    header: bool | None = _option(None, "whether a row names the columns", read=switch)
+    source_column: str | None = _column(None, "a name, or a number from 1")
+    target_column: Sequence[str] = _column((), "likewise; repeat it for several")
+    cell_lists: bool = _option(True, "take a target such as ['One.', 'Two.'] for several")
+    where: tuple[str, str] | None = _option(
+        None, "keep only these rows: label=1", read=_condition, metavar="C=VALUE"
+    )
+    blank_lines: str | None = _option(
+        None, "in parallel files: spacing to skip, or empty sentences", choices=BLANK_LINES
+    )
 
-    format: str | None = None
-    encoding: str = UTF8
-    delimiter: str | None = None
-    quoting: str | None = None
-    header: bool | None = None
-    source_column: str | None = None
-    target_column: str | None = None
-    where: tuple[str, str] | None = None
-    blank_lines: str | None = None
-    more_targets: Sequence[str] = ()
-    cell_lists: bool = True
+    @property
+    def first_target(self) -> str | None:
+        return next(iter(self.target_column), None)
+
+    @property
+    def more_targets(self) -> Sequence[str]:
+        return self.target_column[1:]
 
     @property
     def columns(self) -> list[str]:
         given = [
             self.source_column,
-            self.target_column,
-            *self.more_targets,
+            *self.target_column,
             self.where and self.where[0],
         ]
         return [column for column in given if column]
@@ -63,14 +100,14 @@ class Layout:
 
     def is_header(self, cells: Sequence[str]) -> bool:
         plain = {plain_name(cell) for cell in cells if len(cell) < 100}
-        if self.source_column in self.names or self.target_column in self.names:
+        if self.source_column in self.names or self.first_target in self.names:
             return any(plain_name(name) in plain for name in self.names) and len(cells) > 1
         return any(plain.issuperset(pair) for pair in USUAL_NAMES)
 
     def find_columns(self, names: Sequence[str]) -> list[int]:
         """The source's, the targets' and any `where` column's index; a ValueError says why not."""
         plain = [plain_name(name) for name in names]
-        wanted = [self.source_column, self.target_column]
+        wanted = [self.source_column, self.first_target]
         if None in wanted:
             usual = [pair for pair in USUAL_NAMES if set(pair) <= set(plain)]
             if not usual and len(names) != 2:

@@ -12,7 +12,6 @@ from fairseq_curriculum.storage.lines import UTF8
 
 logger = logging.getLogger(__name__)
 
-BPE_SIZE = 16_000
 DOMAINS = {"em": "Entertainment_Music", "fr": "Family_Relationships"}
 # Informal to formal.
 PUBLISHED_SIZES = {

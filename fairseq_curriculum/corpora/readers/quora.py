@@ -20,7 +20,7 @@ def read_quora(path: Path, *, layout: Layout, plan: SplitPlan) -> Corpus:
         layout,
         format="table",
         source_column="question1",
-        target_column="question2",
+        target_column=["question2"],
         where=("is_duplicate", "1"),
     )
     drops = Drops()

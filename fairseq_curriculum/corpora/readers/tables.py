@@ -23,8 +23,6 @@ from fairseq_curriculum.text.cleaning import clean
 
 logger = logging.getLogger(__name__)
 
-FORMATS = ("table", "json")
-
 Record = tuple[int, Sequence[Any]]  # its line, and the values of the chosen columns
 
 _HEAD_ROWS = 50

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.inputs import leftovers
+from fairseq_curriculum.evaluation.inputs import artefacts
 from fairseq_curriculum.evaluation.inputs.held_out import Split
 from fairseq_curriculum.evaluation.inputs.sentences import Lines, Text
 from fairseq_curriculum.formats.generate_log import is_generate_log, parse_generate_log
@@ -50,7 +50,7 @@ class OutputReader:
             output = self._finish(Lines.read(run[split.name], f"system {system!r}"), split)
             self._check(output, split)
             if isinstance(run[split.name], str | os.PathLike):
-                self.warnings += leftovers.reference_as_system(output, split.references)
+                self.warnings += artefacts.reference_as_system(output, split.references)
             sentences += output.lines
         return sentences
 
@@ -58,7 +58,7 @@ class OutputReader:
         lines = given.lines
         if is_generate_log(lines):
             log = parse_generate_log(lines, name=given.name, count=len(split))
-            if leftovers.other_sources(log.sources, split.source.lines):
+            if artefacts.other_sources(log.sources, split.source.lines):
                 self.warnings.append(
                     f"{given.name} was generated from other sentences than {split.source.name}; "
                     "check --gen-subset and --split"
@@ -69,7 +69,7 @@ class OutputReader:
             encoded = (
                 bool(lines)
                 and self._are_tokens(lines)
-                and leftovers.looks_encoded(lines, split.source.lines, split.references[0].lines)
+                and artefacts.looks_encoded(lines, split.source.lines, split.references[0].lines)
             )
             if encoded:
                 self.warnings.append(
@@ -86,12 +86,12 @@ class OutputReader:
 
     def _check(self, output: Lines, split: Split) -> None:
         references = split.references[0].lines
-        self.warnings += leftovers.leftovers(output)
-        if leftovers.looks_tokenised(output.lines, references):
+        self.warnings += artefacts.artefacts(output)
+        if artefacts.looks_tokenised(output.lines, references):
             self.warnings.append(
                 f"{output.name} looks tokenised, but the references do not; detokenise it"
             )
-        if not self.lowercase and leftovers.looks_uncased(output.lines, references):
+        if not self.lowercase and artefacts.looks_uncased(output.lines, references):
             self.warnings.append(
                 f"{output.name} is in lower case, but the references are not; consider --lowercase"
             )

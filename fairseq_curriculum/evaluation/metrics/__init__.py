@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from fairseq_curriculum import moved
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics import (
     bleu,
@@ -79,6 +78,3 @@ def check_settings(names: list[str], given: Resources) -> None:
     for name in names:
         if check := BY_NAME[name].check:
             check(given)
-
-
-__getattr__ = moved.former_module(__name__)

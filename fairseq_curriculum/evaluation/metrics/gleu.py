@@ -11,7 +11,7 @@ import random
 
 import numpy as np
 
-from fairseq_curriculum.evaluation.inputs.leftovers import tokenised_share
+from fairseq_curriculum.evaluation.inputs.artefacts import tokenised_share
 from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement, Metric, ratio
 from fairseq_curriculum.evaluation.metrics.texts import Texts, Tokenizer, Tokens, ngrams
 

@@ -20,15 +20,15 @@ from fairseq_curriculum.evaluation.metrics.metric import (
 from fairseq_curriculum.evaluation.metrics.texts import Resources, Texts
 
 if TYPE_CHECKING:
-    from fairseq_curriculum.meaning.classifier import Classifier
-    from fairseq_curriculum.meaning.entailment import Entailment
-    from fairseq_curriculum.meaning.judge import Judge
-    from fairseq_curriculum.meaning.similarity import Similarity
-    from fairseq_curriculum.meaning.token_matching import TokenMatching
+    from fairseq_curriculum.judges.classifier import Classifier
+    from fairseq_curriculum.judges.entailment import Entailment
+    from fairseq_curriculum.judges.judge import Judge
+    from fairseq_curriculum.judges.similarity import Similarity
+    from fairseq_curriculum.judges.token_matching import TokenMatching
 
 
 def _token_matching(given: Resources) -> "TokenMatching":
-    from fairseq_curriculum.meaning.token_matching import TokenMatching
+    from fairseq_curriculum.judges.token_matching import TokenMatching
 
     return TokenMatching(BERTSCORE.model_in(given), given.bertscore_layer)
 
@@ -45,7 +45,7 @@ def _bertscore(texts: Texts) -> Measurement:
 
 
 def _embedder(given: Resources) -> "Similarity":
-    from fairseq_curriculum.meaning.similarity import Similarity
+    from fairseq_curriculum.judges.similarity import Similarity
 
     return Similarity(SIMILARITY.model_in(given))
 
@@ -57,13 +57,13 @@ def _similarity(texts: Texts) -> Measurement:
 
 
 def _entailment(given: Resources) -> "Entailment":
-    from fairseq_curriculum.meaning.entailment import Entailment
+    from fairseq_curriculum.judges.entailment import Entailment
 
     return Entailment(FAITHFUL.model_in(given))
 
 
 def _faithful(texts: Texts) -> Measurement:
-    from fairseq_curriculum.meaning.entailment import THRESHOLD
+    from fairseq_curriculum.judges.entailment import THRESHOLD
 
     judge = _entailment(texts.resources)
     chances = judge.mutual(_with_sources(texts), title=FAITHFUL.heading)
@@ -82,7 +82,7 @@ def _classifier(given: Resources) -> "Classifier":
             f"{problem}; give --classifier NAME:LABEL, with a model's name or folder and one of "
             "its labels"
         )
-    from fairseq_curriculum.meaning.classifier import Classifier
+    from fairseq_curriculum.judges.classifier import Classifier
 
     return Classifier(name, label)
 

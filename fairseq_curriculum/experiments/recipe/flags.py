@@ -3,16 +3,12 @@
 import hashlib
 import json
 import re
-import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
+from fairseq_curriculum.commands import Flags, flag_items
 from fairseq_curriculum.curriculum.competence import Competence
 from fairseq_curriculum.errors import UserError
-
-Flags = dict[str, Any]
-"""true is a bare flag, false leaves it out, a list repeats it, and a table is passed as JSON."""
 
 # These say where or how fast a step runs, and not what it computes.
 _INCIDENTAL = (
@@ -25,39 +21,6 @@ _FILES = (
     *("like", "target", "val", "valid", "valid-target", "test", "test-target"),
     *("word-vectors", "encoder-embed-path", "decoder-embed-path", "finetune-from-model"),
 )
-
-
-def parse_flags(text: str) -> Flags:
-    """{"amp": True, "lr": "0.1"} for "--amp --lr 0.1"."""
-    try:
-        given = shlex.split(text)
-    except ValueError as error:
-        raise UserError(f"cannot read the flags {text!r}: {error}") from error
-    found: dict[str, list[Any]] = {}
-    last: list[Any] = []
-    for word in given:
-        if word.startswith("--"):
-            name, equals, value = word[2:].partition("=")
-            last = found.setdefault(name, [])
-            last.append(value if equals else True)
-        elif last and last[-1] is True:
-            last[-1] = word
-        else:
-            raise UserError(f"{word!r} in {text!r} follows no flag; write --flag or --flag VALUE")
-    return {name: values if len(values) > 1 else values[0] for name, values in found.items()}
-
-
-def _items(flags: Flags) -> Iterable[tuple[str, str | None]]:
-    for name, given in flags.items():
-        for value in given if isinstance(given, list) else [given]:
-            if value is True:
-                yield name, None
-            elif value is not False:
-                yield name, json.dumps(value) if isinstance(value, dict) else str(value)
-
-
-def words(flags: Flags) -> list[str]:
-    return [w for name, value in _items(flags) for w in (f"--{name}", value) if w is not None]
 
 
 def with_shares(flags: Flags) -> Flags:
@@ -114,7 +77,7 @@ class Contents:
     def of_flags(self, flags: Flags) -> str:
         items = [
             (name, self.of_file(Path(value)) if value and name in _FILES else value)
-            for name, value in _items(flags)
+            for name, value in flag_items(flags)
             if name not in _INCIDENTAL and (name, value) not in _BY_DEVICE
         ]
         return fingerprint(sorted(items, key=lambda item: item[0]))

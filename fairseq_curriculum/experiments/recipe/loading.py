@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics import BY_NAME, MODELS, choose
 from fairseq_curriculum.evaluation.metrics.metric import COPY
 from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Tokenizer
 from fairseq_curriculum.experiments.recipe import schema
-from fairseq_curriculum.experiments.recipe.flags import Flags
 from fairseq_curriculum.storage.lines import LineReader
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shipped").glob("*.toml"))}

@@ -5,9 +5,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairseq_curriculum.commands import words
 from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS, METRICS
 from fairseq_curriculum.curriculum.sidecars import LOSS
-from fairseq_curriculum.experiments.recipe.flags import fingerprint, words
+from fairseq_curriculum.experiments.recipe.flags import fingerprint
 from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.data import KEY_LENGTH, Data
 from fairseq_curriculum.experiments.run.steps import Train

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar, cast
 
-from fairseq_curriculum.experiments.recipe.flags import Flags
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.experiments.run.record import (
     RECORD,
     RECORD_FILE,

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.corpora.manifest import MANIFEST_FILE
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.curriculum.difficulty import METRICS
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.recipe.flags import Contents, Flags, fingerprint
+from fairseq_curriculum.experiments.recipe.flags import Contents, fingerprint
 from fairseq_curriculum.experiments.recipe.loading import Recipe
 from fairseq_curriculum.experiments.run.steps import Prepare
 from fairseq_curriculum.storage.lines import read_lines

@@ -2,7 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
 
 from fairseq_curriculum.storage.versioned import DamagedError, Format
 

@@ -8,11 +8,10 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
-from fairseq_curriculum.commands import FairseqCommand
+from fairseq_curriculum.commands import FairseqCommand, words
 from fairseq_curriculum.corpora.manifest import MANIFEST_FILE
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.recipe.flags import words
 from fairseq_curriculum.experiments.run.base_step import Step
 from fairseq_curriculum.experiments.run.curve import Curve, Point, log_tail, precisions, read_curve
 from fairseq_curriculum.experiments.run.record import (
@@ -174,7 +173,7 @@ class Train(Step):
         for path in () if self.keeps_intervals else self.folder.glob("checkpoint_[0-9]*_*.pt"):
             path.unlink()
         if self.keeps_only_weights:  # in a process of its own, since the runner has no torch
-            slim = [sys.executable, "-P", "-m", "fairseq_curriculum.training.slimming"]
+            slim = [sys.executable, "-P", "-m", "fairseq_curriculum.training.strip_optimizer"]
             if not subprocess.call([*slim, self.checkpoint]) and self._validates:
                 (self.folder / "checkpoint_last.pt").unlink(missing_ok=True)
 

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.curriculum.competence import steps_for_share
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.recipe.flags import (
     Contents,
-    Flags,
     fingerprint,
     update_budget,
     with_shares,

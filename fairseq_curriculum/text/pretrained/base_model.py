@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypedDict
+from typing import Any
+
+from typing_extensions import TypedDict
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.hub import NO_CODE, import_transformers, loading

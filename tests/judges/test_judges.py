@@ -12,12 +12,12 @@ from safetensors.torch import save_file
 
 from evaluation.helpers import noisy, sentences
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.meaning import judge, token_matching
-from fairseq_curriculum.meaning.classifier import Classifier
-from fairseq_curriculum.meaning.entailment import Entailment
-from fairseq_curriculum.meaning.similarity import Similarity
-from fairseq_curriculum.meaning.token_matching import TokenMatching
-from meaning.models import LIMIT, alone, bert, roberta, sentence_transformer
+from fairseq_curriculum.judges import judge, token_matching
+from fairseq_curriculum.judges.classifier import Classifier
+from fairseq_curriculum.judges.entailment import Entailment
+from fairseq_curriculum.judges.similarity import Similarity
+from fairseq_curriculum.judges.token_matching import TokenMatching
+from judges.models import LIMIT, alone, bert, roberta, sentence_transformer
 
 SOURCES = sentences(12)
 OUTPUTS = [" ".join(line.split()) for line in noisy(SOURCES, 0.5, 1)]

@@ -39,7 +39,7 @@ _SIGNS: list[tuple[Callable[[str], object], str, str]] = [
 ]
 
 
-def leftovers(text: Lines) -> Iterator[str]:
+def artefacts(text: Lines) -> Iterator[str]:
     whole = " ".join(text.lines)
     for found_in, what, fix in _SIGNS:
         if not found_in(whole):

@@ -1,18 +1,18 @@
-"""Training pairs that teach a model little, or the wrong thing."""
+"""`--drop`: training pairs that teach a model little, or the wrong thing."""
 
 from collections.abc import Sequence
 
 from fairseq_curriculum.corpora.examples import Drops, Example
 from fairseq_curriculum.errors import UserError
 
-ODDITIES = ("identical", "repeated", "lopsided")
+FILTERS = ("identical", "repeated", "lopsided")
 
 _RATIO, _LEAST_GAP = 3, 20
 
 
-def find_oddities(pairs: Sequence[Example]) -> dict[str, set[int]]:
+def _matches(pairs: Sequence[Example]) -> dict[str, set[int]]:
     """The places of each kind. A pair may be of several; its first occurrence is no repeat."""
-    found: dict[str, set[int]] = {kind: set() for kind in ODDITIES}
+    found: dict[str, set[int]] = {kind: set() for kind in FILTERS}
     seen = set()
     for index, pair in enumerate(pairs):
         short, long = sorted((len(pair.source), len(pair.references[0])))
@@ -26,11 +26,11 @@ def find_oddities(pairs: Sequence[Example]) -> dict[str, set[int]]:
     return found
 
 
-def without_oddities(
+def filter_pairs(
     pairs: list[Example], kinds: Sequence[str], drops: Drops
 ) -> tuple[list[Example], dict[str, int]]:
     """The pairs that are of none of `kinds`, and how many there were of every kind."""
-    found, dropped = find_oddities(pairs), set[int]()
+    found, dropped = _matches(pairs), set[int]()
     for kind in kinds:
         drops.add(f"{kind} in train", count=len(found[kind] - dropped))
         dropped |= found[kind]

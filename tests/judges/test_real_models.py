@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 from fairseq_curriculum.evaluation import score
 from fairseq_curriculum.evaluation.metrics import MODELS
-from meaning.models import downloaded
+from judges.models import downloaded
 from support import real_data
 
 # Written and model-labelled for this test: a source, a rewording, and a change of meaning.
@@ -80,7 +80,7 @@ def test_bertscore_is_its_packages_with_the_layer_that_the_package_chooses():
 
 
 def test_every_known_layer_is_the_packages():
-    from fairseq_curriculum.meaning.token_matching import LAYERS
+    from fairseq_curriculum.judges.token_matching import LAYERS
 
     theirs = {name.rpartition("/")[2]: n for name, n in bert_score.utils.model2layers.items()}
     assert LAYERS.items() <= theirs.items()

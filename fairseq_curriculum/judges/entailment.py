@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.meaning.classifier import Classifier
+from fairseq_curriculum.judges.classifier import Classifier
 
 THRESHOLD = 0.5
 """A sentence follows from another if the probability of that is above this."""

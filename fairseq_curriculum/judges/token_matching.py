@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch.nn.functional import normalize
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.meaning.judge import Judge
+from fairseq_curriculum.judges.judge import Judge
 
 # The layers that the metric's authors found best, by the last part of a model's name.
 LAYERS = {

@@ -7,8 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import normalize
 
-from fairseq_curriculum.meaning.judge import Judge
-from fairseq_curriculum.meaning.pooling import Pooling
+from fairseq_curriculum.judges.judge import Judge
+from fairseq_curriculum.judges.pooling import Pooling
 
 
 class Similarity(Judge):

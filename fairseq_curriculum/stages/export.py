@@ -3,12 +3,13 @@
 import logging
 import shutil
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_curriculum import __version__
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.decoding.engines.engine import logging_left_alone
+from fairseq_curriculum.decoding.export.mode import choose_mode
 from fairseq_curriculum.decoding.folder import (
     CTRANSLATE2_FOLDER,
     DICTIONARY_FILES,
@@ -22,6 +23,7 @@ from fairseq_curriculum.decoding.folder import (
 )
 from fairseq_curriculum.decoding.paragraphs import usual_source
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.options import Options, option, switch
 from fairseq_curriculum.storage.folders import Destination
 from fairseq_curriculum.storage.lines import LineReader
 from fairseq_curriculum.text.moses import CODES_FILE
@@ -51,24 +53,25 @@ def check_destination(out: Path) -> None:
         raise Untouched
 
 
-def export(
-    checkpoint: Path | str,
-    prepared: Path | str,
-    out: Path | str,
-    *,
-    mode: str | None = None,
-    ctranslate2: bool | None = None,
-    int8: bool = False,
-) -> ModelFolder:
-    """Writes the model folder `out`, replacing an earlier one.
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions(Options):
+    mode: str | None = option(
+        None,
+        "the folder's default: paraphrase refuses copies and ranks flagged candidates last; "
+        "rewrite does neither (default: rewrite where the training targets are often near copies)",
+        choices=MODES,
+    )
+    ctranslate2: bool | None = option(
+        None, "add a faster CTranslate2 model (default: where that is possible)", read=switch
+    )
+    int8: bool = option(False, "give the CTranslate2 model 8-bit weights")
 
-    `mode` defaults to rewrite for GYAFC and to paraphrase otherwise. A CTranslate2 model is added
-    where that is possible, unless `ctranslate2` is False; True or `int8` insists on one.
-    """
+
+def export(checkpoint: Path, prepared: Path, out: Path, options: ExportOptions) -> ModelFolder:
+    """Writes the model folder `out`, replacing an earlier one."""
     data, out = PreparedFolder.open(prepared), Path(out).resolve()
-    mode = mode or ("rewrite" if CORPORA[data.corpus].rewrites else "paraphrase")
-    if mode not in MODES:
-        raise UserError(f"mode is {mode!r}; give {' or '.join(MODES)}")
+    ctranslate2, int8 = options.ctranslate2, options.int8
+    mode = options.mode or choose_mode(data).mode
     if int8 and ctranslate2 is False:
         raise UserError("--int8 applies to the CTranslate2 model; leave out --no-ctranslate2")
     with _DESTINATION.replacing(out) as scratch:

@@ -5,14 +5,14 @@ import pytest
 
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
-    from meaning.models import bert
+    from judges.models import bert
 
     return bert(tmp_path_factory.mktemp("encoder"))
 
 
 @pytest.fixture(scope="session")
 def nli(tmp_path_factory):
-    from meaning.models import NLI, bert
+    from judges.models import NLI, bert
 
     return bert(tmp_path_factory.mktemp("nli"), NLI)
 
@@ -20,7 +20,7 @@ def nli(tmp_path_factory):
 @pytest.fixture
 def encoded(monkeypatch):
     """How often each text or pair has been given to a model."""
-    from fairseq_curriculum.meaning.judge import Judge
+    from fairseq_curriculum.judges.judge import Judge
 
     counts, batches = Counter(), Judge.batches
 

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.meaning.judge import Input, Judge
+from fairseq_curriculum.judges.judge import Input, Judge
 
 
 class Classifier(Judge):

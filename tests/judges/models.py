@@ -9,7 +9,7 @@ from tokenizers.pre_tokenizers import ByteLevel
 
 from evaluation.helpers import sentences
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.meaning.judge import Judge
+from fairseq_curriculum.judges.judge import Judge
 
 LIMIT = 64
 NLI = ["contradiction", "ENTAILMENT", "neutral"]

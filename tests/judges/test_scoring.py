@@ -10,11 +10,11 @@ import pytest
 from evaluation.helpers import command, noisy, sentences, write
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
-from fairseq_curriculum.meaning.classifier import Classifier
-from fairseq_curriculum.meaning.entailment import Entailment
-from fairseq_curriculum.meaning.similarity import Similarity
+from fairseq_curriculum.judges.classifier import Classifier
+from fairseq_curriculum.judges.entailment import Entailment
+from fairseq_curriculum.judges.similarity import Similarity
 from fairseq_curriculum.storage import hub
-from meaning.models import LIMIT
+from judges.models import LIMIT
 
 SOURCES, REFERENCES = sentences(10), sentences(10, seed=1)
 OUTPUTS = [*(line.strip() for line in noisy(SOURCES[:8], 0.5, 1)), "", "the cat " * LIMIT + "ran"]

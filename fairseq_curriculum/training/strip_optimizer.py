@@ -1,4 +1,4 @@
-"""`python -m fairseq_curriculum.training.slimming FILE` drops a checkpoint's optimiser state."""
+"""As a program, drops the optimiser's state from the checkpoint that its argument names."""
 
 import sys
 from pathlib import Path

@@ -1,0 +1,32 @@
+"""The options of `prepare` that follow from the pairs, where the user has left them out."""
+
+from fairseq_curriculum.commands import Flags
+from fairseq_curriculum.corpora.encoding import default_bpe_size
+from fairseq_curriculum.corpora.examples import Corpus
+from fairseq_curriculum.corpora.options import PrepareOptions
+from fairseq_curriculum.corpora.readers.catalogue import CORPORA
+from fairseq_curriculum.text.scripts import unspaced_language, unspaced_tokeniser
+
+_MOST_PIECES = 4000  # the output layer is most of a small model's work
+
+
+def default_flags(corpus: Corpus, options: PrepareOptions) -> Flags:
+    """Given as flags, they change nothing. They are part of the name of a work folder's data."""
+    own_pieces = not (options.like or options.pretrained_model or options.words)
+    if paper := CORPORA[corpus.name].papers_flags:
+        return paper if own_pieces else {}
+    split = corpus.settings["split"]
+    flags: Flags = {f"{name}-size": split[name] for name in ("valid", "test") if split[name]}
+    language = options.given.get("language")
+    if not (language or options.like):
+        flags["language"] = language = unspaced_language(e.source for e in corpus.splits["train"])
+    if own_pieces and options.tokenizer in (None, "sentencepiece"):
+        flags["tokenizer"] = "sentencepiece"
+        if not unspaced_tokeniser(language or "") and uncapped_pieces(corpus) > _MOST_PIECES:
+            flags["bpe-size"] = _MOST_PIECES
+    return {name: value for name, value in flags.items() if value}
+
+
+def uncapped_pieces(corpus: Corpus) -> int:
+    pairs = corpus.splits["train"]
+    return default_bpe_size(sum(f"{s} {targets[0]}".count(" ") + 1 for s, targets, _ in pairs))
