@@ -1,4 +1,1 @@
-"""The models and presets that `--arch` can name."""
-
-# Importing fairseq registers this package's modules, which must not be half imported by then.
-import fairseq  # noqa: F401
+"""The models and presets that `--arch` can name. `catalogue.py` lists their families."""
