@@ -32,6 +32,7 @@ from fairseq_curriculum.training.epochs import CurriculumEpochs
 from fairseq_curriculum.training.plateau import Plateau
 from fairseq_curriculum.training.quick_dictionary import QuickDictionary
 from fairseq_curriculum.training.ramp import Ramp
+from fairseq_curriculum.training.reporting import Reporter
 
 logger = logging.getLogger(__name__)
 
@@ -83,6 +84,7 @@ class CurriculumTranslationTask(TranslationTask):
     """
 
     plateau: Plateau | None = None
+    _reporter: Reporter | None = None
     _epochs: CurriculumEpochs | None = None
     _pipeline: TextPipeline | None = None
     _bfloat16_on: str | None = None
@@ -125,6 +127,12 @@ class CurriculumTranslationTask(TranslationTask):
         words = [log["_bleu_sys_len"] for log in logging_outputs if "_bleu_sys_len" in log]
         if words and not any(words):  # fairseq then logs no BLEU, and cannot choose a checkpoint
             metrics.log_derived("bleu", bleu_so_far)
+        if self._reporter:
+            self._reporter.count(int(sum(log.get("ntokens", 0) for log in logging_outputs)))
+
+    def post_validate(self, model: Any, stats: Any, meters: Any) -> None:
+        if self._reporter:
+            self._reporter.validated(stats)
 
     def _folder(self, epoch: int) -> Path:
         folders = utils.split_paths(self.cfg.data)
@@ -139,6 +147,8 @@ class CurriculumTranslationTask(TranslationTask):
         if self.plateau is None:
             self.plateau = Plateau(trainer, competence)
             self._choose_precision(trainer)
+            chosen = "bf16" if self._bfloat16_on else "off"
+            self._reporter = Reporter(trainer, epoch_batches=len(plain), precision=chosen)
             if trainer.cfg.dataset.curriculum:
                 logger.warning(
                     "--curriculum is fairseq's own flag and only stops shuffling; the curriculum "

@@ -1,4 +1,4 @@
-"""Checks fairseq-train's flags before anything is loaded: see `training.flag_checks`."""
+"""Checks fairseq-train's flags before anything is loaded, and reports how it ends."""
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -16,8 +16,10 @@ def add(train: ModuleType) -> Iterator[None]:
     @wrap(train, "main")
     def _(main: Callable[..., Any], cfg: Any) -> Any:
         from fairseq_curriculum.training.flag_checks import check_flags
+        from fairseq_curriculum.training.reporting import reporting
 
         if isinstance(cfg, Namespace):  # as `main` itself does
             cfg = train.convert_namespace_to_omegaconf(cfg)
-        check_flags(cfg)
-        return main(cfg)
+        with reporting(cfg):
+            check_flags(cfg)
+            return main(cfg)

@@ -8,7 +8,7 @@ from fairseq_curriculum.experiments.report.verdict import _against_copy
 
 
 def test_a_recipe_takes_the_judges_and_lets_sari_decide(lab, tmp_path):
-    from meaning.models import bert
+    from judges.models import bert
 
     model = bert(tmp_path / "model", ["informal", "formal"])
     settings = ['metrics=["sari"]', f"similarity-model={model}", f"classifier={model}:formal"]
