@@ -2,7 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import fields
+from collections.abc import Iterable
 from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
@@ -10,87 +10,67 @@ from typing import cast
 from tqdm import tqdm
 
 from fairseq_curriculum.decoding.console import FORMATS, count_lines, read_chunks
-from fairseq_curriculum.decoding.engines.engine import ENGINES
-from fairseq_curriculum.decoding.folder import MODES
-from fairseq_curriculum.decoding.options import SPLITTING, Options
+from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.decoding.paraphraser import Paraphraser
 from fairseq_curriculum.decoding.tables.augmenting import Augmenter
+from fairseq_curriculum.errors import UserError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL_DIR", help="a folder that `export` wrote")
-    add("-n", type=int, default=Options.n, help="distinct paraphrases a line, separated by tabs")
+    add("model", type=Path, metavar="MODEL_DIR", help="a folder that `train` or `export` wrote")
     add("--format", choices=FORMATS, default="text", help="jsonl adds scores and flags")
-    add("--style", help="the direction, for a model trained with tags: formal, informal")
     add(
         "--column",
         metavar="NAME",
         help="read a CSV, TSV or JSON Lines table, and write it with a row for each paraphrase of "
         "this column",
     )
-    add(
-        "--split-sentences",
-        choices=SPLITTING,
-        default=Options.split_sentences,
-        help="auto (the default) splits a line that is longer than the training sources were",
-    )
-
-    add = parser.add_argument_group("control").add_argument
-    meaning = "the least word edit distance from the source, as a share from 0 to 1"
-    add("--min-change", type=float, default=Options.min_change, metavar="X", help=meaning)
-    add("--avoid", action="append", default=[], metavar="WORD", help="never write it; repeatable")
-    meaning = "keep it wherever the source has it; repeatable"
-    add("--keep", action="append", default=[], metavar="WORD", help=meaning)
-    add(
-        "--mode",
-        choices=MODES,
-        help="paraphrase refuses copies and ranks flagged candidates last; rewrite does neither "
-        "(default: the model folder's)",
-    )
-    add("--beam", type=int, metavar="N", help="default: 5, or 2n + 2 if that is more")
-    meaning = "do not protect addresses, numbers, emoji and words that the model cannot spell"
-    add("--no-verbatim", dest="verbatim", action="store_false", help=meaning)
-    meaning = "prefer candidates that say the same as their source, by a pretrained judge"
-    add("--faithful", action="store_true", help=meaning)
-    meaning = "another model of inference for --faithful, by its name on the hub or its folder"
-    add("--faithful-model", metavar="NAME", help=meaning)
-
-    add = parser.add_argument_group("sampling").add_argument
-    add("--sample", action="store_true", help="draw at random, for more variety than a beam has")
-    add("--temperature", type=float, metavar="X", help="lower is safer, higher more varied (1)")
-    add("--seed", type=int, metavar="N", help="gives the same draws again (default: new ones)")
-
-    add = parser.add_argument_group("speed").add_argument
-    add("--engine", choices=ENGINES, default="auto", help="auto: ctranslate2 where it can serve")
-    add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
-    add("--threads", type=int, metavar="N", help="default: OMP_NUM_THREADS, or all cores")
+    add("--prepared", type=Path, metavar="DIR", help="read a prepared folder's sources, not stdin")
+    add("--split", metavar="NAME", help="of --prepared (default: test)")
+    DecodeOptions.add_flags(parser)
 
 
 def run(args: Namespace) -> None:
-    paraphraser = Paraphraser.load(
-        args.model, engine=args.engine, device=args.device, threads=args.threads
-    )
-    stdin = cast(BufferedIOBase, sys.stdin.buffer)
-    options = {item.name: getattr(args, item.name) for item in fields(Options)}
-    render, table = FORMATS[args.format], None
+    options = DecodeOptions.among(args)
+    if args.prepared is not None:
+        _answer_split(args, options)
+    elif args.split is not None:
+        raise UserError("--split names a split of a prepared folder; add --prepared DIR")
+    else:
+        _answer_stdin(args, options)
+
+
+def _answer_split(args: Namespace, options: DecodeOptions) -> None:
+    from fairseq_curriculum.corpora.prepared import PreparedFolder
+    from fairseq_curriculum.stages.decode import decode
+
+    if options.n > 1 or args.column is not None or args.format != "text":
+        raise UserError("--prepared gives one plain line a source; drop -n, --column and --format")
+    _write(decode(args.model, PreparedFolder.open(args.prepared), args.split or "test", options))
+
+
+def _answer_stdin(args: Namespace, options: DecodeOptions) -> None:
+    job = Paraphraser(ModelFolder.open(args.model), options).job(options)
+    stdin, table = cast(BufferedIOBase, sys.stdin.buffer), None
     if args.column is not None:
         table = Augmenter(stdin, args.column, only_json=args.format == "jsonl")
-    chunks = paraphraser.stream_chunks(
-        table.sentences() if table else read_chunks(stdin), **options
-    )
     if stdin.isatty():
         what = "a sentence and press Enter" if table is None else "a table"
         print(f"Type {what}; Ctrl-D ends.", file=sys.stderr)
     shown = sys.stderr.isatty() and not stdin.isatty()
     total = count_lines(stdin) if shown else None
     with tqdm(total=total, unit=" lines", disable=not shown, leave=False) as bar:
-        for results in chunks:
+        for results in job.stream(table.sentences() if table else read_chunks(stdin)):
             bar.clear()
-            lines = table.lines(results) if table else map(render, results)
-            text = "".join(f"{line}\n" for line in lines)
-            # Only JSON can bring in a lone surrogate, and this is its escape.
-            sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-            sys.stdout.buffer.flush()
+            _write(table.lines(results) if table else map(FORMATS[args.format], results))
             bar.update(len(results))
             bar.refresh()
+
+
+def _write(lines: Iterable[str]) -> None:
+    text = "".join(f"{line}\n" for line in lines)
+    # Only JSON can bring in a lone surrogate, and this is its escape.
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    sys.stdout.buffer.flush()

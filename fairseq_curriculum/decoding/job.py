@@ -1,13 +1,13 @@
 """One call's work: lines into sentences, and the sentences' paraphrases into results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fairseq_curriculum.decoding import paragraphs
 from fairseq_curriculum.decoding.engines.engine import Engine
 from fairseq_curriculum.decoding.faithfulness import Agreement
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.notices import Notices
-from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.decoding.searching import Searcher
 from fairseq_curriculum.decoding.selection import LOSES_VERBATIM, UNFAITHFUL, Paraphrase, Result
 from fairseq_curriculum.decoding.sources import (
@@ -18,6 +18,7 @@ from fairseq_curriculum.decoding.sources import (
     Source,
     SourceReader,
 )
+from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.sentences import split_sentences
 
 NO_CANDIDATE = "no-candidate"
@@ -38,19 +39,32 @@ class Job:
         folder: ModelFolder,
         reader: SourceReader,
         engine: Engine,
-        options: Options,
+        options: CallOptions,
         agreement: Agreement | None = None,
+        *,
+        name_lines: bool = True,
     ) -> None:
         self._reader, self._options = reader, options
         self._searcher = Searcher(folder, reader, engine, options, agreement)
         self._usual = folder.settings.get("usual_source", paragraphs.UNRECORDED)
-        self.notices = Notices(reader, options)
+        self._notices = Notices(reader, options, name_lines)
         self._lines_done = 0
 
+    def stream(self, chunks: Iterable[Sequence[str]]) -> Iterator[list[Result]]:
+        yield from map(self.run, chunks)
+        self.finish()
+
+    def finish(self) -> None:
+        self._notices.finish()
+
     def run(self, lines: Sequence[str]) -> list[Result]:
+        for number, line in enumerate(lines, self._lines_done + 1):
+            if not isinstance(line, str):
+                raise UserError(f"sentence {number} is {line!r}, not a string; give '' for none")
+        lines = [line.rstrip("\r\n") for line in lines]
         read = list(map(self._read, lines))
         sources = [source for line in read for _, source in line if isinstance(source, Source)]
-        self.notices.chunk(sources)
+        self._notices.chunk(sources)
         found = self._searcher.paraphrase(sources)
         results = []
         for line, parts in zip(lines, read, strict=True):
@@ -59,7 +73,7 @@ class Job:
             results.append(Result(line, answer := self._answer(parts, chosen)))
             for flag, problem in _WARNED_OF.items():  # plain text shows no flags
                 if any(flag in paraphrase.flags for paraphrase in answer):
-                    self.notices.line(self._lines_done, f"{problem} ({flag})")
+                    self._notices.line(self._lines_done, f"{problem} ({flag})")
         return results
 
     def _read(self, line: str) -> _Line:
@@ -84,7 +98,7 @@ class Job:
 
     def _answer(self, parts: _Line, chosen: list[tuple[Paraphrase, ...]]) -> tuple[Paraphrase, ...]:
         if 0 < max(map(len, chosen)) < self._options.n:
-            self.notices.line(self._lines_done, f"fewer than {self._options.n} paraphrases found")
+            self._notices.line(self._lines_done, f"fewer than {self._options.n} paraphrases found")
         reasons = [source if isinstance(source, str) else NO_CANDIDATE for _, source in parts]
         sentences = [sentence for sentence, _ in parts]
         if len(parts) == 1:
@@ -105,5 +119,5 @@ class Job:
             ALL_VERBATIM: "only addresses, numbers and words that are unknown to the model",
             NO_CANDIDATE: "no paraphrase met the conditions",
         }[reason]
-        self.notices.line(self._lines_done, f"{cause}; {subject}passed through unchanged")
+        self._notices.line(self._lines_done, f"{cause}; {subject}passed through unchanged")
         return Paraphrase(text, None, (NO_WORDS if reason == ALL_VERBATIM else reason,))

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.decoding.sources import Source, SourceReader
 from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED
 from fairseq_curriculum.text.symbols import RESERVED
@@ -18,8 +18,8 @@ _UNKNOWN_SHARE, _SPELT_SHARE = 0.05, 0.3
 
 
 class Notices:
-    def __init__(self, reader: SourceReader, options: Options) -> None:
-        self._reader = reader
+    def __init__(self, reader: SourceReader, options: CallOptions, name_lines: bool) -> None:
+        self._reader, self._name_lines = reader, name_lines
         self._problems: Counter[str] = Counter()
         self._unmet = {phrase: reader.normalised(phrase) for phrase in options.keep}
         self._warned_of_words = False
@@ -32,7 +32,7 @@ class Notices:
 
     def line(self, number: int, problem: str) -> None:
         self._problems[problem] += 1
-        if self._problems[problem] <= _LINES_NAMED:
+        if self._name_lines and self._problems[problem] <= _LINES_NAMED:
             logger.warning(f"warning: line {number}: {problem}")
 
     def chunk(self, sources: Sequence[Source]) -> None:

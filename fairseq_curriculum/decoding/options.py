@@ -1,121 +1,132 @@
-"""What one call may ask for."""
+"""The options of `paraphrase`. `Paraphraser.load` takes the engine's, and its calls the rest."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from numbers import Integral, Real
-from os import PathLike
-from typing import Any, Self
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 from fairseq_curriculum.decoding.folder import MODES, ModelFolder
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.options import Options, number, option, text, whole
 from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.words import delimited
 
-MAX_N, MAX_BEAM = 100, 500
-SPLITTING = ("auto", "always", "never")
+MAX_BEAM = 500
+
+_control = partial(option, group="control")
+_sampling = partial(option, group="sampling")
+_speed = partial(option, group="speed")
+
+
+def _device(value: object) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", str(value)):  # or a torch.device
+        raise ValueError("give auto, cpu, cuda or cuda:N")
+    return str(value)
+
+
+def _phrase(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("give a word, or a list of words")
+    if not clean(value):
+        raise ValueError("leave out the empty word")
+    return clean(value)
+
+
+def _model_name(value: object) -> str:
+    if not text(value).strip():
+        raise ValueError("give a model's name or folder")
+    return text(value)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    """The options of `paraphrase`, under the same names.
+class EngineOptions(Options):
+    engine: str = _speed(
+        "auto", "auto takes ctranslate2 where it can", choices=("auto", "ctranslate2", "fairseq")
+    )
+    device: str = _speed("auto", "auto, cpu, cuda or cuda:N", read=_device)
+    threads: int | None = _speed(
+        None, "default: OMP_NUM_THREADS, or all cores", read=whole(1, 1024), metavar="N"
+    )
 
-    Args:
-        n: how many distinct paraphrases to give for each sentence
-        style: the direction, for a model that was trained with tags
-        min_change: the least word edit distance from the source, over the longer length
-        avoid: words or phrases that no paraphrase may hold
-        keep: words or phrases that a paraphrase must hold if its source does
-        mode: paraphrase refuses copies and ranks flagged candidates last, rewrite does neither;
-            the model folder has the default
-        beam: the width of the first search; by default 5, or 2n + 2 if that is more
-        split_sentences: auto splits a line that is longer than the training sources were
-        verbatim: whether addresses, numbers, emoji and unknown words must come out unchanged
-        faithful: prefer candidates that entail their source and are entailed by it
-        faithful_model: the model of inference that judges that, by its name or folder
-        sample: draw candidates at random from the model, `beam` at a time
-        temperature: of the draws; below 1 they are safer, and above 1 more varied
-        seed: makes the draws repeatable
-    """
 
-    n: int = 1
-    style: str | None = None
-    min_change: float = 0.0
-    avoid: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    mode: str | None = None
-    beam: int | None = None
-    split_sentences: str = "auto"
-    verbatim: bool = True
-    faithful: bool = False
-    faithful_model: str | None = None
-    sample: bool = False
-    temperature: float | None = None
-    seed: int | None = None
+@dataclass(frozen=True, kw_only=True)
+class CallOptions(Options):
+    n: int = option(
+        1, "distinct paraphrases a line, separated by tabs", read=whole(1, 100), flags=["-n"]
+    )
+    style: str | None = option(None, "the direction, for a model trained with tags: formal")
+    split_sentences: str = option(
+        "auto",
+        "auto splits a line that is longer than the training sources were",
+        choices=("auto", "always", "never"),
+    )
+    min_change: float = _control(
+        0.0,
+        "the least word edit distance from the source, as a share from 0 to 1",
+        read=number(0, 1),
+        metavar="X",
+    )
+    avoid: Sequence[str] = _control((), "never write it; repeatable", read=_phrase, metavar="WORD")
+    keep: Sequence[str] = _control(
+        (), "keep it wherever the source has it; repeatable", read=_phrase, metavar="WORD"
+    )
+    mode: str | None = _control(
+        None,
+        "paraphrase refuses copies and ranks flagged candidates last; rewrite does neither "
+        "(default: the model folder's)",
+        choices=MODES,
+    )
+    beam: int | None = _control(
+        None, "default: 5, or 2n + 2 if that is more", read=whole(1, MAX_BEAM), metavar="N"
+    )
+    verbatim: bool = _control(
+        True, "protect addresses, numbers, emoji and words that the model cannot spell (default)"
+    )
+    faithful: bool = _control(
+        False, "prefer candidates that say the same as their source, by a pretrained judge"
+    )
+    faithful_model: str | None = _control(
+        None,
+        "another model of inference for --faithful, by its name on the hub or its folder",
+        read=_model_name,
+        metavar="NAME",
+    )
+    sample: bool = _sampling(False, "draw at random, for more variety than a beam has")
+    temperature: float = _sampling(
+        1.0, "lower is safer, higher more varied (default: 1)", read=number(0.01, 100), metavar="X"
+    )
+    seed: int | None = _sampling(
+        None, "gives the same draws again", read=whole(0, 2**31 - 1), metavar="N"
+    )
 
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Self:
-        names = [item.name for item in fields(cls)]
-        if unknown := [name for name in given if name not in names]:
-            raise UserError(f"there is no option {unknown[0]}; choose from {', '.join(names)}")
-        return cls(**given)
-
-    def resolved(self, folder: ModelFolder) -> "Options":
-        """Checked, and with the defaults that depend on the model filled in."""
-        if not isinstance(self.n, int) or not 1 <= self.n <= MAX_N:
-            raise UserError(f"-n is {self.n!r}; give a whole number from 1 to {MAX_N}")
-        beam = max(5, 2 * self.n + 2) if self.beam is None else self.beam
-        if not isinstance(beam, int) or not self.n <= beam <= MAX_BEAM:
-            raise UserError(f"--beam is {beam!r}; give a whole number from {self.n} to {MAX_BEAM}")
-        if not isinstance(self.min_change, Real) or not 0 <= self.min_change <= 1:
-            raise UserError(f"--min-change is {self.min_change!r}; give a share from 0 to 1")
-        if self.mode not in (None, *MODES):
-            raise UserError(f"--mode is {self.mode!r}; give {' or '.join(MODES)}")
-        if self.split_sentences not in SPLITTING:
-            raise UserError(
-                f"--split-sentences is {self.split_sentences!r}; give one of {', '.join(SPLITTING)}"
-            )
-        for name in ("verbatim", "faithful", "sample"):
-            if getattr(self, name) not in (True, False):
-                raise UserError(f"{name} is {getattr(self, name)!r}; give True or False")
-        judge = self.faithful_model
-        if judge is not None and not (isinstance(judge, str | PathLike) and str(judge).strip()):
-            raise UserError(f"--faithful-model is {judge!r}; give a model's name or folder")
-        self._check_sampling()
-        avoid, keep = _phrases("--avoid", self.avoid), _phrases("--keep", self.keep)
-        for kept in keep:
-            if clash := next((word for word in avoid if delimited(word) in delimited(kept)), None):
+    def __post_init__(self) -> None:
+        if self.beam is not None and self.beam < self.n:
+            raise UserError(f"--beam is {self.beam}; give at least {self.n}, the value of -n")
+        for name in ("temperature", "seed"):
+            if name in self.given and not self.sample:
+                raise UserError(f"--{name} has no effect on a beam search; add --sample")
+        for kept in self.keep:
+            if clash := next((w for w in self.avoid if delimited(w) in delimited(kept)), None):
                 raise UserError(f"--keep {kept!r} and --avoid {clash!r} conflict; drop one of them")
-        return replace(
-            self,
-            style=_style(self.style, folder),
-            avoid=avoid,
-            keep=keep,
-            mode=self.mode or folder.settings["mode"],
-            beam=beam,
-            faithful=self.faithful or judge is not None,
-            faithful_model=judge and str(judge),
-            seed=None if self.seed is None else int(self.seed),
-        )
 
-    def _check_sampling(self) -> None:
-        heat, seed = self.temperature, self.seed
-        if heat is not None and not (isinstance(heat, Real) and 0.01 <= float(heat) <= 100):
-            raise UserError(f"--temperature is {heat!r}; give a number from 0.01 to 100")
-        if seed is not None and not (isinstance(seed, Integral) and 0 <= seed < 2**31):
-            raise UserError(f"--seed is {seed!r}; give a whole number from 0 to {2**31 - 1}")
-        for flag, value in (("--temperature", heat), ("--seed", seed)):
-            if value is not None and not self.sample:
-                raise UserError(f"{flag} has no effect on a beam search; add --sample")
+    @property
+    def first_beam(self) -> int:
+        return self.beam or max(5, 2 * self.n + 2)
+
+    @property
+    def rewriting(self) -> bool:
+        return self.mode == "rewrite"
+
+    def resolved(self, folder: ModelFolder) -> Self:
+        """With the defaults that depend on the model filled in."""
+        mode = self.mode or folder.settings["mode"]
+        return replace(self, style=_style(self.style, folder), mode=mode)
 
 
-def _phrases(flag: str, given: Sequence[str]) -> tuple[str, ...]:
-    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not all(isinstance(phrase, str) for phrase in listed):
-        raise UserError(f"{flag} is {given!r}; give a word, or a list of words")
-    phrases = list(map(clean, listed))
-    if not all(phrases):
-        raise UserError(f"{flag} was given an empty word; leave it out")
-    return tuple({delimited(phrase): phrase for phrase in phrases}.values())
+@dataclass(frozen=True, kw_only=True)
+class DecodeOptions(EngineOptions, CallOptions):
+    pass
 
 
 def _style(style: str | None, folder: ModelFolder) -> str | None:

@@ -1,19 +1,16 @@
 """`Paraphraser`: raw sentences in, readable paraphrases out."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from importlib.util import find_spec
 from itertools import chain, islice
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, Never, Self, overload
+from typing import Any, Self, overload
 
 from fairseq_curriculum.cores import thread_limit, usable_cores
 from fairseq_curriculum.decoding.engines.engine import (
-    ENGINES,
     INSTALL_CTRANSLATE2,
     Engine,
     logging_left_alone,
@@ -21,7 +18,7 @@ from fairseq_curriculum.decoding.engines.engine import (
 from fairseq_curriculum.decoding.faithfulness import Agreement, load_judge
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.job import Job
-from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.options import CallOptions, EngineOptions
 from fairseq_curriculum.decoding.selection import Result
 from fairseq_curriculum.decoding.sources import SourceReader
 from fairseq_curriculum.errors import UserError
@@ -32,7 +29,7 @@ _CHUNK_LINES = 2000
 
 
 class Paraphraser:
-    """A loaded model folder. Every method takes the keywords of `Options`.
+    """A loaded model folder. Every method takes the keywords of `CallOptions`.
 
     >>> paraphraser = Paraphraser.load("quora-model")
     >>> paraphraser.paraphrase("How do I learn Python?", n=3, avoid=["learn"])
@@ -40,47 +37,24 @@ class Paraphraser:
     A mistake in the options or the folder raises `UserError`.
     """
 
-    def __init__(
-        self, folder: ModelFolder, *, engine: str, device: str, threads: int | None
-    ) -> None:
-        if engine not in ENGINES:
-            raise UserError(f"--engine is {engine!r}; give one of {', '.join(ENGINES)}")
-        if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", device):
-            raise UserError(f"--device is {device!r}; give auto, cpu, cuda or cuda:N")
-        if threads is not None and not (isinstance(threads, Integral) and 1 <= threads <= 1024):
-            raise UserError(f"--threads is {threads!r}; give a number from 1 to 1024")
-        self._folder, self._reader = folder, SourceReader(folder)
-        self._wanted, self._device, self._threads = engine, device, threads
+    def __init__(self, folder: ModelFolder, options: EngineOptions) -> None:
+        self._folder, self._reader, self._setup = folder, SourceReader(folder), options
         self._judges: dict[str | None, Agreement] = {}
 
     @classmethod
-    def load(
-        cls,
-        path: Path | str,
-        *,
-        engine: str = "auto",
-        device: str = "auto",
-        threads: int | None = None,
-        **unknown: Never,
-    ) -> Self:
-        """Uses the folder's CTranslate2 model where it can, and otherwise fairseq."""
-        if unknown:
-            raise UserError(
-                f"load has no option {next(iter(unknown))}; it takes engine, device and threads. "
-                "Give options such as n and beam to paraphrase"
-            )
+    def load(cls, path: Path | str, **options: Any) -> Self:
+        """Takes `engine`, `device` and `threads`. By default CTranslate2 serves where it can."""
+        if misplaced := [name for name in options if name in CallOptions.keywords()]:
+            raise UserError(f"load has no option {misplaced[0]}; give it to paraphrase")
         if not isinstance(path, str | PathLike):
             raise UserError(f"the path is {path!r}; name a model folder")
-        paraphraser = cls(
-            ModelFolder.open(path), engine=engine, device=str(device), threads=threads
-        )
-        paraphraser._engine(Options())
+        paraphraser = cls(ModelFolder.open(path), EngineOptions.of(options))
+        paraphraser._engine(CallOptions())
         return paraphraser
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy opens the folder again, so it must be at the same path."""
-        load = partial(self.load, engine=self._wanted, device=self._device, threads=self._threads)
-        return load, (self._folder.path,)
+        return partial(self.load, **EngineOptions.among(self._setup).given), (self._folder.path,)
 
     @property
     def styles(self) -> list[str]:
@@ -117,41 +91,48 @@ class Paraphraser:
         self, chunks: Iterable[Sequence[str]], **options: Any
     ) -> Iterator[list[Result]]:
         """`stream` with the caller's own chunks: each is answered before the next is read."""
-        resolved = Options.of(options).resolved(self._folder)
-        for phrase in resolved.keep:
+        if misplaced := [name for name in options if name in EngineOptions.keywords()]:
+            raise UserError(f"a call has no option {misplaced[0]}; give it to Paraphraser.load")
+        return self.job(CallOptions.of(options)).stream(chunks)
+
+    def job(self, options: CallOptions, *, name_lines: bool = True) -> Job:
+        """One call's work. Without `name_lines`, its warnings give only totals."""
+        options = options.resolved(self._folder)
+        for phrase in options.keep:
             self._reader.spell(phrase)
-        if resolved.faithful and resolved.mode == "rewrite":
+        faithful = options.faithful or options.faithful_model is not None
+        if faithful and options.rewriting:
             logger.warning(
                 "warning: --faithful holds a rewrite to all that its source says, which is wrong "
                 "for a model that is meant to drop or correct some of it"
             )
-        agreement = self._agreement(resolved.faithful_model) if resolved.faithful else None
-        job = Job(self._folder, self._reader, self._engine(resolved), resolved, agreement)
-        return _run(job, chunks)
+        agreement = self._agreement(options.faithful_model) if faithful else None
+        engine = self._engine(options)
+        return Job(self._folder, self._reader, engine, options, agreement, name_lines=name_lines)
 
     def _agreement(self, name: str | None) -> Agreement:
         if name not in self._judges:
             language = self._folder.pipeline.language
-            self._judges[name] = load_judge(name, language, self._device, self._threads)
+            self._judges[name] = load_judge(name, language, self._setup.device, self._setup.threads)
         return self._judges[name]
 
-    def _engine(self, options: Options) -> Engine:
-        if self._wanted == "fairseq":
+    def _engine(self, options: CallOptions) -> Engine:
+        if self._setup.engine == "fairseq":
             return self._fairseq
         if not (obstacle := self._why_not_ctranslate2(options)):
             return self._ctranslate2
-        if self._wanted == "ctranslate2":
+        if self._setup.engine == "ctranslate2":
             raise UserError(f"--engine ctranslate2: {obstacle}; use --engine auto")
         if self._folder.settings.get("ctranslate2") and "_fairseq" not in vars(self):
             logger.info(f"using fairseq, not CTranslate2: {obstacle}")
         return self._fairseq
 
-    def _why_not_ctranslate2(self, options: Options) -> str | None:
+    def _why_not_ctranslate2(self, options: CallOptions) -> str | None:
         if not self._folder.settings.get("ctranslate2"):
             return f"{self._folder.path} holds no CTranslate2 model"
         if not find_spec("ctranslate2"):
             return f"it is not installed ({INSTALL_CTRANSLATE2})"
-        if self._device.startswith("cuda"):
+        if self._setup.device.startswith("cuda"):
             return "it is used on the CPU only"
         return "it cannot honour --avoid or --keep" if options.avoid or options.keep else None
 
@@ -160,7 +141,7 @@ class Paraphraser:
         from fairseq_curriculum.decoding.engines.ctranslate2_engine import CTranslate2Engine
 
         return CTranslate2Engine(
-            self._folder, threads=self._threads or thread_limit() or usable_cores()
+            self._folder, threads=self._setup.threads or thread_limit() or usable_cores()
         )
 
     @cached_property
@@ -168,15 +149,4 @@ class Paraphraser:
         with logging_left_alone():
             from fairseq_curriculum.decoding.engines.fairseq_engine import FairseqEngine
 
-        return FairseqEngine(self._folder, device=self._device, threads=self._threads)
-
-
-def _run(job: Job, chunks: Iterable[Sequence[str]]) -> Iterator[list[Result]]:
-    done = 0
-    for chunk in chunks:
-        for number, line in enumerate(chunk, done + 1):
-            if not isinstance(line, str):
-                raise UserError(f"sentence {number} is {line!r}, not a string; give '' for none")
-        done += len(chunk)
-        yield job.run([line.rstrip("\r\n") for line in chunk])
-    job.notices.finish()
+        return FairseqEngine(self._folder, device=self._setup.device, threads=self._setup.threads)

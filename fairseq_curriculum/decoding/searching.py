@@ -10,7 +10,7 @@ from itertools import islice
 from fairseq_curriculum.decoding.engines.engine import Engine, Hypothesis, Sampling, Search
 from fairseq_curriculum.decoding.faithfulness import Agreement, Checker
 from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.options import MAX_BEAM, Options
+from fairseq_curriculum.decoding.options import MAX_BEAM, CallOptions
 from fairseq_curriculum.decoding.selection import Candidate, Paraphrase, Selector
 from fairseq_curriculum.decoding.sources import Source, SourceReader
 
@@ -25,7 +25,7 @@ class Searcher:
         folder: ModelFolder,
         reader: SourceReader,
         engine: Engine,
-        options: Options,
+        options: CallOptions,
         agreement: Agreement | None,
     ) -> None:
         self._reader, self._engine, self._options = reader, engine, options
@@ -36,7 +36,7 @@ class Searcher:
         self._widest = max(1, min(MAX_BEAM, (len(symbols) - len(self._never)) // 2 - 1))
         self._sampling = None
         if options.sample:
-            self._sampling = Sampling(options.temperature or 1.0, options.seed)
+            self._sampling = Sampling(options.temperature, options.seed)
         self._sentences_done = 0
 
     def paraphrase(self, sources: Sequence[Source]) -> Iterator[tuple[Paraphrase, ...]]:
@@ -83,7 +83,7 @@ class Searcher:
             groups[source.max_length, withheld, bool(source.kept)].append(i)
         for (max_length, withheld, keeping), members in groups.items():
             search = Search(
-                beam=min((self._options.beam or 1) * widening, self._widest),
+                beam=min(self._options.first_beam * widening, self._widest),
                 max_length=max_length,
                 suppress=(*self._never, *withheld),
                 avoid=self._selector.avoided,

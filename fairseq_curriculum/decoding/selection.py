@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from fairseq_curriculum.decoding.engines.engine import Hypothesis
-from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.decoding.sources import Source, SourceReader
 from fairseq_curriculum.decoding.verbatim.restoring import Restored, restore
 from fairseq_curriculum.text.words import Wording, change, delimited
@@ -77,7 +77,7 @@ _Judged = tuple[str, Hypothesis, Candidate]
 
 
 class Selector:
-    def __init__(self, reader: SourceReader, options: Options) -> None:
+    def __init__(self, reader: SourceReader, options: CallOptions) -> None:
         self._reader, self._options = reader, options
         self._paraphrasing = options.mode == "paraphrase"
         self.avoided = tuple(map(reader.normalised, options.avoid))

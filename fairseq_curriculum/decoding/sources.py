@@ -7,7 +7,7 @@ from itertools import groupby
 
 from fairseq_curriculum.decoding.engines.engine import Query
 from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.decoding.verbatim.masking import Masked, mask
 from fairseq_curriculum.decoding.verbatim.vocabulary import Vocabulary
 from fairseq_curriculum.errors import UserError
@@ -56,17 +56,17 @@ class SourceReader:
         words = self.pipeline.max_source_words
         return f"{words:,} words" if words else f"{self._max_source:,} tokens"
 
-    def read(self, line: str, options: Options) -> Source | str:
+    def read(self, line: str, options: CallOptions) -> Source | str:
         """The source, or the reason why the model is not asked."""
         return self.sentence(*self.untagged(line, options), options)
 
-    def untagged(self, line: str, options: Options) -> tuple[str, str | None]:
+    def untagged(self, line: str, options: CallOptions) -> tuple[str, str | None]:
         """The cleaned text, and its style. A line may have a tag, as the training pairs had."""
         text = clean(line)
         tag, rest = split_style(text)
         return (rest, tag) if tag in self.pipeline.styles else (text, options.style)
 
-    def sentence(self, text: str, style: str | None, options: Options) -> Source | str:
+    def sentence(self, text: str, style: str | None, options: CallOptions) -> Source | str:
         if not text:
             return BLANK
         if len(text) > self._max_source * _MAX_CHARACTERS_A_TOKEN:
@@ -97,7 +97,7 @@ class SourceReader:
         max_length = min(max_length, self._max_target)
         return Source(text, masked, wording, words, pieces, query, kept, max_length)
 
-    def _mask(self, text: str, options: Options) -> Masked | None:
+    def _mask(self, text: str, options: CallOptions) -> Masked | None:
         def is_wanted(span: str) -> bool:
             return not any(self.normalised(p) in self.normalised(span) for p in options.avoid)
 

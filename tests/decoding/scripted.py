@@ -15,7 +15,7 @@ from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.engines import fairseq_engine
 from fairseq_curriculum.decoding.engines.engine import Hypothesis
 from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.options import CallOptions, EngineOptions
 from fairseq_curriculum.decoding.weights import load_model
 from fairseq_curriculum.text.stored import load_pipeline
 from fairseq_curriculum.text.symbols import EOS, PAD
@@ -71,7 +71,7 @@ def scripted(folder, sentences):
 def searches(folder, lines, *, engine="fairseq", device="cpu", **options):
     """(source tokens, hypothesis) for all that the engine found, and the results."""
     paraphraser, found = Paraphraser.load(folder, engine=engine, device=device), []
-    name, engine = engine, paraphraser._engine(Options(**options))
+    name, engine = engine, paraphraser._engine(CallOptions.of(options))
     search = engine.search
 
     def recording(queries, settings):
@@ -122,6 +122,6 @@ class _Answering:
 def answering(folder, answer):
     """A paraphraser whose beam is `answer(what the model is shown)`, and a list of its batches."""
     folder = ModelFolder.open(folder)
-    paraphraser = Paraphraser(folder, engine="fairseq", device="cpu", threads=None)
+    paraphraser = Paraphraser(folder, EngineOptions(engine="fairseq", device="cpu"))
     paraphraser._fairseq = engine = _Answering(folder.pipeline, answer)
     return paraphraser, engine.batches

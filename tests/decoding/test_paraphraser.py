@@ -20,7 +20,7 @@ from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Query, Search
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.job import Job
-from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.decoding.selection import Selector
 from fairseq_curriculum.decoding.sources import SourceReader
 from fairseq_curriculum.decoding.weights import load_model
@@ -105,7 +105,7 @@ def test_min_change_is_met_even_where_no_beam_holds_such_a_candidate(either):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_an_engine_never_writes_a_suppressed_token(model, engine):
-    search = Paraphraser.load(model, engine=engine)._engine(Options()).search
+    search = Paraphraser.load(model, engine=engine)._engine(CallOptions()).search
     queries = [Query(load_pipeline(model).encode(FORMAL).split())]
     (plain,) = search(queries, Search(beam=2, max_length=20))
     (other,) = search(queries, Search(beam=2, max_length=20, suppress=plain[0].tokens))
@@ -125,7 +125,7 @@ def test_avoided_words_are_kept_out_by_the_search(either, avoid, banned):
     paraphraser = scripted(either, sentences)
     assert paraphraser("hi", beam=10)[0] in banned
     query = Query(["</s>"])
-    (beam,) = paraphraser._engine(Options()).search(
+    (beam,) = paraphraser._engine(CallOptions()).search(
         [query], Search(beam=12, max_length=20, avoid=(delimited(avoid),))
     )
     assert sorted(load_pipeline(either).decode(" ".join(h.tokens)) for h in beam) == sorted(free)
@@ -154,7 +154,7 @@ def test_flags_and_odd_characters_come_through_sentencepiece(pieces):
 def test_ctranslate2_takes_a_sentencepiece_model(pieces):
     folder = ModelFolder.open(pieces)
     assert folder.settings["ctranslate2"] == "float32"
-    engine = Paraphraser.load(pieces, engine="ctranslate2")._engine(Options())
+    engine = Paraphraser.load(pieces, engine="ctranslate2")._engine(CallOptions())
     source = folder.pipeline.encode("my 猫 </s>").split()
     ((hypothesis,),) = engine.search([Query(source)], Search(beam=1, max_length=3))
     (exact,) = log_probabilities(load_model(folder), [(source, hypothesis.tokens)])
@@ -163,7 +163,7 @@ def test_ctranslate2_takes_a_sentencepiece_model(pieces):
 
 def test_a_kept_word_is_asked_for_without_the_punctuation_around_it(pieces):
     folder = ModelFolder.open(pieces)
-    options = Options(keep=["car", "C++"], verbatim=False).resolved(folder)
+    options = CallOptions(keep=["car", "C++"], verbatim=False).resolved(folder)
     source = SourceReader(folder).read('is "car" in C++', options)
     assert [folder.pipeline.decode(" ".join(t)) for t in source.query.keep] == ["car", "C++"]
 
@@ -180,7 +180,9 @@ def test_a_kept_word_is_asked_for_without_the_punctuation_around_it(pieces):
 )
 def test_a_kept_word_is_asked_for_once_as_the_source_has_it(model, line, options, constraints):
     folder = ModelFolder.open(model)
-    source = SourceReader(folder).read(line, Options(**options, verbatim=False).resolved(folder))
+    source = SourceReader(folder).read(
+        line, CallOptions(**options, verbatim=False).resolved(folder)
+    )
     assert [folder.pipeline.decode(" ".join(t)) for t in source.query.keep] == constraints
 
 
@@ -195,7 +197,9 @@ def test_keeping_a_word_does_not_lose_a_better_sentence_that_holds_it(model):
                 for beam in (beams[bool(query.keep)] for query in queries)
             ]
 
-    job = Job(folder, SourceReader(folder), Engine(), Options(n=2, keep="car").resolved(folder))
+    job = Job(
+        folder, SourceReader(folder), Engine(), CallOptions(n=2, keep=["car"]).resolved(folder)
+    )
     assert job.run(["my car"])[0].texts == ["the old car", "car car car"]
 
 
@@ -241,7 +245,10 @@ def test_the_mode_decides_on_copies_and_on_the_rank_of_flagged_candidates(model,
         "i dont own 2 cars", "I dont own 2 cars.",
     ]  # fmt: skip
     folder = ModelFolder.open(model)
-    reader, options = SourceReader(folder), Options(n=6, mode=mode, verbatim=False).resolved(folder)
+    reader, options = (
+        SourceReader(folder),
+        CallOptions(n=6, mode=mode, verbatim=False).resolved(folder),
+    )
     hypotheses = [Hypothesis(folder.pipeline.encode(t).split(), -i) for i, t in enumerate(beam)]
     chosen = Selector(reader, options).choose(
         reader.read("i dont have 2 cars", options), hypotheses
@@ -272,14 +279,14 @@ def test_a_line_with_one_of_the_models_tags_follows_it(tagged):
     "options, message",
     [
         ({"n": 0}, "-n is 0"),
-        ({"temperatur": 1}, "no option temperatur; choose from n, style"),
-        ({"min_change": "0.3"}, "share from 0 to 1"),
-        ({"avoid": None}, "list of words"),
+        ({"temperatur": 1}, "no option 'temperatur'; did you mean temperature"),
+        ({"device": "cpu"}, "give it to Paraphraser.load"),
+        ({"avoid": [None]}, "list of words"),
         ({"n": 3, "beam": 2}, "--beam is 2"),
-        ({"min_change": 30}, "share from 0 to 1"),
-        ({"min_change": float("nan")}, "share from 0 to 1"),
+        ({"min_change": 30}, "number from 0 to 1"),
+        ({"min_change": float("nan")}, "number from 0 to 1"),
         ({"style": "formal"}, "without styles"),
-        ({"mode": "copy"}, "paraphrase or rewrite"),
+        ({"mode": "copy"}, "paraphrase, rewrite"),
         ({"avoid": [" "]}, "empty word"),
         ({"avoid": "dad", "keep": "my Dad"}, "conflict"),
         ({"keep": ["кошка"]}, "cannot write"),
@@ -337,5 +344,5 @@ def test_one_stray_tag_in_training_is_not_put_before_every_line(tmp_path, caplog
     run = train(data, tmp_path, f"--arch transformer_small {transformer(16)}")
     folder = export(run.checkpoint, data, tmp_path / "model")
     for style, tagged in [(None, False), ("formal", True)]:
-        source = SourceReader(folder).read("my mom", Options(style=style).resolved(folder))
+        source = SourceReader(folder).read("my mom", CallOptions(style=style).resolved(folder))
         assert (source.query.tokens[0] == "<2formal>") == tagged

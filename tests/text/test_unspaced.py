@@ -11,7 +11,7 @@ from corpora.helpers import lines, prepare_text, save, table
 from decoding.scripted import scripted
 from decoding.trained import prepare, train, transformer
 from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.options import Options
+from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.decoding.sources import SourceReader
 from fairseq_curriculum.evaluation import score
 from support import export
@@ -89,7 +89,7 @@ def test_avoid_keep_and_min_change_hold_within_a_clause(chinese):
 def test_a_kept_word_is_asked_for_without_the_rest_of_its_clause(chinese):
     folder = ModelFolder.open(chinese.model)
     source = SourceReader(folder).read(
-        "杂志杂志吉他照片汽车", Options(keep=["吉他"]).resolved(folder)
+        "杂志杂志吉他照片汽车", CallOptions(keep=["吉他"]).resolved(folder)
     )
     assert [folder.pipeline.join(tokens) for tokens in source.query.keep] == ["吉他"]
 

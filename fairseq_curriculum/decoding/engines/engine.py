@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-ENGINES = ("auto", "ctranslate2", "fairseq")
 INSTALL_CTRANSLATE2 = "pip install ctranslate2"
 TOP_K = 20  # label smoothing spreads a tenth of the probability over all the other tokens
 
