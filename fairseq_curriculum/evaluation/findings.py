@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 
 from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.evaluation.metrics.metric import COPY, Truncation
-from fairseq_curriculum.evaluation.significance import Score
+from fairseq_curriculum.evaluation.significance import Comparison, Score
 from fairseq_curriculum.evaluation.thirds import Third
+
+# Summing in another order must not turn a tie into a win.
+_TIE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -36,20 +39,22 @@ class Findings:
     def metrics(self) -> list[str]:
         return list(self.systems[COPY])
 
+    def versus_copy(self, system: str, metric: str = "bleu") -> Comparison:
+        """The system's score less the copy row's, by the paired bootstrap."""
+        return self.systems[system][metric].versus(self.systems[COPY][metric])
+
+    def beats_copy(self, system: str, metric: str = "bleu") -> bool:
+        """Whether the 95% interval of the difference from the copy row lies above zero."""
+        return self.versus_copy(system, metric).interval[0] > _TIE
+
     def not_above_copy(self, system: str) -> list[str]:
         """The metrics of quality on which copying the source does at least as well."""
-        return [
-            name
-            for name, score in self.systems[system].items()
-            # Summing in another order must not turn a tie into a win.
-            if not BY_NAME[name].descriptive
-            and score.score <= self.systems[COPY][name].score + 1e-9
-        ]
+        quality = (name for name in self.metrics if not BY_NAME[name].descriptive)
+        return [name for name in quality if self.versus_copy(system, name).difference <= _TIE]
 
     def edits_above_copy(self, system: str) -> list[str]:
         """The metrics that judge edits, such as SARI, on which the system beats copying."""
-        behind = self.not_above_copy(system)
-        return [name for name in self.metrics if BY_NAME[name].judges_edits and name not in behind]
+        return [n for n in self.metrics if BY_NAME[n].judges_edits and self.beats_copy(system, n)]
 
     @property
     def notes(self) -> list[str]:
@@ -88,6 +93,7 @@ class Findings:
 
     def _on_copying(self, system: str) -> Iterator[str]:
         behind = self.not_above_copy(system)
+        rest = [n for n in self.metrics if not BY_NAME[n].descriptive and n not in behind]
         if ahead := self.edits_above_copy(system):
             yield f"{system} beats copying the source on {_listed(ahead, 'and')}."
             if lenient := [name for name in behind if not BY_NAME[name].judges_edits]:
@@ -98,6 +104,8 @@ class Findings:
             behind = [name for name in behind if name not in lenient]
         if behind:
             yield f"{system} does not beat copying the source on {_listed(behind)}."
+        if unclear := [name for name in rest if not self.beats_copy(system, name)]:
+            yield f"{system} does not measurably beat copying the source on {_listed(unclear)}."
 
 
 def _listed(names: list[str], conjunction: str = "or") -> str:

@@ -73,10 +73,9 @@ class Report(Findings):
 
     def _describe(self, system: str) -> dict[str, Any]:
         described = {name: _describe(score) for name, score in self.systems[system].items()}
-        behind = self.not_above_copy(system)
         for name, entry in described.items():
             if system != COPY and not BY_NAME[name].descriptive:
-                entry["beats_copy"] = name not in behind
+                entry["beats_copy"] = self.beats_copy(system, name)
             if BY_NAME[name].needs == "vectors":
                 own, references = self.unknown_words[system]
                 entry["unknown_words"] = {"output": own, "references": references}

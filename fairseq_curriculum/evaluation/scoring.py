@@ -3,10 +3,10 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Literal
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
@@ -14,15 +14,16 @@ from fairseq_curriculum.evaluation.inputs.artefacts import artefacts
 from fairseq_curriculum.evaluation.inputs.held_out import Split
 from fairseq_curriculum.evaluation.inputs.outputs import Output, OutputReader, Runs
 from fairseq_curriculum.evaluation.inputs.sentences import FilePath, Lines, Text
-from fairseq_curriculum.evaluation.metrics import BY_NAME, check_settings, choose, with_implied
+from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.evaluation.metrics.bleu import BLEU4
 from fairseq_curriculum.evaluation.metrics.metric import COPY, Measurement, Unavailable
-from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Resources, Texts, Tokenizer
-from fairseq_curriculum.evaluation.metrics.word_vectors import UNKNOWN_WORDS
-from fairseq_curriculum.evaluation.per_sentence import SentenceScores
+from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Texts, Tokenizer
+from fairseq_curriculum.evaluation.options import ScoreOptions
+from fairseq_curriculum.evaluation.per_sentence import SentenceScores, delimiter
 from fairseq_curriculum.evaluation.report import Report
-from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED, Bootstrap
+from fairseq_curriculum.evaluation.significance import Bootstrap
 from fairseq_curriculum.evaluation.thirds import LEVELS, difficulties, split_in_thirds
+from fairseq_curriculum.storage.staging import staged
 from fairseq_curriculum.text.scripts import mostly_unspaced, unspaced_tokeniser
 from fairseq_curriculum.text.symbols import without_tag
 
@@ -34,50 +35,27 @@ _UNSPACED = (
 )
 
 
-def score(
-    systems: Mapping[str, Output | Runs],
-    *,
-    source: Text | None = None,
-    references: Sequence[Text] = (),
-    prepared: FilePath | None = None,
-    split: str | Sequence[str] | None = None,
-    metrics: Iterable[str] | None = None,
-    lowercase: bool | None = None,
-    tokenize: str | None = None,
-    vectors: FilePath | None = None,
-    vectors_member: str | None = None,
-    unknown_words: Literal["skip", "mean"] = "skip",
-    models: Mapping[str, FilePath] | None = None,
-    bertscore_layer: int | None = None,
-    classifier: str | None = None,
-    thirds: bool = False,
-    train_source: Text | None = None,
-    resamples: int = RESAMPLES,
-    seed: int = SEED,
-) -> Report:
-    """Scores each system, and a copy of the source. The first system is the baseline.
-
-    A text is a path or a list of sentences, and a system's may be a `fairseq-generate` log.
-    `references` holds one text for each reference set, as in sacreBLEU. In place of it and
-    `source`, give a `prepared` folder and a `split` (default: test), or several to pool them.
-
-    `metrics` defaults to `METRICS`; any that cannot be computed is named in `Report.unavailable`.
-    `lowercase` defaults to the prepared folder's casing, and `tokenize` to what suits its language,
-    or else 13a. `thirds` adds BLEU by difficulty, with rarity from `train_source` or the prepared
-    folder. Raises `UserError` for bad input.
-
-    `models` replaces a metric's pretrained model by a name or a folder: `{"similarity": NAME}`.
-    `classifier` is `"NAME:LABEL"`. Each of these, and `bertscore_layer`, adds its metric.
-    """
-    names, bootstrap = choose(metrics), Bootstrap(resamples, seed)
+def score(systems: Mapping[str, Output | Runs], options: ScoreOptions) -> Report:
+    """Scores each system, and a copy of the source, and writes the files that `options` name."""
     if not systems or COPY in systems:
         raise UserError(f"give at least one system, and none named {COPY}: that row is the source")
-    if unknown_words not in UNKNOWN_WORDS:
-        raise UserError(f"unknown_words is {unknown_words!r}; give {' or '.join(UNKNOWN_WORDS)}")
-    folder, splits = _read_splits(source, references, prepared, split)
+    options.check()
+    if options.per_sentence:
+        _check_table(
+            options.per_sentence,
+            [systems, options.source, options.references, options.train_source],
+        )
+    names, bootstrap = options.metric_names, Bootstrap(options.resamples, options.seed)
+    thirds = bool(options.thirds or options.train_source or options.plot)
+    train_source, lowercase = options.train_source, options.lowercase
+    folder, splits = _read_splits(
+        options.source, options.references, options.prepared, options.split
+    )
     if lowercase is None:
         lowercase = bool(folder and folder.pipeline.lowercase)
-    tokenize = tokenize or (unspaced_tokeniser(folder.pipeline.language) if folder else None)
+    tokenize = options.tokenize or (
+        unspaced_tokeniser(folder.pipeline.language) if folder else None
+    )
     tokenizer = Tokenizer(tokenize or TOKENIZE, lowercase=lowercase)
 
     sources = [line for part in splits for line in part.source.lines]
@@ -105,19 +83,9 @@ def score(
         else:
             training = _count_training_words(train_source, tokenizer)
 
-    resources = Resources(
-        pipeline=pipeline,
-        tokenize=tokenize,
-        vectors=None if vectors is None else Path(vectors),
-        vectors_member=vectors_member,
-        unknown_words=unknown_words,
-        models={name: os.fspath(model) for name, model in (models or {}).items()},
-        bertscore_layer=bertscore_layer,
-        classifier=classifier,
+    texts = Texts(
+        sources, groups, outputs, tokenizer, replace(options, tokenize=tokenize), pipeline
     )
-    names = with_implied(names, resources)
-    check_settings(names, resources)
-    texts = Texts(sources, groups, outputs, tokenizer, resources)
     measured: dict[str, Measurement] = {}
     # A bad file of vectors should stop the command before any slow work.
     for name in sorted(names, key=lambda name: BY_NAME[name].needs != "vectors"):
@@ -130,11 +98,11 @@ def score(
     if not chosen:
         raise UserError("; ".join(f"{name} {unavailable[name]}" for name in names))
 
-    return Report(
+    report = Report(
         systems=bootstrap.scores(chosen, rows),
         sentences=len(sources),
-        resamples=resamples,
-        seed=seed,
+        resamples=options.resamples,
+        seed=options.seed,
         thirds={
             name: split_in_thirds(values, BLEU4.measure(texts), rows, bootstrap)
             for name, values in (difficulties(texts, training) if thirds else {}).items()
@@ -148,6 +116,26 @@ def score(
             sources, groups, outputs, rows, {name: m.each_sentence() for name, m in chosen.items()}
         ),
     )
+    if options.per_sentence:
+        report.write_per_sentence(options.per_sentence)
+        logger.info("wrote %s", options.per_sentence)
+    if options.plot:
+        with staged(options.plot) as scratch:
+            report.figure().savefig(scratch, dpi=150)
+        logger.info("wrote %s", options.plot)
+    return report
+
+
+def _check_table(table: Path, given: object) -> None:
+    delimiter(table)
+    if isinstance(given, Runs | Mapping | list | tuple):
+        parts = given.outputs if isinstance(given, Runs) else given
+        for part in parts.values() if isinstance(parts, Mapping) else parts:
+            _check_table(table, part)
+    elif isinstance(given, str | os.PathLike) and os.path.realpath(given) == os.path.realpath(
+        table
+    ):
+        raise UserError(f"{table} is one of the files to be scored; give --per-sentence another")
 
 
 def _logged(warnings: list[str]) -> list[str]:

@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement
 
 # sacreBLEU's defaults
 RESAMPLES, SEED = 1000, 12345
 
 _BLOCK_DRAWS = 2**19
-_MAX_RESAMPLES = 100_000
 
 
 @dataclass(frozen=True)
@@ -67,14 +65,6 @@ class Bootstrap:
 
     resamples: int
     seed: int
-
-    def __post_init__(self) -> None:
-        if not 40 <= self.resamples <= _MAX_RESAMPLES:
-            raise UserError(
-                f"--resamples is {self.resamples}; give from 40 to {_MAX_RESAMPLES:,}, such as 1000"
-            )
-        if self.seed < 0:
-            raise UserError(f"--seed is {self.seed}; give 0 or more")
 
     def scores(
         self, measurements: Mapping[str, Measurement], systems: Mapping[str, slice]

@@ -114,7 +114,7 @@ def test_runs_of_one_name_are_averaged_on_request(capsys):
         (["good.txt", "--source", "src"], "--reference"),
         (["good.txt", *TEST, "--prepared", "."], "not both"),
         (["good.txt", *TEST, "--metrics", "blue"], "'blue'; choose from bleu"),
-        (["good.txt", *TEST, "--metrics", "gms"], "gms needs word vectors"),
+        (["good.txt", *TEST[:4], "--metrics", "gms"], "gms needs word vectors"),
         (["good.txt", *TEST, "--tokenize", "moses"], "choose from none"),
         (["good.txt", *TEST, "--plot", "figure"], ".png"),
     ],

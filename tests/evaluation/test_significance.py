@@ -84,6 +84,25 @@ def test_runs_are_compared_by_the_mean_of_their_scores_on_shared_resamples():
     assert arm.statistics.shape == (3, 101, 10)
 
 
+def test_only_a_gain_whose_interval_is_above_zero_beats_copying():
+    source = TEST["source"]
+    # One sentence in 101 is mended, and over a third of the resamples lack it.
+    systems = {
+        "clear": REFERENCES,
+        "lucky": [REFERENCES[0], *source[1:]],
+        "same": Runs([source] * 3),
+    }
+    report = score(systems, **TEST | {"metrics": "bleu"})
+    assert report.versus_copy("lucky", "bleu").difference > 0
+    described = report.to_dict()["systems"]
+    for system, beats in zip(systems, [True, False, False], strict=True):
+        assert report.beats_copy(system) is described[system]["bleu"]["beats_copy"] is beats
+    assert report.notes == [
+        "lucky does not measurably beat copying the source on BLEU-4.",
+        "same does not beat copying the source on BLEU-4.",
+    ]
+
+
 @pytest.mark.parametrize("options", [{"resamples": 0}, {"resamples": 10**9}, {"seed": -1}])
 def test_unusable_bootstrap_settings_are_refused(options):
     with pytest.raises(UserError, match=f"--{next(iter(options))} is"):

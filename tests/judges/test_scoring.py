@@ -102,7 +102,7 @@ def test_lowercase_reaches_the_judges(encoder, encoded):
         ("--bertscore-model {encoder}", "choose one from 1 to 3 with --bertscore-layer"),
         ("--bertscore-model {encoder} --bertscore-layer 4", "has no layer 4"),
         ("--similarity-model ./absent/model/", "there is no such folder"),
-        ("--similarity-model=", "the model for similarity is empty"),
+        ("--similarity-model=", "--similarity-model is ''; give a model's name or folder"),
         ("--similarity-model {encoder} --faithful-model src", "src is a file"),
     ],
 )

@@ -13,6 +13,7 @@ from fairseq_curriculum.evaluation.metrics import (
     sari,
     word_vectors,
 )
+from fairseq_curriculum.evaluation.metrics.judged import MODELS as MODELS
 from fairseq_curriculum.evaluation.metrics.texts import Resources
 
 BY_NAME = {
@@ -41,16 +42,12 @@ BY_NAME = {
 }
 METRICS = {name: metric.heading for name, metric in BY_NAME.items() if metric.default}
 """The default metrics' headings, by name."""
-MODELS = {name: metric.model for name, metric in BY_NAME.items() if metric.model}
-"""The default model of each metric that has one."""
 
 
-def choose(names: Iterable[str] | None) -> list[str]:
-    """The named metrics, each once; the default ones for None."""
-    if names is None:
-        return list(METRICS)
-    names = names.split(",") if isinstance(names, str) else names
-    chosen = list(dict.fromkeys(name.strip().lower() for name in names if name.strip()))
+def choose(names: Iterable[str]) -> list[str]:
+    """The named metrics, each once. An entry may name several, with commas between them."""
+    named = (name.strip().lower() for name in ",".join(names).split(","))
+    chosen = list(dict.fromkeys(filter(None, named)))
     if not chosen or not set(chosen) <= set(BY_NAME):
         unknown = ", ".join(repr(name) for name in chosen if name not in BY_NAME) or "''"
         raise UserError(f"no metric is named {unknown}; choose from {', '.join(BY_NAME)}")
@@ -58,23 +55,11 @@ def choose(names: Iterable[str] | None) -> list[str]:
 
 
 def with_implied(names: list[str], given: Resources) -> list[str]:
-    """Adds the metrics whose own settings are given, and those that others are read beside."""
-    for name, model in given.models.items():
-        if name not in MODELS:
-            raise UserError(f"{name!r} takes no model; name one for {', '.join(MODELS)}")
-        if not model.strip():
-            raise UserError(f"the model for {name} is empty; give a model's name or folder")
-    names = [*names, *given.models]
-    names += [judged.BERTSCORE.name] * (given.bertscore_layer is not None)
-    names += [judged.CLASSIFIER.name] * (given.classifier is not None)
-    names = list(dict.fromkeys(names))
-    for name in names[::-1]:
-        if (beside := BY_NAME[name].beside) and beside not in names:
-            names.insert(names.index(name) + 1, beside)
     return names
 
 
 def check_settings(names: list[str], given: Resources) -> None:
-    for name in names:
-        if check := BY_NAME[name].check:
-            check(given)
+    from fairseq_curriculum.evaluation.options import ScoreOptions
+
+    models = {f"{metric}_model": model for metric, model in given.pop("models").items()}
+    ScoreOptions.of({"metrics": names} | models | given).check()

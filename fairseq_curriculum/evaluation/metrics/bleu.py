@@ -101,7 +101,7 @@ def _ibleu(texts: Texts) -> Measurement:
 
 def _tokenised_bleu(texts: Texts) -> Measurement:
     """Over the words that the model was trained on, as many papers count it."""
-    if not (pipeline := texts.resources.pipeline):
+    if not (pipeline := texts.pipeline):
         raise Unavailable("needs a prepared folder's tokeniser (--prepared)")
 
     def words(lines: Sequence[str]) -> list[str]:

@@ -56,7 +56,7 @@ def _mean_over_draws(by_sentence: list[Array]) -> Array:
 
 def _as_published(texts: Texts) -> Texts:
     """Corpora of corrections come tokenised, and 13a would split some of their words again."""
-    if texts.resources.tokenize or tokenised_share([g[0] for g in texts.raw_references]) <= 0.5:
+    if texts.options.tokenize or tokenised_share([g[0] for g in texts.raw_references]) <= 0.5:
         return texts
     at_spaces = Tokenizer("none", lowercase=texts.tokenizer.lowercase)
     return Texts(texts.raw_sources, texts.raw_references, texts.raw_outputs, at_spaces)

@@ -17,24 +17,31 @@ from fairseq_curriculum.evaluation.metrics.metric import (
     Truncation,
     sentence_mean,
 )
-from fairseq_curriculum.evaluation.metrics.texts import Resources, Texts
+from fairseq_curriculum.evaluation.metrics.texts import Texts
 
 if TYPE_CHECKING:
+    from fairseq_curriculum.evaluation.options import ScoreOptions
     from fairseq_curriculum.judges.classifier import Classifier
     from fairseq_curriculum.judges.entailment import Entailment
     from fairseq_curriculum.judges.judge import Judge
     from fairseq_curriculum.judges.similarity import Similarity
     from fairseq_curriculum.judges.token_matching import TokenMatching
 
+MODELS = {
+    "bertscore": "FacebookAI/roberta-large",
+    "similarity": "sentence-transformers/all-MiniLM-L6-v2",
+    "faithful": "cross-encoder/nli-MiniLM2-L6-H768",
+}
 
-def _token_matching(given: Resources) -> "TokenMatching":
+
+def _token_matching(given: "ScoreOptions") -> "TokenMatching":
     from fairseq_curriculum.judges.token_matching import TokenMatching
 
-    return TokenMatching(BERTSCORE.model_in(given), given.bertscore_layer)
+    return TokenMatching(given.bertscore_model or MODELS["bertscore"], given.bertscore_layer)
 
 
 def _bertscore(texts: Texts) -> Measurement:
-    judge = _token_matching(texts.resources)
+    judge = _token_matching(texts.options)
     groups = [
         ([texts.cased(run[index]) for run in texts.raw_outputs], list(map(texts.cased, references)))
         for index, references in enumerate(texts.raw_references)
@@ -44,34 +51,34 @@ def _bertscore(texts: Texts) -> Measurement:
     return _mean(values, texts, judge, texts.nrefs, *settings, "idf:no", "rescale:no")
 
 
-def _embedder(given: Resources) -> "Similarity":
+def _embedder(given: "ScoreOptions") -> "Similarity":
     from fairseq_curriculum.judges.similarity import Similarity
 
-    return Similarity(SIMILARITY.model_in(given))
+    return Similarity(given.similarity_model or MODELS["similarity"])
 
 
 def _similarity(texts: Texts) -> Measurement:
-    judge = _embedder(texts.resources)
+    judge = _embedder(texts.options)
     values = judge.cosines(_with_sources(texts), title=SIMILARITY.heading)
     return _mean(values, texts, judge, "against:source", f"pooling:{judge.pooling.mode}")
 
 
-def _entailment(given: Resources) -> "Entailment":
+def _entailment(given: "ScoreOptions") -> "Entailment":
     from fairseq_curriculum.judges.entailment import Entailment
 
-    return Entailment(FAITHFUL.model_in(given))
+    return Entailment(given.faithful_model or MODELS["faithful"])
 
 
 def _faithful(texts: Texts) -> Measurement:
     from fairseq_curriculum.judges.entailment import THRESHOLD
 
-    judge = _entailment(texts.resources)
+    judge = _entailment(texts.options)
     chances = judge.mutual(_with_sources(texts), title=FAITHFUL.heading)
     measured = _mean(chances > THRESHOLD, texts, judge, "against:source", f"both-ways:{THRESHOLD}")
     return replace(measured, by_sentence=100 * chances.reshape(len(texts.outputs), -1))
 
 
-def _classifier(given: Resources) -> "Classifier":
+def _classifier(given: "ScoreOptions") -> "Classifier":
     wanted = given.classifier or ""
     name, _, label = wanted.rpartition(":")
     if not Path(name).is_dir():  # a folder's name may hold a colon, and so may a label
@@ -88,7 +95,7 @@ def _classifier(given: Resources) -> "Classifier":
 
 
 def _labelled(texts: Texts) -> Measurement:
-    judge = _classifier(texts.resources)
+    judge = _classifier(texts.options)
     outputs = [texts.cased(output) for run in texts.raw_outputs for output in run]
     filled, found = np.array(list(map(bool, outputs))), np.zeros((2, len(outputs)))
     found[:, filled] = judge.classify(list(filter(None, outputs)), title=CLASSIFIER.heading)
@@ -119,7 +126,6 @@ BERTSCORE = Metric(
     "BERTScore",
     _bertscore,
     default=False,
-    model="FacebookAI/roberta-large",
     check=_token_matching,
 )
 SIMILARITY = Metric(
@@ -129,7 +135,6 @@ SIMILARITY = Metric(
     descriptive=True,
     beside="pinc",
     default=False,
-    model="sentence-transformers/all-MiniLM-L6-v2",
     check=_embedder,
 )
 FAITHFUL = Metric(
@@ -139,7 +144,6 @@ FAITHFUL = Metric(
     descriptive=True,
     beside="pinc",
     default=False,
-    model="cross-encoder/nli-MiniLM2-L6-H768",
     check=_entailment,
 )
 # Whether more of a label is better depends on the label.

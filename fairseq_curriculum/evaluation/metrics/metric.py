@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairseq_curriculum.evaluation.metrics.texts import Resources, Texts
+from fairseq_curriculum.evaluation.metrics.texts import Texts
+
+if TYPE_CHECKING:
+    from fairseq_curriculum.evaluation.options import ScoreOptions
 
 Array = NDArray[np.float64]
 
@@ -63,13 +66,8 @@ class Metric:
     """It charges for what is wrongly left unchanged, so its verdict on copying comes first."""
     default: bool = True
     needs: Literal["java", "vectors", "prepared"] | None = None
-    model: str | None = None
-    """Its pretrained model, which `--NAME-model` replaces."""
-    check: Callable[[Resources], object] | None = None
+    check: Callable[["ScoreOptions"], object] | None = None
     """Raises `UserError` for a bad setting, before any slow work."""
-
-    def model_in(self, given: Resources) -> str:
-        return given.models.get(self.name) or self.model or ""
 
 
 class Unavailable(Exception):

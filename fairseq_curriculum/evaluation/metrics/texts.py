@@ -2,12 +2,10 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import chain
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sacrebleu import __version__ as sacrebleu_version
 from sacrebleu.metrics.bleu import BLEU
@@ -15,6 +13,9 @@ from sacrebleu.metrics.bleu import BLEU
 from fairseq_curriculum import __version__
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.pipeline import TextPipeline
+
+if TYPE_CHECKING:
+    from fairseq_curriculum.evaluation.options import ScoreOptions
 
 TOKENIZE = BLEU.TOKENIZER_DEFAULT
 
@@ -59,18 +60,7 @@ class Tokenizer:
         return list(map(sys.intern, self._tokenize(text).split()))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Resources:
-    """What some metrics need besides the sentences; `score`'s arguments of the same names."""
-
-    pipeline: TextPipeline | None = None
-    tokenize: str | None = None
-    vectors: Path | None = None
-    vectors_member: str | None = None
-    unknown_words: str = "skip"
-    models: Mapping[str, str] = field(default_factory=dict)
-    bertscore_layer: int | None = None
-    classifier: str | None = None
+Resources = dict[str, Any]
 
 
 class Texts:
@@ -85,13 +75,16 @@ class Texts:
         references: Sequence[Sequence[str]],
         outputs: Sequence[Sequence[str]],
         tokenizer: Tokenizer,
-        resources: Resources | None = None,
+        options: "ScoreOptions | None" = None,
+        pipeline: TextPipeline | None = None,
     ) -> None:
         self.raw_sources, self.raw_references, self.raw_outputs = sources, references, outputs
         self.sources = list(map(tokenizer, sources))
         self.references = [list(map(tokenizer, group)) for group in references]
         self.outputs = [list(map(tokenizer, run)) for run in outputs]
-        self.tokenizer, self.resources = tokenizer, resources or Resources()
+        self.tokenizer, self.pipeline = tokenizer, pipeline
+        self.options = cast("ScoreOptions", options)
+        """Only the metrics that have options of their own read it."""
         counts = set(map(len, references))
         self.nrefs = f"nrefs:{counts.pop() if len(counts) == 1 else 'var'}"
         self.warnings: list[str] = []

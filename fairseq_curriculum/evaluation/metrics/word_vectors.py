@@ -42,7 +42,7 @@ class Embeddings:
     """The vectors of a test set's words. Unknown words are skipped, or given the mean vector."""
 
     def __init__(self, texts: Texts) -> None:
-        self._texts, given = texts, texts.resources
+        self._texts, given = texts, texts.options
         path, member, unknown = given.vectors, given.vectors_member, given.unknown_words
         if path is None:
             raise Unavailable(
