@@ -11,7 +11,7 @@ __version__ = "0.1.0"
 
 OFF_SWITCH = "FAIRSEQ_CURRICULUM_COMPAT"
 
-# Module -> the context managers, in this package, that surround the execution of its code.
+# Module -> its patches in this package (see `patching.py`).
 # Where several wrap one function, the first is outermost.
 PATCHES = {
     "antlr4": ["faults.typing_io.provide"],

@@ -22,6 +22,7 @@ def fixes_in_force() -> dict[str, str]:
     return {
         name.rpartition(".")[2]: (sys.modules[name].__doc__ or "").partition("\n")[0]
         for name in sorted(_in_force)
+        if ".faults." in name
     }
 
 

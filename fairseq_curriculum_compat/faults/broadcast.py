@@ -3,21 +3,12 @@
 Each rank reads the checkpoint instead. fairseq already needs every rank to see the file.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import ModuleType
 from typing import Any
 
-from fairseq_curriculum_compat.loader import record
-from fairseq_curriculum_compat.patching import wrap
+from fairseq_curriculum_compat.patching import Function, around
 
 
-@contextmanager
-def load_on_every_rank(trainer_module: ModuleType) -> Iterator[None]:
-    yield
-    record(__name__)
-
-    @wrap(trainer_module.Trainer, "load_checkpoint")
-    def _(resume: Callable[..., Any], trainer: Any, *args: Any, **kwargs: Any) -> Any:
-        trainer.cfg.checkpoint.load_checkpoint_on_all_dp_ranks = True
-        return resume(trainer, *args, **kwargs)
+@around("Trainer.load_checkpoint")
+def load_on_every_rank(resume: Function, trainer: Any, *args: Any, **kwargs: Any) -> Any:
+    trainer.cfg.checkpoint.load_checkpoint_on_all_dp_ranks = True
+    return resume(trainer, *args, **kwargs)

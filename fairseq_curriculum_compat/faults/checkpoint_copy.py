@@ -1,24 +1,17 @@
 """checkpoint_last.pt is copied in place, so a kill at that moment destroys it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from fairseq_curriculum.storage.staging import staged
-from fairseq_curriculum_compat.loader import record
-from fairseq_curriculum_compat.patching import wrap
+from fairseq_curriculum_compat.patching import Function, around
 
 
-@contextmanager
-def make_atomic(file_io: ModuleType) -> Iterator[None]:
-    yield
-    record(__name__)
+@around("PathManager.copy")
+def make_atomic(copy: Function, src_path: str, dst_path: str, overwrite: bool = False) -> Any:
+    from fairseq.file_io import PathManager
 
-    @wrap(file_io.PathManager, "copy")
-    def _(copy: Callable[..., Any], src_path: str, dst_path: str, overwrite: bool = False) -> Any:
-        if not overwrite or not file_io.PathManager.supports_rename(dst_path):
-            return copy(src_path, dst_path, overwrite)
-        with staged(Path(dst_path)) as scratch:
-            return copy(src_path, str(scratch), overwrite)
+    if not overwrite or not PathManager.supports_rename(dst_path):
+        return copy(src_path, dst_path, overwrite)
+    with staged(Path(dst_path)) as scratch:
+        return copy(src_path, str(scratch), overwrite)

@@ -1,16 +1,13 @@
 """Every run warns of calls inside fairseq, which do no harm and which no user can change."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from types import ModuleType
 
 from fairseq_curriculum_compat.loader import record
+from fairseq_curriculum_compat.patching import afterwards
 
 
-@contextmanager
-def silence(_: ModuleType) -> Iterator[None]:
-    yield
+@afterwards
+def silence(_: object) -> None:
     record(__name__)
     warnings.filterwarnings("ignore", "'pin_memory' argument is set as true but", UserWarning)
     warnings.filterwarnings("ignore", "`torch.cuda.amp.autocast", FutureWarning, r"fairseq\.")

@@ -3,11 +3,11 @@
 import importlib.machinery
 import pkgutil
 from collections.abc import Iterator
-from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
 from fairseq_curriculum_compat.loader import record
+from fairseq_curriculum_compat.patching import afterwards
 
 
 def _walk_packages(*args: Any, **kwargs: Any) -> Iterator[tuple[object, str, bool]]:
@@ -17,9 +17,8 @@ def _walk_packages(*args: Any, **kwargs: Any) -> Iterator[tuple[object, str, boo
         yield finder, package.name, package.ispkg
 
 
-@contextmanager
-def modernise(plugins: Any) -> Iterator[None]:
-    yield
+@afterwards
+def modernise(plugins: Any) -> None:
     calls_it = "find_module" in plugins.Plugins._scan_all_plugins.__code__.co_names
     if calls_it and not hasattr(importlib.machinery.FileFinder, "find_module"):
         record(__name__)

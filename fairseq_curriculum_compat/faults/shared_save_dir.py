@@ -1,30 +1,21 @@
 """Two runs with one --save-dir overwrite each other's checkpoints."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from fairseq_curriculum.storage.lock import can_lock, locked
-from fairseq_curriculum_compat.loader import record
-from fairseq_curriculum_compat.patching import wrap
+from fairseq_curriculum_compat.patching import Function, around
 
 # A killed run's loader workers hold its lock until they notice, which takes torch 5 seconds.
 _WAIT_SECONDS = 7.0
 
 
-@contextmanager
-def lock(train: ModuleType) -> Iterator[None]:
-    yield
-    record(__name__)
-
-    @wrap(train, "main")
-    def _(main: Callable[..., Any], cfg: Any) -> Any:
-        folder = cfg.checkpoint.save_dir
-        writes = not cfg.checkpoint.no_save and cfg.distributed_training.distributed_rank == 0
-        if not writes or "://" in folder or not can_lock():
-            return main(cfg)
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        with locked(Path(folder), "fairseq-train", wait=_WAIT_SECONDS):
-            return main(cfg)
+@around("main")
+def lock(main: Function, cfg: Any) -> Any:
+    folder = cfg.checkpoint.save_dir
+    writes = not cfg.checkpoint.no_save and cfg.distributed_training.distributed_rank == 0
+    if not writes or "://" in folder or not can_lock():
+        return main(cfg)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    with locked(Path(folder), "fairseq-train", wait=_WAIT_SECONDS):
+        return main(cfg)

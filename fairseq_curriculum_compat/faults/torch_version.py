@@ -1,13 +1,12 @@
 """The encoder parses torch's version with int(), which fails on builds such as 2.9.0a0."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
 
 from fairseq_curriculum_compat.loader import record
+from fairseq_curriculum_compat.patching import afterwards
 
 
 class _TorchWithPlainVersion:
@@ -17,9 +16,8 @@ class _TorchWithPlainVersion:
         return getattr(torch, name)
 
 
-@contextmanager
-def simplify(module: Any) -> Iterator[None]:
-    yield
+@afterwards
+def simplify(module: Any) -> None:
     if not re.match(r"\d+\.\d+\.\d+($|[+.])", torch.__version__):
         record(__name__)
         module.torch = _TorchWithPlainVersion()

@@ -1,29 +1,20 @@
 """--user-dir is taken as a path, so an installed package is not found or is loaded twice."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from fairseq_curriculum_compat.hooks.registration import PLUGIN, require_same_version
-from fairseq_curriculum_compat.loader import record
-from fairseq_curriculum_compat.patching import wrap
+from fairseq_curriculum_compat.patching import Function, around
 
 
-@contextmanager
-def resolve(utils: ModuleType) -> Iterator[None]:
-    yield
-    record(__name__)
-
-    @wrap(utils, "import_user_module")
-    def _(import_user_module: Callable[..., None], args: Any) -> None:
-        # The plugin was registered with fairseq's import; its names only need recognising.
-        folder = Path(getattr(args, "user_dir", None) or "/")
-        package = folder.resolve() / "__init__.py"
-        if package.parent.name == PLUGIN and package.is_file():
-            version = re.search(r'__version__ = "(.*)"', package.read_text(encoding="utf-8"))
-            require_same_version(version[1] if version else "unknown", package.parent)
-        elif folder != Path(PLUGIN):
-            import_user_module(args)
+@around("import_user_module")
+def resolve(import_user_module: Function, args: Any) -> None:
+    # The plugin was registered with fairseq's import; its names only need recognising.
+    folder = Path(getattr(args, "user_dir", None) or "/")
+    package = folder.resolve() / "__init__.py"
+    if package.parent.name == PLUGIN and package.is_file():
+        version = re.search(r'__version__ = "(.*)"', package.read_text(encoding="utf-8"))
+        require_same_version(version[1] if version else "unknown", package.parent)
+    elif folder != Path(PLUGIN):
+        import_user_module(args)

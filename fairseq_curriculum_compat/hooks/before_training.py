@@ -1,25 +1,20 @@
 """Checks fairseq-train's flags before anything is loaded, and reports how it ends."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import ModuleType
 from typing import Any
 
-from fairseq_curriculum_compat.patching import wrap
+from fairseq_curriculum_compat.patching import Function, around
 
 
-@contextmanager
-def add(train: ModuleType) -> Iterator[None]:
-    yield
+@around("main")
+def add(main: Function, cfg: Any) -> Any:
+    from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
-    @wrap(train, "main")
-    def _(main: Callable[..., Any], cfg: Any) -> Any:
-        from fairseq_curriculum.training.flag_checks import check_flags
-        from fairseq_curriculum.training.reporting import reporting
+    from fairseq_curriculum.training.flag_checks import check_flags
+    from fairseq_curriculum.training.reporting import reporting
 
-        if isinstance(cfg, Namespace):  # as `main` itself does
-            cfg = train.convert_namespace_to_omegaconf(cfg)
-        with reporting(cfg):
-            check_flags(cfg)
-            return main(cfg)
+    if isinstance(cfg, Namespace):  # as `main` itself does
+        cfg = convert_namespace_to_omegaconf(cfg)
+    with reporting(cfg):
+        check_flags(cfg)
+        return main(cfg)

@@ -1,12 +1,10 @@
 """Registers the plugin once fairseq is imported, in any import order and in spawned workers."""
 
 import importlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 
 import fairseq_curriculum_compat
+from fairseq_curriculum_compat.patching import afterwards
 
 PLUGIN = "fairseq_curriculum"
 
@@ -20,9 +18,8 @@ def require_same_version(version: str, folder: Path) -> None:
         )
 
 
-@contextmanager
-def register(fairseq: ModuleType) -> Iterator[None]:
-    yield
+@afterwards
+def register(_: object) -> None:
     package = importlib.import_module(PLUGIN)
     require_same_version(package.__version__, Path(package.__path__[0]))
     importlib.import_module(f"{PLUGIN}.plugin")

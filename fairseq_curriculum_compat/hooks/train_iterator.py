@@ -4,21 +4,14 @@ The task's own `get_batch_iterator` cannot tell training from validation on the 
 and has no way to the trainer's update count.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import ModuleType
 from typing import Any
 
-from fairseq_curriculum_compat.patching import wrap
+from fairseq_curriculum_compat.patching import Function, around
 
 
-@contextmanager
-def add(trainer_module: ModuleType) -> Iterator[None]:
-    yield
-
-    @wrap(trainer_module.Trainer, "get_train_iterator")
-    def _(build: Callable[..., Any], trainer: Any, epoch: int, *args: Any, **kwargs: Any) -> Any:
-        iterator = build(trainer, epoch, *args, **kwargs)
-        if hasattr(trainer.task, "wrap_train_iterator"):
-            return trainer.task.wrap_train_iterator(trainer, iterator, epoch)
-        return iterator
+@around("Trainer.get_train_iterator")
+def add(build: Function, trainer: Any, epoch: int, *args: Any, **kwargs: Any) -> Any:
+    iterator = build(trainer, epoch, *args, **kwargs)
+    if hasattr(trainer.task, "wrap_train_iterator"):
+        return trainer.task.wrap_train_iterator(trainer, iterator, epoch)
+    return iterator

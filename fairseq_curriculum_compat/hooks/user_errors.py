@@ -1,15 +1,12 @@
 """Ends fairseq's commands with one message, not a traceback, on the plugin's UserError."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import ModuleType
 from typing import Any
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum_compat.patching import wrap
+from fairseq_curriculum_compat.patching import Function, afterwards, wrap
 
 
-def _reporting(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _reporting(function: Function, *args: Any, **kwargs: Any) -> Any:
     from torch.multiprocessing.spawn import ProcessExitedException
 
     try:
@@ -22,8 +19,7 @@ def _reporting(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         raise SystemExit(1) from None  # the rank has printed its message
 
 
-@contextmanager
-def report(command: ModuleType) -> Iterator[None]:
-    yield
+@afterwards
+def report(command: Any) -> None:
     wrap(command, "cli_main")(_reporting)
     wrap(command, "main")(_reporting)  # where the ranks of several GPUs start
