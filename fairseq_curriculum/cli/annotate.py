@@ -1,56 +1,55 @@
 """Writes difficulty sidecars for a data folder that is already binarised."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from fairseq_curriculum.cli.data_arguments import add_data_arguments, find_pairs
+from fairseq_curriculum.cli.data_arguments import DataOptions
 from fairseq_curriculum.curriculum import sidecars
 from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS, METRICS
 from fairseq_curriculum.decoding.engines.engine import logging_left_alone
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.scores import read_scores
+from fairseq_curriculum.options import option, path
 
 _NAMES = (*METRICS, sidecars.LOSS)
+_METRIC = f"{', '.join(_NAMES)}; may be repeated (default: {', '.join(DEFAULT_METRICS)})"
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_data_arguments(parser)
-    parser.add_argument(
-        "--metric",
-        action="append",
-        choices=_NAMES,
-        metavar="NAME",
-        help=f"{', '.join(_NAMES)}; may be repeated (default: {', '.join(DEFAULT_METRICS)})",
+@dataclass(frozen=True, kw_only=True)
+class AnnotateOptions(DataOptions):
+    metric: Sequence[str] = option((), _METRIC, choices=_NAMES, metavar="NAME")
+    checkpoint: Path | None = option(None, "the model whose loss --metric loss takes", read=path)
+    from_file: Path | None = option(
+        None, "your own scores, higher being harder: one a line, or a .npy vector", read=path
     )
-    parser.add_argument(
-        "--checkpoint", type=Path, metavar="FILE", help="the model whose loss --metric loss takes"
+    name: str | None = option(
+        None, "what --difficulty will call the scores of --from-file, or else the loss"
     )
-    parser.add_argument(
-        "--from-file",
-        type=Path,
-        metavar="F",
-        help="your own scores, higher being harder: one a line, or a .npy vector",
-    )
-    parser.add_argument(
-        "--name", help="what --difficulty will call the scores of --from-file, or else the loss"
-    )
+
+    def __post_init__(self) -> None:
+        if (sidecars.LOSS in self.metric) != bool(self.checkpoint):
+            raise UserError("--metric loss and --checkpoint go together")
+        if self.name is not None and (self.from_file or self.checkpoint):
+            sidecars.check_own_name(self.name)
+        elif self.name is not None or self.from_file:
+            raise UserError("--from-file and --name go together")
+
+
+add_arguments = AnnotateOptions.add_arguments
 
 
 def run(args: Namespace) -> None:
-    names = args.metric or ([] if args.from_file else DEFAULT_METRICS)
-    if (sidecars.LOSS in names) != bool(checkpoint := getattr(args, "checkpoint", None)):
-        raise UserError("--metric loss and --checkpoint go together")
-    if (args.from_file is None) != (args.name is None) and (args.from_file or not checkpoint):
-        raise UserError("--from-file and --name go together")
-    pairs = find_pairs(args)
-    if args.name is not None:
-        sidecars.check_own_name(args.name)
-    if args.from_file:
-        scores = read_scores(args.from_file, count=len(pairs))
-        sidecars.write_sidecar(pairs, args.name, scores, settings={"file": args.from_file.name})
-    sidecars.annotate(pairs, [name for name in names if name != sidecars.LOSS])
-    if checkpoint:
+    options = AnnotateOptions.among(args)
+    pairs, name, file = options.pairs(args.data), options.name or sidecars.LOSS, options.from_file
+    if file:
+        scores = read_scores(file, count=len(pairs))
+        sidecars.write_sidecar(pairs, name, scores, settings={"file": file.name})
+    metrics = options.metric or (() if file else DEFAULT_METRICS)
+    sidecars.annotate(pairs, [metric for metric in metrics if metric != sidecars.LOSS])
+    if options.checkpoint:
         with logging_left_alone():
             from fairseq_curriculum.training.loss_difficulty import annotate_loss
 
-        annotate_loss(pairs, checkpoint, (not args.from_file and args.name) or sidecars.LOSS)
+        annotate_loss(pairs, options.checkpoint, sidecars.LOSS if file else name)

@@ -1,17 +1,25 @@
 """How `annotate` and `inspect` are pointed at a data folder."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
+from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_curriculum.formats.binarised import BinarisedPairs
+from fairseq_curriculum.options import Options, option
+
+_INFERRED = "inferred from the file names"
 
 
-def add_data_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA_BIN", help="a fairseq data folder")
-    parser.add_argument("-s", "--source-lang", metavar="SRC", help="inferred from the file names")
-    parser.add_argument("-t", "--target-lang", metavar="TGT", help="inferred from the file names")
-    parser.add_argument("--split", default="train", help="default: %(default)s")
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(Options):
+    source_lang: str | None = option(None, _INFERRED, flags=["--source-lang", "-s"], metavar="SRC")
+    target_lang: str | None = option(None, _INFERRED, flags=["--target-lang", "-t"], metavar="TGT")
+    split: str = option(BinarisedPairs.split)
 
+    @classmethod
+    def add_arguments(cls, parser: ArgumentParser) -> None:
+        parser.add_argument("data", type=Path, metavar="DATA_BIN", help="a fairseq data folder")
+        cls.add_flags(parser)
 
-def find_pairs(args: Namespace) -> BinarisedPairs:
-    return BinarisedPairs.find(args.data, args.source_lang, args.target_lang, args.split)
+    def pairs(self, folder: Path) -> BinarisedPairs:
+        return BinarisedPairs.find(folder, self.source_lang, self.target_lang, self.split)
