@@ -101,11 +101,6 @@ class Difficulties:
         return (list(map(rarity, chunk.split(surprisal))) for chunk in self._sources())
 
     @cached_property
-    def _symbols(self) -> list[NDArray[np.object_]]:
-        sides = (self._pairs.source_symbols, self._pairs.target_symbols)
-        return [np.array(symbols, dtype=object) for symbols in sides]
-
-    @cached_property
     def _join(self) -> Callable[[list[str]], list[str]]:
         """By the prepared folder's pipeline, or else by the marks that the pieces bear."""
         data = self._pairs.folder.resolve()
@@ -115,13 +110,14 @@ class Difficulties:
         return lambda pieces: pipeline.join(pieces).split()
 
     def _edit_distances(self, unit: str, normalised: bool) -> Iterator[Any]:
-        spell: dict[str, Callable[[list[str]], Sequence[str]]] = {
-            "word": lambda pieces: self._join(pieces),
-            "char": lambda pieces: " ".join(self._join(pieces)),
-        }
+        # By symbol, since two dictionaries give one word different ids.
+        source_symbols = np.array(self._pairs.source_symbols, dtype=object)
+        target_symbols = np.array(self._pairs.target_symbols, dtype=object)
         for start, source in zip(self._starts, self._sources(), strict=True):
-            # By symbol, since two dictionaries give one word different ids.
-            sources = source.split(self._symbols[0])
-            targets = _read_chunk(self._pairs.target, start).split(self._symbols[1])
-            sides = [map(spell[unit], s) if unit in spell else s for s in (sources, targets)]
+            target = _read_chunk(self._pairs.target, start)
+            sides: list[Any] = [source.split(source_symbols), target.split(target_symbols)]
+            if unit != "token":
+                sides = [map(self._join, side) for side in sides]
+            if unit == "char":
+                sides = [map(" ".join, side) for side in sides]
             yield [edit_distance(s, t, normalised=normalised) for s, t in zip(*sides, strict=True)]

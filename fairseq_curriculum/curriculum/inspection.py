@@ -42,7 +42,7 @@ class Inspection:
         return [(int(t), self.ranking.pool_size(self.competence(int(t)))) for t in updates]
 
     def describe(self, pairs: BinarisedPairs, *, examples: int) -> str:
-        values, total = self.values, len(self.values)
+        values, total, order = self.values, len(self.values), self.ranking.order
         quantiles = np.quantile(values, [0, 0.25, 0.5, 0.75, 1])
         labels = ("min", "25%", "median", "75%", "max")
         distinct, tied = np.unique(values, return_counts=True)
@@ -54,12 +54,7 @@ class Inspection:
             )
         ]
         pool = [
-            (
-                t,
-                f"{self.competence(t):.3f}",
-                f"{size:,}",
-                f"{values[self.ranking.order[size - 1]]:.4g}",
-            )
+            (t, f"{self.competence(t):.3f}", f"{size:,}", f"{values[order[size - 1]]:.4g}")
             for t, size in self.pool_sizes(points=6)
         ]
         by_value = np.argsort(values, kind="stable")

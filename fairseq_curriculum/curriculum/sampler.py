@@ -85,9 +85,7 @@ class PoolSampler:
         self._level_last_cell = np.flatnonzero(np.diff(cell_level, append=-1))
         longest = np.zeros(top + 1, dtype=np.int32)
         np.maximum.at(longest, top - level, np.maximum(source, target))
-        self._level_length = np.maximum(longest[cell_level[self._level_last_cell]], 1).astype(
-            np.int64
-        )
+        self._level_length = np.maximum(longest[cell_level[self._level_last_cell]], 1, dtype=int)
 
     def draw(self, pool_size: int, rng: np.random.Generator) -> Ids:
         """One batch of distinct ids. A pool smaller than a batch is returned whole."""

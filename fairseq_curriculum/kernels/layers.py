@@ -4,7 +4,9 @@ Queries, keys and values come from one product, attention returns no weights,
 and no branch depends on the data. States are (batch, time, width).
 """
 
+from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import torch
@@ -35,7 +37,9 @@ def _project(x: Tensor, heads: int, *linears: Any) -> tuple[Tensor, ...]:
     return tuple(part.transpose(1, 2) for part in joined.unbind(2))
 
 
-def _attend(attention: Any, x: Tensor, memory: Tensor | None, visible: Tensor | None) -> Tensor:
+def _attend(
+    attention: Any, x: Tensor, memory: Tensor | None = None, visible: Tensor | None = None
+) -> Tensor:
     """Over `memory` or else x itself; to the `visible` (batch, time) keys or else causally."""
     heads = attention.num_heads
     if memory is None:
@@ -54,14 +58,10 @@ def _fused_attention(
 ) -> Tensor:
     # cuDNN's attention compiles anew for each shape, and batches have hundreds.
     backends = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    mask = None if visible is None else visible[:, None, None]
     with sdpa_kernel(backends) if query.is_cuda else nullcontext():
         return functional.scaled_dot_product_attention(
-            query,
-            key,
-            value,
-            attn_mask=None if visible is None else visible[:, None, None],
-            dropout_p=dropped,
-            is_causal=visible is None,
+            query, key, value, attn_mask=mask, dropout_p=dropped, is_causal=mask is None
         )
 
 
@@ -86,30 +86,22 @@ def _feed_forward(layer: Any, x: Tensor) -> Tensor:
     return output.view(x.shape)
 
 
-def _residual(layer: Any, norm: Any, x: Tensor, block: Any) -> Tensor:
+def _residual(layer: Any, norm: Any, x: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
     before = layer.normalize_before
     x = dropout(block(norm(x) if before else x), rate(layer.dropout_module), plus=x)
-    output: Tensor = x if before else norm(x)
-    return output
+    return x if before else norm(x)
 
 
 def encoder_layer(layer: Any, x: Tensor, real: Tensor) -> Tensor:
     """`real` (batch, time) is false at padding."""
-    x = _residual(
-        layer, layer.self_attn_layer_norm, x, lambda y: _attend(layer.self_attn, y, None, real)
-    )
-    return _residual(layer, layer.final_layer_norm, x, lambda y: _feed_forward(layer, y))
+    to_itself = partial(_attend, layer.self_attn, visible=real)
+    x = _residual(layer, layer.self_attn_layer_norm, x, to_itself)
+    return _residual(layer, layer.final_layer_norm, x, partial(_feed_forward, layer))
 
 
 def decoder_layer(layer: Any, x: Tensor, source: Tensor, source_real: Tensor) -> Tensor:
     """For targets padded on the right, where the causal mask already hides the padding."""
-    x = _residual(
-        layer, layer.self_attn_layer_norm, x, lambda y: _attend(layer.self_attn, y, None, None)
-    )
-    x = _residual(
-        layer,
-        layer.encoder_attn_layer_norm,
-        x,
-        lambda y: _attend(layer.encoder_attn, y, source, source_real),
-    )
-    return _residual(layer, layer.final_layer_norm, x, lambda y: _feed_forward(layer, y))
+    x = _residual(layer, layer.self_attn_layer_norm, x, partial(_attend, layer.self_attn))
+    to_source = partial(_attend, layer.encoder_attn, memory=source, visible=source_real)
+    x = _residual(layer, layer.encoder_attn_layer_norm, x, to_source)
+    return _residual(layer, layer.final_layer_norm, x, partial(_feed_forward, layer))

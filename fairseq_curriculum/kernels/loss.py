@@ -48,15 +48,14 @@ class _ProjectedLoss(torch.autograd.Function):
             # log p = logit - normaliser, taken at the likeliest word, whose p cannot underflow.
             normalisers.append(logits.amax(dim=1, keepdim=True) - p.amax(dim=1, keepdim=True).log())
             chosen.append(logits.gather(1, y))
-            if any(ctx.needs_input_grad):
-                grad = p.scatter_add_(1, y, torch.full_like(normalisers[-1], -peak)).to(x.dtype)
-                with library_for(x):
-                    feature_grads.append(grad @ weight)
-                    if weight_grad is not None:
-                        weight_grad.addmm_(grad.t(), x * counts)
-                if bias_grad is not None:
-                    bias_grad.addmv_(grad.t(), counts[:, 0].to(x.dtype))
-        grads = [torch.cat(feature_grads) if feature_grads else None, weight_grad, bias_grad]
+            grad = p.scatter_add_(1, y, torch.full_like(normalisers[-1], -peak)).to(x.dtype)
+            with library_for(x):
+                feature_grads.append(grad @ weight)
+                if weight_grad is not None:
+                    weight_grad.addmm_(grad.t(), x * counts)
+            if bias_grad is not None:
+                bias_grad.addmv_(grad.t(), counts[:, 0].to(x.dtype))
+        grads = torch.cat(feature_grads), weight_grad, bias_grad
         logit_sum: Any = 0
         if share:
             weight_sum, tokens = weight.sum(dim=0, dtype=torch.float32), real.sum()
@@ -66,7 +65,7 @@ class _ProjectedLoss(torch.autograd.Function):
             for part, total in zip(grads, (weight_sum, feature_sum, tokens), strict=True):
                 if part is not None:
                     part.sub_((share * total).to(part.dtype))
-        ctx.save_for_backward(None if grads[0] is None else grads[0].mul_(real), *grads[1:])
+        ctx.save_for_backward(grads[0].mul_(real), weight_grad, bias_grad)
         normaliser = torch.cat(normalisers) * real
         nll_loss = (normaliser - torch.cat(chosen) * real).sum()
         smooth_loss = len(weight) * normaliser.sum() - logit_sum
@@ -75,9 +74,8 @@ class _ProjectedLoss(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        return *(None if saved is None else saved * grad for saved in ctx.saved_tensors), *[
-            None
-        ] * 3
+        scaled = (None if saved is None else saved * grad for saved in ctx.saved_tensors)
+        return *scaled, None, None, None
 
 
 def projected_loss(

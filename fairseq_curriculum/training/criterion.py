@@ -44,6 +44,7 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         cuda_graphs: bool = False,
     ) -> None:
         super().__init__(task, sentence_avg, label_smoothing, ignore_prefix_size, report_accuracy)
+        self._left_padded = getattr(getattr(task, "cfg", None), "left_pad_target", False)
         self._use_graphs = cuda_graphs
         self._graphed: GraphedLoss | None = None
         keep_freed_memory()
@@ -62,18 +63,17 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
 
         inputs = sample["net_input"]
         batch = Batch(inputs["src_tokens"], inputs["prev_output_tokens"], sample["target"])
+        quick = not pretrained and direct and self._has_quick_layers(bare)
+        compute = partial(self._losses, model, bare, quick)
         if pretrained:
             loss, nll_loss = fused.losses(bare, *batch, epsilon=self.eps)
-        elif not direct or not self._has_quick_path(bare):
-            loss, nll_loss = self._losses(model, bare, batch)
-        elif batch.source.is_cuda and self._use_graphs and torch.is_grad_enabled():
+        elif quick and batch.source.is_cuda and self._use_graphs and torch.is_grad_enabled():
             if self._graphed is None:
-                compute = partial(self._direct_losses, bare)
                 eos = self.task.target_dictionary.eos()
                 self._graphed = GraphedLoss(compute, bare, pad=self.padding_idx, eos=eos)
             loss, nll_loss = self._graphed(batch)
         else:
-            loss, nll_loss = self._direct_losses(bare, batch)
+            loss, nll_loss = compute(batch)
 
         sentences = len(batch.target)
         sample_size = sentences if self.sentence_avg else sample["ntokens"]
@@ -86,44 +86,23 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         }
         return loss, sample_size, logged
 
-    @property
-    def _left_padded(self) -> bool:
-        return bool(getattr(getattr(self.task, "cfg", None), "left_pad_target", False))
-
-    def _has_quick_path(self, model: Any) -> bool:
+    def _has_quick_layers(self, model: Any) -> bool:
         if isinstance(model, Transeq):
             return True
         return transformer.is_supported(model) and not self._left_padded
 
-    def _direct_losses(self, model: Any, batch: Batch) -> Losses:
-        if isinstance(model, Transeq):
-            return self._losses(model, model, batch)
-        return self._project(
-            model, transformer.features(model, batch.source, batch.previous), batch
-        )
-
-    def _losses(self, model: Any, bare: Any, batch: Batch) -> Losses:
-        """Through the model's own forward pass."""
-        arguments = batch.source, batch.source.ne(self.padding_idx).sum(dim=1), batch.previous
-        features, extra = model(*arguments, features_only=True)
+    def _losses(self, model: Any, bare: Any, quick: bool, batch: Batch) -> Losses:
+        source, previous, target = batch
+        if quick and not isinstance(bare, Transeq):  # whose own layers are the quick ones
+            features = transformer.features(bare, source, previous)
+        else:
+            lengths = source.ne(self.padding_idx).sum(dim=1)
+            features, extra = model(source, lengths, previous, features_only=True)
+        inputs = features, bare.decoder.output_projection, target
         if getattr(bare.decoder, "copy_gate", None) is None:
-            return self._project(bare, features, batch)
-        return copy_loss(
-            features,
-            bare.decoder.output_projection,
-            batch.target,
-            gate=bare.decoder.copy_gate(features),
-            attention=extra["attn"][0],
-            source=batch.source,
-            epsilon=self.eps,
-            pad=self.padding_idx,
-        )
-
-    def _project(self, model: Any, features: torch.Tensor, batch: Batch) -> Losses:
-        projection = model.decoder.output_projection
-        return projected_loss(
-            features, projection, batch.target, epsilon=self.eps, pad=self.padding_idx
-        )
+            return projected_loss(*inputs, epsilon=self.eps, pad=self.padding_idx)
+        copying = {"gate": bare.decoder.copy_gate(features), "attention": extra["attn"][0]}
+        return copy_loss(*inputs, **copying, source=source, epsilon=self.eps, pad=self.padding_idx)
 
 
 def _has_plain_projection(model: Any) -> bool:

@@ -92,6 +92,6 @@ class CurriculumEpochs(EpochBatchIterator):
             # Another batch size or number of ranks changes the epoch's length; keep the fraction.
             position = round(position * self._length / ours["epoch_length"])
         update_freq = self._update_freq(state["epoch"])
-        usable = self._length - (self._length % update_freq) * self.plain.skip_remainder_batch
-        position = max(0, min(position, usable - 1))
+        skipped = self._length % update_freq if self.plain.skip_remainder_batch else 0
+        position = max(0, min(position, self._length - skipped - 1))
         super().load_state_dict(state | {"iterations_in_epoch": position - position % update_freq})

@@ -25,4 +25,4 @@ class QuickDictionary(Dictionary):
         if consumer is not None:
             for word, index in zip(words, ids, strict=True):
                 consumer(word, index)
-        return torch.from_numpy(np.array(ids + [self.eos_index] * append_eos, dtype=np.int32))
+        return torch.from_numpy(np.array([*ids, self.eos_index] if append_eos else ids, np.int32))

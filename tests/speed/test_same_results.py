@@ -104,7 +104,7 @@ def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, gra
             for parameter in model.parameters():
                 parameter *= 0.9
     quick = (arch, options) not in MODELS[4:7]
-    assert criteria[1]._has_quick_path(model) == quick
+    assert criteria[1]._has_quick_layers(model) == quick
     assert (criteria[1]._graphed is not None) == (quick and graphed)
 
 
