@@ -9,11 +9,11 @@ from typing import cast
 
 from tqdm import tqdm
 
+from fairseq_curriculum.decoding.augmenting import Augmenter
 from fairseq_curriculum.decoding.console import FORMATS, count_lines, read_chunks
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.decoding.paraphraser import Paraphraser
-from fairseq_curriculum.decoding.tables.augmenting import Augmenter
 from fairseq_curriculum.errors import UserError
 
 

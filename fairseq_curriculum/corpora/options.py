@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from fairseq_curriculum.corpora.readers.columns import Layout
+from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.corpora.splits import METHODS, SplitPlan, any_size, positive_size
 from fairseq_curriculum.corpora.text_options import TextOptions
 from fairseq_curriculum.options import option, path, whole
@@ -23,7 +23,7 @@ def _train_size(text: object) -> int | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PrepareOptions(TextOptions, Layout):
+class PrepareOptions(TextOptions, InputOptions):
     val: Path | None = _file(None, "the caption file that supplies valid and test")
     target: Sequence[Path] = _file((), "the targets of INPUT's lines")
     valid: Path | None = _file(None, "your own valid file")

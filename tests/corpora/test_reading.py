@@ -1,71 +1,12 @@
-import bz2
-import csv
 import gzip
 import json
-import lzma
-import unicodedata
 
 import pytest
 
 from corpora.helpers import NO_HOLD_OUT, pairs_of, read, save, table
+from corpora.layouts import CSV, PAIRS, SAME
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.errors import UserError
-
-PAIRS = [
-    ("hey, u there?", "Hello, are you there?"),
-    ('he said "no way"', 'He said, "Certainly not."'),
-    ("café is gr8", "The café is excellent."),
-    ("n/a", "Not applicable."),
-    ("idk; maybe", "Не знаю; 也许."),
-    ('"quoted" at the start', "It starts with a quotation."),
-]
-HEADED = [("source", "target"), *PAIRS]
-CSV = table(HEADED)
-RAW_TSV = "".join(f"{a}\t{b}\n" for a, b in PAIRS)
-RECORDS = [{"id": i, "src": a, "tgt": b} for i, (a, b) in enumerate(PAIRS)]
-JSONL = "".join(f"{json.dumps(record)}\n" for record in RECORDS)
-
-SAME = {
-    "clean.csv": CSV,
-    "bom.csv": f"\ufeff{CSV}",
-    "crlf.csv": table(HEADED, lineterminator="\r\n"),
-    "cr.csv": table(HEADED, lineterminator="\r"),
-    "cr-around-lf.csv": table(HEADED, lineterminator="\r").replace("hey, u", "hey,\nu"),
-    "newline-among-commas.csv": CSV.replace("u there", "u\nthere").replace("o, are", "o,\nare"),
-    "coloured.tsv": RAW_TSV.replace("n/a", "\x1b[32mn/a\x1b[0m"),
-    "unended.csv": CSV.rstrip(),
-    "blank-rows.csv": f"\n{CSV}".replace("\nn/a", "\n\n,\n \nn/a") + "\n\n",
-    "title.csv": f"My pairs, second draft\n\n{CSV}",
-    "title-no-header.tsv": f"My pairs\n{RAW_TSV}",
-    "semicolon.csv": "sep=;\n" + table(HEADED, delimiter=";"),
-    "semicolon-no-header.csv": table(PAIRS, delimiter=";"),
-    "pipe.txt": table(HEADED, delimiter="|"),
-    "no-header.csv": table(PAIRS),
-    "quoted.tsv": table(PAIRS, delimiter="\t"),
-    "raw.tsv": RAW_TSV,
-    "header-case.csv": table([(" Sentence 1", "SENTENCE_2 "), *PAIRS]),
-    "reordered.csv": table([(i, b, a) for i, (a, b) in enumerate(HEADED)]),
-    "empty-columns.csv": table([("", a, b, "", "") for a, b in PAIRS]),
-    "repeated-header.csv": table([*HEADED[:3], *HEADED[:1], *HEADED[3:]]),
-    "joined.csv": table(HEADED[:3])
-    + "\ufeff"
-    + table([HEADED[0], *PAIRS[2:]], quoting=csv.QUOTE_ALL),
-    "trailing-commas.csv": "source,target,note\n" + table([(*pair, "ok", "") for pair in PAIRS]),
-    "quoted-newline.csv": CSV.replace("hey, u", "hey,\r\nu"),
-    "padded-quotes.csv": table(HEADED, quoting=csv.QUOTE_ALL).replace('","', '" , "'),
-    "spaces.tsv": RAW_TSV.replace(" ", " \u00a0").replace("\t", " \t "),
-    "decomposed.csv": unicodedata.normalize("NFD", CSV),
-    "pairs.csv.gz": gzip.compress(CSV.encode()),
-    "pairs.csv.bz2": bz2.compress(CSV.encode()),
-    "array.json.xz": lzma.compress(json.dumps(RECORDS).encode()),
-    "pairs.jsonl": JSONL,
-    "pairs.jsonl.gz": gzip.compress(f"\ufeff{JSONL}\r\n".encode()),
-    "lines-named.json": JSONL,
-    "lines-named.txt": JSONL,
-    "arrays.jsonl": "\n".join(map(json.dumps, PAIRS)),
-    "array.json": json.dumps(RECORDS, indent=1),
-    "keyed.json": json.dumps({record["id"]: record for record in RECORDS}),
-}
 
 
 def train_pairs(path, *options):
@@ -107,21 +48,23 @@ def test_a_refusal_names_an_option_and_the_options_settle_it(tmp_path, name):
     assert train_pairs(path, *remedy) == PAIRS
 
 
-def test_stray_quotes_never_join_rows_silently(tmp_path):
-    path = save(tmp_path / "a.tsv", 'a b\tc d\n"open here\te f\nsix inches 6"\tg h\n')
-    with pytest.raises(UserError, match=r"line 2.*--quoting none"):
+def test_speech_that_spans_rows_never_joins_them(tmp_path):
+    spanning = '"open here\te f\nsix inches 6"\tg h\n"I left.\tI went."\n'
+    path = save(tmp_path / "a.tsv", f"a b\tc d\n{spanning}")
+    expected = [('"open here', "e f"), ('six inches 6"', "g h"), ('"I left.', 'I went."')]
+    assert train_pairs(path)[1:] == expected
+    save(path, f'a b\t"c ""d"""\n{spanning}')  # now a CSV writer may have joined them
+    with pytest.raises(UserError, match=r"line 2: quotation marks join.*--quoting none"):
         train_pairs(path)
-    assert train_pairs(path, "--quoting", "none")[1:] == [
-        ('"open here', "e f"),
-        ('six inches 6"', "g h"),
-    ]
+    assert train_pairs(path, "--quoting", "none")[1:] == expected
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
         ("a.csv", 'source,target\na,b\n"open,c\nd,e\n', "line 3: a quoted field"),
-        ("a.csv", "source,target\n" + "a, b,c\n" * 9, "line 2 and 8 more"),
+        ("a.csv", "source,target\n" + "a, b,c\n" * 9, "line 2 has 3 fields, and the table 2"),
+        ("a.csv", "source,target\n" + "a b\n" * 9, "line 2 and 8 more have too few"),
         ("a.csv", "a b,c;d e\nf,g;h i\n", "comma and semicolon both fit"),
         ("a.csv", "", "no usable pair"),
         ("a.csv", "source,target\n", "no usable pair"),
@@ -147,22 +90,30 @@ def test_a_long_field_in_another_column_is_accepted(tmp_path):
 
 def test_every_dropped_row_is_counted_by_reason(tmp_path):
     text = "Title\nsource,target,label\na,b,1\n\nc,,1\nd,e,0\nf,g,1,h\ni\nj,k,1.0\n"
-    corpus = read("pairs", save(tmp_path / "a.csv", text), *NO_HOLD_OUT, "--where", "label=1")
+    options = (*NO_HOLD_OUT, "--where", "label=1", "--skip-bad-rows")
+    corpus = read("pairs", save(tmp_path / "a.csv", text), *options)
     assert pairs_of(corpus.splits["train"]) == [("a", "b"), ("j", "k")]
     assert corpus.drops.counts() == {
         "above the header": 1,
         "blank row": 1,
         "empty sentence": 1,
+        "too few fields": 1,
+        "too many fields": 1,
         "with label other than 1": 1,
-        "wrong number of fields": 2,
     }
 
 
 def test_an_unquoted_separator_is_noticed_though_the_last_column_is_empty(tmp_path):
-    text = "source,target,note\na,b,\nwell, c,d,\ne,f,ok\ng,h,,\n"
-    corpus = read("pairs", save(tmp_path / "a.csv", text), *NO_HOLD_OUT)
-    assert pairs_of(corpus.splits["train"]) == [("a", "b"), ("e", "f"), ("g", "h")]
-    assert corpus.drops.counts() == {"wrong number of fields": 1}
+    path = save(tmp_path / "a.csv", "source,target,note\na,b,\nwell, c,d,\ne,f,ok\n")
+    with pytest.raises(UserError, match=r"line 3 has 4 fields.*--skip-bad-rows"):
+        train_pairs(path)
+
+
+def test_any_number_of_bad_rows_may_be_skipped(tmp_path):
+    path = save(tmp_path / "a.csv", "source,target\na,b\n" + "well, c,d\ne\n" * 9)
+    corpus = read("pairs", path, *NO_HOLD_OUT, "--skip-bad-rows")
+    assert pairs_of(corpus.splits["train"]) == [("a", "b")]
+    assert corpus.drops.counts() == {"too few fields": 9, "too many fields": 9}
 
 
 def test_a_pair_of_usual_names_does_not_cost_the_pairs_above_it(tmp_path):
@@ -174,10 +125,31 @@ def test_a_pair_of_usual_names_does_not_cost_the_pairs_above_it(tmp_path):
 
 
 def test_a_plain_tsv_keeps_the_quotes_around_a_sentence(tmp_path):
-    path = save(tmp_path / "a.tsv", '"Go home."\tHe said "go".\n')
-    assert train_pairs(path) == [('"Go home."', 'He said "go".')]
-    assert train_pairs(path, "--quoting", "csv") == [("Go home.", 'He said "go".')]
-    assert train_pairs(save(path, '"Go, now."\t"Go\nhome."\n')) == [("Go, now.", "Go home.")]
+    speech = ('"go home, ok"', '"Go home, please."')
+    rows = [("u ok?", "Are you well?"), speech, *[('"gimme"', '"Give it to me."')] * 3]
+    path = save(tmp_path / "a.tsv", "\n".join(map("\t".join, rows)))
+    assert train_pairs(path) == rows
+    assert train_pairs(path, "--quoting", "csv")[1] == ("go home, ok", "Go home, please.")
+
+
+@pytest.mark.parametrize(
+    ("source", "spelt"),
+    [
+        ("well, {}", '"well, {}"\tFine then.'),  # Excel quotes what has a comma
+        ("well {}", '"well {}"\t"Fine then."'),  # R quotes all text
+    ],
+)
+def test_quotes_that_a_program_adds_by_habit_are_not_text(tmp_path, source, spelt):
+    path = save(tmp_path / "a.tsv", "\n".join(map(spelt.format, range(5))))
+    assert train_pairs(path) == [(source.format(i), "Fine then.") for i in range(5)]
+
+
+def test_a_tsvs_first_quoted_field_may_come_late(tmp_path):
+    rows = [*(("a b", "c d") for _ in range(500)), ('say "e"', "f\tg\nh")]
+    assert train_pairs(save(tmp_path / "a.tsv", table(rows, delimiter="\t")))[-1] == (
+        'say "e"',
+        "f g h",
+    )
 
 
 def test_a_where_column_is_counted_with_the_empty_ones(tmp_path):
@@ -266,14 +238,6 @@ def test_every_reference_of_a_row_is_read(tmp_path, name):
     assert train_pairs(save(tmp_path / name, content), *options) == EVERY_PAIR
 
 
-def test_rows_of_varying_width_are_read_where_the_chosen_columns_exist(tmp_path):
-    path = save(tmp_path / "a.tsv", "".join("\t".join(row) + "\n" for row in RAGGED))
-    options = ("--source-column", 1, "--target-column", 2, "--no-header")
-    assert train_pairs(path, *options) == [row[:2] for row in RAGGED]
-    with pytest.raises(UserError, match="quote the sentences"):
-        train_pairs(save(tmp_path / "a.csv", "one,two\n" * 9 + "well, one,two\n" * 8), *options)
-
-
 def test_only_a_list_of_quoted_sentences_is_a_list(tmp_path):
     rows = [("a", "[laughs]"), ("b", "['x'] said"), ("c", "['y']")]
     path = save(tmp_path / "a.csv", table([("source", "target"), *rows]))
@@ -311,7 +275,7 @@ def test_a_file_that_is_not_all_text_is_told_what_to_do(tmp_path, name, content,
         train_pairs(save(tmp_path / name, content))
 
 
-def test_parallel_test_files_keep_their_lines_and_a_table_merges_unless_told(tmp_path):
+def test_parallel_test_files_keep_their_lines_and_a_table_merges(tmp_path):
     train = save(tmp_path / "a.csv", CSV)
     parallel = [
         "--test",

@@ -31,30 +31,28 @@ def every_pair(rows):
 @pytest.mark.parametrize("header", [[], [["source", "target", "other"]]])
 @pytest.mark.parametrize("delimiter", "\t,")
 @pytest.mark.parametrize("last", ["Two.", ""])
-def test_a_stray_separator_drops_its_row_among_several_targets(tmp_path, header, delimiter, last):
-    rows = [row[:3] for row in ROWS]
+def test_a_stray_separator_is_noticed_among_several_targets(tmp_path, header, delimiter, last):
+    rows, path = [row[:3] for row in ROWS], tmp_path / "a.txt"
     content = joined([*header, *rows, ["It costs 1", "000 dollars.", "One.", last]], delimiter)
-    corpus = read("pairs", save(tmp_path / "a.txt", content), *NO_HOLD_OUT, *targets(2, 3))
-    assert pairs_of(corpus.splits["train"]) == every_pair(rows)
-    assert corpus.drops.counts() == {"wrong number of fields": 1}
+    with pytest.raises(UserError, match=f"line {101 + len(header)} has 4 fields"):
+        pairs(path, content, *targets(2, 3))
+    assert pairs(path, content, *targets(2, 3), "--skip-bad-rows") == every_pair(rows)
 
 
 def test_a_header_fixes_the_width_though_rows_end_early(tmp_path):
     rows = [row[: 2 + i % 2] for i, row in enumerate(ROWS)]
-    content = joined([["source", "target", "other"], *rows, ["Half a", "source.", "One.", "Two."]])
+    content = joined([["source", "target", "other"], *rows])
     assert pairs(tmp_path / "a.tsv", content, *targets(2, 3)) == every_pair(rows)
 
 
 @pytest.mark.parametrize("name", ["a.tsv", "a.jsonl"])
-@pytest.mark.parametrize("long", [range(60, 100), range(3, 100, 15), [70]], ids=str)
-def test_longer_rows_are_read_however_late_or_few(tmp_path, caplog, name, long):
+@pytest.mark.parametrize("long", [range(60, 100), [70]], ids=str)
+def test_longer_rows_are_read_only_if_their_columns_are_chosen(tmp_path, name, long):
     rows = [row if i in long else row[:2] for i, row in enumerate(ROWS)]
     content = joined(rows) if name == "a.tsv" else "\n".join(map(json.dumps, rows))
     assert pairs(tmp_path / name, content, *targets(2, 3, 4)) == every_pair(rows)
-    assert not caplog.text
-    assert pairs(tmp_path / name, content, *targets(2)) == PAIRS
-    if name == "a.tsv" or long[0] > 50:
-        assert f"line {long[0] + 1} is the first of {len(long)} with further" in caplog.text
+    with pytest.raises(UserError, match=f"line {long[0] + 1} has 4 fields.*--target-column"):
+        pairs(tmp_path / name, content, *targets(2))
     with pytest.raises(UserError, match="there is no column 5"):
         pairs(tmp_path / name, content, *targets(2, 5))
 

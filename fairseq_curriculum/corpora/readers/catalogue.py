@@ -34,13 +34,13 @@ CORPORA = {
     "quora": CorpusKind(
         description="Quora Question Pairs: the original TSV, Kaggle's train.csv, or GLUE's file or "
         "folder",
-        read=lambda path, options: read_quora(path, layout=options, plan=options.plan),
+        read=read_quora,
         options=(*_COMMON, *_SIZES, "split", "delimiter", "quoting"),
         papers_flags={"tokenizer": "moses"},
     ),
     "gyafc": CorpusKind(
         description="the GYAFC corpus: its zip or its folder",
-        read=lambda path, o: gyafc.read_gyafc(path, encoding=o.encoding, blank_lines=o.blank_lines),
+        read=gyafc.read_gyafc,
         options=(*_COMMON, "blank_lines"),
         papers_flags={"tokenizer": "moses", "bpe-size": 16_000},
         test_splits=[f"test-{domain}" for domain in gyafc.DOMAINS],
@@ -48,7 +48,7 @@ CORPORA = {
     ),
     "mscoco": CorpusKind(
         description="MSCOCO captions: a JSON file, or the annotations zip or folder",
-        read=lambda path, o: read_mscoco(path, val=o.val, plan=o.plan, encoding=o.encoding),
+        read=read_mscoco,
         options=(*_COMMON, *_SIZES, "val"),
         papers_flags={"tokenizer": "moses"},
     ),

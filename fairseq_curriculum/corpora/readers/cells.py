@@ -34,7 +34,7 @@ def listed_sentences(cell: str) -> list[str] | None:
         return None
 
 
-def doubt_about(source: str, references: Sequence[str]) -> str | None:
+def list_warning(source: str, references: Sequence[str]) -> str | None:
     """The end of a warning, if a row's lists may have been read otherwise than they were meant."""
     if any(map(_STRUCTURE.fullmatch, [source, *references])):
         return (

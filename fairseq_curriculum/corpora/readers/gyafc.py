@@ -4,11 +4,10 @@ import logging
 from pathlib import Path
 
 from fairseq_curriculum.corpora.examples import Corpus, Drops, Example
-from fairseq_curriculum.corpora.readers.files import corpus_lines
+from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.corpora.readers.parallel import parallel_examples
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.archives import Member, find_members
-from fairseq_curriculum.storage.lines import UTF8
 
 logger = logging.getLogger(__name__)
 
@@ -33,17 +32,16 @@ def _file_names(part: str, style: str) -> list[str]:
     return [source, *([style] if part == "train" else [f"{style}.ref{i}" for i in range(4)])]
 
 
-def read_gyafc(path: Path, *, encoding: str = UTF8, blank_lines: str | None = None) -> Corpus:
+def read_gyafc(path: Path, options: InputOptions) -> Corpus:
     """valid and test-* run from informal to formal, as in the paper; reverse-* run back."""
     files = _find_files(path)
     drops = Drops()
 
     def read(domain: str, part: str, style: str) -> list[Example]:
         members = [files[f"{DOMAINS[domain]}/{part}/{name}"] for name in _file_names(part, style)]
-        sides = [(member, corpus_lines(member, encoding)) for member in members]
-        examples = [e._replace(style=style) for e in parallel_examples(sides, drops, blank_lines)]
+        examples = [e._replace(style=style) for e in parallel_examples(members, options, drops)]
         if not examples:
-            raise UserError(f"{sides[0][0]} holds no sentence; unpack the corpus again")
+            raise UserError(f"{members[0]} holds no sentence; unpack the corpus again")
         if style == "formal" and len(examples) != (published := PUBLISHED_SIZES[domain][part]):
             logger.warning(
                 f"warning: {DOMAINS[domain]}/{part} has {len(examples):,} sentences, "

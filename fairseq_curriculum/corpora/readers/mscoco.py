@@ -5,23 +5,22 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from fairseq_curriculum.corpora.examples import MAX_REFERENCES, Corpus, Drops, Example, sentence
-from fairseq_curriculum.corpora.readers.files import first_json_value
-from fairseq_curriculum.corpora.splits import SplitPlan, default_size, sentence_key
+from fairseq_curriculum.corpora.options import PrepareOptions
+from fairseq_curriculum.corpora.splits import default_size, sentence_key
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.archives import Member, find_members
-from fairseq_curriculum.storage.lines import UTF8
+from fairseq_curriculum.tables.files import first_json_value
 
 _CAPTIONS_IN_TRAINING = 4
 
 
-def read_mscoco(
-    path: Path, *, val: Path | None = None, plan: SplitPlan, encoding: str = UTF8
-) -> Corpus:
+def read_mscoco(path: Path, options: PrepareOptions) -> Corpus:
     """Splits by image. With a val file, valid and test come from it, and training does not.
 
     Valid and test sizes count images, each of which gives one source; `plan.train` counts pairs.
     """
-    train_file, val_file = _find_files(path, val)
+    train_file, val_file = _find_files(path, options.val)
+    plan, encoding = options.plan, options.encoding
     drops, rng = Drops(), random.Random(plan.seed)
     training = _read_images(train_file, encoding, drops, rng)
     pool = _read_images(val_file, encoding, drops, rng) if val_file else training

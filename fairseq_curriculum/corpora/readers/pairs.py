@@ -16,10 +16,8 @@ from fairseq_curriculum.corpora.examples import (
     merge_references,
 )
 from fairseq_curriculum.corpora.options import PrepareOptions
-from fairseq_curriculum.corpora.readers.columns import Layout
-from fairseq_curriculum.corpora.readers.files import corpus_lines
 from fairseq_curriculum.corpora.readers.parallel import parallel_examples
-from fairseq_curriculum.corpora.readers.tables import read_table_rows
+from fairseq_curriculum.corpora.readers.tables import table_examples
 from fairseq_curriculum.corpora.splits import SplitPlan, default_size, split_pairs
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.symbols import split_style
@@ -81,12 +79,11 @@ def drawn_pairs(corpus: Corpus) -> int:
     return sum(len(example.references) for name in drawn for example in corpus.splits[name])
 
 
-def _read(files: Sequence[Path], layout: Layout, drops: Drops) -> list[Example]:
+def _read(files: Sequence[Path], options: PrepareOptions, drops: Drops) -> list[Example]:
     if len(files) == 1:
-        pairs = read_table_rows(files[0], layout, drops)
+        pairs = table_examples(files[0], options, drops)
     else:
-        sides = [(path, corpus_lines(path, layout.encoding)) for path in files]
-        pairs = list(parallel_examples(sides, drops, layout.blank_lines))
+        pairs = list(parallel_examples(files, options, drops))
     kept = []
     for pair in pairs:
         style, source = split_style(pair.source)

@@ -3,39 +3,39 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from fairseq_curriculum.corpora.examples import Corpus, Drops
-from fairseq_curriculum.corpora.readers.columns import Layout
-from fairseq_curriculum.corpora.readers.tables import ColumnError, read_table
-from fairseq_curriculum.corpora.splits import SplitPlan, split_pairs
+from fairseq_curriculum.corpora.examples import Corpus, Drops, as_pairs
+from fairseq_curriculum.corpora.options import PrepareOptions
+from fairseq_curriculum.corpora.readers.tables import table_examples
+from fairseq_curriculum.corpora.splits import split_pairs
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.tables.table import ColumnError
 
 HELD_OUT_SIZE = 4000
 
 _FOLDERS = (["quora_duplicate_questions.tsv"], ["train.tsv", "dev.tsv"], ["train.csv"])
 
 
-def read_quora(path: Path, *, layout: Layout, plan: SplitPlan) -> Corpus:
+def read_quora(path: Path, options: PrepareOptions) -> Corpus:
     """Duplicates only. A held-out pair keeps its own line and one reference, as in the papers."""
-    layout = replace(
-        layout,
+    options = replace(
+        options,
         format="table",
         source_column="question1",
         target_column=["question2"],
         where=("is_duplicate", "1"),
+        skip_bad_rows=True,  # users do not write these files, and so cannot be asked to mend them
+        valid_size=HELD_OUT_SIZE if options.valid_size is None else options.valid_size,
+        test_size=HELD_OUT_SIZE if options.test_size is None else options.test_size,
     )
-    drops = Drops()
+    drops, plan = Drops(), options.plan
     try:
-        pairs = [pair for file in _files(path) for pair in read_table(file, layout, drops)]
+        pairs = as_pairs(e for file in _files(path) for e in table_examples(file, options, drops))
     except ColumnError as error:
         raise UserError(
-            f"{error.columns}, not question1, question2 and is_duplicate. Kaggle's and GLUE's test "
-            "files have no labels, so name their train file; for other layouts use `prepare pairs`"
+            f"{path} lacks one of the columns question1, question2 and is_duplicate. Kaggle's and "
+            "GLUE's test files have no labels, so name their train file; for other layouts use "
+            "`prepare pairs`"
         ) from error
-    plan = replace(
-        plan,
-        valid=HELD_OUT_SIZE if plan.valid is None else plan.valid,
-        test=HELD_OUT_SIZE if plan.test is None else plan.test,
-    )
     splits = split_pairs(pairs, plan, drops, origin=path)
     return Corpus("quora", splits, drops, {"split": asdict(plan)}, pairs[0])
 

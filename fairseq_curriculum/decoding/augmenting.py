@@ -1,0 +1,128 @@
+"""`--column`: from a table on a stream to the same table with a row for each paraphrase."""
+
+import logging
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
+from io import BufferedIOBase
+from itertools import chain
+
+from fairseq_curriculum.decoding.console import READER, one_json_line
+from fairseq_curriculum.decoding.selection import Paraphrase, Result
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.tables.delimited import quote
+from fairseq_curriculum.tables.files import from_lines
+from fairseq_curriculum.tables.table import TOO_MANY_FIELDS, Layout, Table
+from fairseq_curriculum.text.spreadsheets import as_text
+
+logger = logging.getLogger(__name__)
+
+_ADDED = ("paraphrase", "flags")
+_CHUNK_ROWS, _CHUNK_CHARACTERS = 2000, 1_000_000
+_BOM = "\ufeff"
+
+
+class Augmenter:
+    """Give `lines` the results of each chunk of `sentences` before the next chunk is read."""
+
+    def __init__(self, stream: BufferedIOBase, column: str, *, only_json: bool = False) -> None:
+        self._stream, self._column, self._only_json = stream, column, only_json
+        self._heading: list[str] = []
+        self._bom = ""
+
+    def sentences(self) -> Iterator[list[str]]:
+        """One for each line, on which a row may begin or not, so that warnings name the lines."""
+        self._table = self._open()
+        chunk: list[str] = []
+        self._typed: dict[int, str] = {}
+        done = size = 0
+        for number, sentence, typed in self._cells() if self._table.delimiter else self._records():
+            chunk += [*[""] * (number - done - 1), sentence]
+            self._typed[len(chunk) - 1] = typed
+            done, size = number, size + len(typed)
+            if len(chunk) >= _CHUNK_ROWS or size >= _CHUNK_CHARACTERS:
+                yield chunk
+                chunk, self._typed, size = [], {}, 0
+        yield chunk
+
+    def lines(self, results: Sequence[Result]) -> list[str]:
+        lines = self._heading + [
+            self._extended(typed, paraphrase)
+            for place, typed in self._typed.items()
+            for paraphrase in results[place].paraphrases or [Paraphrase("", None)]
+        ]
+        lines[:1] = [self._bom + line for line in lines[:1]]
+        self._heading, self._bom = [], ""
+        return lines
+
+    def _open(self) -> Table:
+        # Unlike the usual codec, this one leaves the BOM, without which Excel misreads the output.
+        reader = replace(READER, encoding="UTF-8", mostly_cr=True, keep_cr=True)
+        lines = chain.from_iterable(reader.batches(self._stream, "the input"))
+        if "\0" in (first := next(lines, "")):
+            raise UserError("the input holds NUL bytes, as UTF-16 and .xlsx do; save it as UTF-8")
+        self._bom = _BOM if first.startswith(_BOM) else ""
+        lines = chain([first.removeprefix(_BOM)], lines)
+        table = from_lines(lines, "the input", Layout(names=[self._column]))
+        if table.delimiter and not table.names:
+            raise UserError("the input is empty; --column reads a CSV, TSV or JSON Lines table")
+        if table.delimiter and self._only_json:
+            raise UserError("--column writes the kind of table that it reads; leave out --format")
+        if table.delimiter:
+            *titles, header = table.heading
+            self._heading = [*titles, table.delimiter.join([header, *_ADDED])]
+        _refuse_added(table.names)
+        return table
+
+    def _cells(self) -> Iterator[tuple[int, str, str]]:
+        """Each row's line, sentence, and text with as many fields as the header has."""
+        table, delimiter = self._table, self._table.delimiter or ""
+        column, width = table.index(self._column), len(table.names)
+        for row in (row for row in table.rows if row.typed.strip(" ")):
+            spare = len(row.values) - width
+            if spare and width == 1 and "\t" not in row.typed:  # one column's commas are text
+                yield row.number, row.typed, quote(row.typed)
+            elif row.flaw == TOO_MANY_FIELDS:
+                raise UserError(table.too_many_fields(row))
+            else:
+                typed = row.typed.rsplit(delimiter, max(spare, 0))[0] + delimiter * -spare
+                yield row.number, "" if row.flaw else row.values.get(column, ""), typed
+
+    def _records(self) -> Iterator[tuple[int, str, str]]:
+        table, textless, first, key = self._table, 0, 0, None
+        for row in (row for row in table.rows if row.typed):
+            if not row.typed.startswith("{"):
+                raise UserError(
+                    f"{table.place(row)} is not a JSON object; --column reads JSON Lines, which "
+                    "`jq -c '.[]'` makes from a list of records"
+                )
+            _refuse_added(row.values)
+            key = key or table.key(table.index(self._column))
+            if isinstance(value := row.values.get(key), list | dict):
+                raise UserError(
+                    f"{table.place(row)} has a list or an object under {self._column!r}; save one "
+                    "record a line, with a string there"
+                )
+            if not isinstance(value, str):
+                textless, first, value = textless + 1, first or row.number, ""
+            yield row.number, value, row.typed
+        if textless:
+            logger.warning(
+                f"warning: line {first} is the first of {textless:,} with no string under "
+                f"{self._column!r}; their paraphrase is empty"
+            )
+
+    def _extended(self, typed: str, paraphrase: Paraphrase) -> str:
+        if not (delimiter := self._table.delimiter):
+            added = dict(zip(_ADDED, (paraphrase.text, paraphrase.flags), strict=True))
+            opened = typed[:-1].rstrip()
+            return f"{opened}{'' if opened == '{' else ', '}{one_json_line(added)[1:]}"
+        text = as_text(paraphrase.text)
+        # A TSV is quoted only where it must be, since many of its readers know no quoting. A
+        # spreadsheet may split a CSV at another separator, and find a formula behind it.
+        needed = text.startswith('"') if delimiter == "\t" else any(m in text for m in '",;|')
+        return delimiter.join([typed, quote(text) if needed else text, " ".join(paraphrase.flags)])
+
+
+def _refuse_added(names: Container[str]) -> None:
+    if taken := [name for name in _ADDED if name in names]:
+        raise UserError(f"the input already has a column {taken[0]!r}, as --column adds; rename it")

@@ -1,1 +1,0 @@
-"""`--column`: paraphrasing one column of a table, a few rows at a time."""
