@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.inputs.sentences import Text
 from fairseq_curriculum.evaluation.metrics import BY_NAME, METRICS, choose
 from fairseq_curriculum.evaluation.metrics.judged import MODELS
@@ -19,6 +18,12 @@ from fairseq_curriculum.options import Options, option, path, switch, text, whol
 
 def _sentences(given: Any) -> Text:
     return given if isinstance(given, str | PathLike) else list(given)
+
+
+def _figure(given: Any) -> Path:
+    if path(given).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError("name a .png, .svg or .pdf file")
+    return path(given)
 
 
 def _model(given: Any) -> str:
@@ -95,7 +100,7 @@ class ScoreOptions(Options):
 
     thirds: bool = _thirds(False, "by length, rarity and edit distance")
     train_source: Text | None = _thirds(None, "for rarity; default: --prepared's", read=_sentences)
-    plot: Path | None = _thirds(None, "also draw a .png, .svg or .pdf", read=path)
+    plot: Path | None = _thirds(None, "also draw a .png, .svg or .pdf", read=_figure)
 
     @property
     def metric_names(self) -> list[str]:
@@ -112,11 +117,11 @@ class ScoreOptions(Options):
                 names.insert(names.index(name) + 1, beside)
         return names
 
+    def judges(self) -> dict[str, Any]:
+        """The pretrained model of each chosen metric that asks one."""
+        return {name: load(self) for name in self.metric_names if (load := BY_NAME[name].judge)}
+
     def check(self) -> None:
-        """Refuses a bad tokeniser, metric or judge, without any slow work."""
-        Tokenizer(self.tokenize or TOKENIZE, lowercase=False)
-        if self.plot and self.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise UserError(f"cannot draw {self.plot}; name a .png, .svg or .pdf file")
-        for name in self.metric_names:
-            if check := BY_NAME[name].check:
-                check(self)
+        """Refuses a bad tokeniser, metric or judge, for a caller that has yet to train."""
+        Tokenizer(self.tokenize, lowercase=False)
+        self.judges()

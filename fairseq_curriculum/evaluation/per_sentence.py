@@ -42,20 +42,20 @@ class SentenceScores:
                     }
 
 
-def delimiter(path: Path) -> str:
-    """Also refuses a path that cannot be written as a table."""
+def check_table(path: Path, inputs: Sequence[Path] = ()) -> None:
     if path.suffix.lower() not in _DELIMITERS or path.is_dir():
         raise UserError(f"cannot write a table to {path}; name a {' or '.join(_DELIMITERS)} file")
+    if path.resolve() in map(Path.resolve, inputs):
+        raise UserError(f"{path} is one of the files to be scored; give --per-sentence another")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise UserError(f"cannot write {path}: {folder} is not a writable folder; choose another")
-    return _DELIMITERS[path.suffix.lower()]
 
 
 def write_table(rows: Iterator[Row], path: Path) -> None:
-    between = delimiter(path)
+    check_table(path)
     with staged(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=between, lineterminator="\n")
+        writer = csv.writer(file, delimiter=_DELIMITERS[path.suffix.lower()], lineterminator="\n")
         for number, row in enumerate(rows):
             if not number:
                 writer.writerow(row)

@@ -1,9 +1,7 @@
 """`score`: from outputs and references to a report."""
 
 import logging
-import os
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -11,21 +9,18 @@ from pathlib import Path
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.inputs.artefacts import artefacts
-from fairseq_curriculum.evaluation.inputs.held_out import Split
 from fairseq_curriculum.evaluation.inputs.outputs import Output, OutputReader, Runs
-from fairseq_curriculum.evaluation.inputs.sentences import FilePath, Lines, Text
+from fairseq_curriculum.evaluation.inputs.sentences import Lines, Split
 from fairseq_curriculum.evaluation.metrics import BY_NAME
-from fairseq_curriculum.evaluation.metrics.bleu import BLEU4
 from fairseq_curriculum.evaluation.metrics.metric import COPY, Measurement, Unavailable
-from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Texts, Tokenizer
+from fairseq_curriculum.evaluation.metrics.texts import Texts, Tokenizer
 from fairseq_curriculum.evaluation.options import ScoreOptions
-from fairseq_curriculum.evaluation.per_sentence import SentenceScores, delimiter
+from fairseq_curriculum.evaluation.per_sentence import SentenceScores, check_table
 from fairseq_curriculum.evaluation.report import Report
 from fairseq_curriculum.evaluation.significance import Bootstrap
-from fairseq_curriculum.evaluation.thirds import LEVELS, difficulties, split_in_thirds
+from fairseq_curriculum.evaluation.thirds import difficulties, split_in_thirds
 from fairseq_curriculum.storage.staging import staged
 from fairseq_curriculum.text.scripts import mostly_unspaced, unspaced_tokeniser
-from fairseq_curriculum.text.symbols import without_tag
 
 logger = logging.getLogger(__name__)
 
@@ -39,82 +34,54 @@ def score(systems: Mapping[str, Output | Runs], options: ScoreOptions) -> Report
     """Scores each system, and a copy of the source, and writes the files that `options` name."""
     if not systems or COPY in systems:
         raise UserError(f"give at least one system, and none named {COPY}: that row is the source")
-    options.check()
-    if options.per_sentence:
-        _check_table(
-            options.per_sentence,
-            [systems, options.source, options.references, options.train_source],
-        )
-    names, bootstrap = options.metric_names, Bootstrap(options.resamples, options.seed)
-    thirds = bool(options.thirds or options.train_source or options.plot)
-    train_source, lowercase = options.train_source, options.lowercase
-    folder, splits = _read_splits(
-        options.source, options.references, options.prepared, options.split
-    )
-    if lowercase is None:
-        lowercase = bool(folder and folder.pipeline.lowercase)
-    tokenize = options.tokenize or (
-        unspaced_tokeniser(folder.pipeline.language) if folder else None
-    )
-    tokenizer = Tokenizer(tokenize or TOKENIZE, lowercase=lowercase)
-
-    sources = [line for part in splits for line in part.source.lines]
-    groups = [group for part in splits for group in part.groups]
+    names, thirds = options.metric_names, options.thirds or options.train_source or options.plot
+    folder, splits = _read_splits(options)
     pipeline = folder.pipeline if folder else None
-    reader = OutputReader(splits, pipeline, lowercase)
-    runs = {name: reader.read(name, given) for name, given in systems.items()} | {COPY: [sources]}
+    if folder:
+        options = _with_defaults_of(folder, options)
+    tokenizer = Tokenizer(options.tokenize, lowercase=bool(options.lowercase))
+
+    sources = [line for split in splits for line in split.source.lines]
+    groups = [group for split in splits for group in split.groups]
+    given = [text for split in splits for text in [split.source, *split.references]]
+    warnings = [warning for text in given for warning in artefacts(text)]
+    reader = OutputReader(splits, pipeline, tokenizer.lowercase, warnings)
+    runs = {name: reader.read(name, output) for name, output in systems.items()} | {COPY: [sources]}
+    if not options.tokenize and mostly_unspaced(group[0] for group in groups):
+        warnings.append(_UNSPACED)
+    _warn(warnings)
+    if options.per_sentence:
+        files = [*(text.name for text in given), *reader.files, options.train_source]
+        check_table(options.per_sentence, [Path(f) for f in files if isinstance(f, str | Path)])
+
     outputs = [run for system in runs.values() for run in system]
     bounds = pairwise(accumulate(map(len, runs.values()), initial=0))
     rows = {name: slice(*span) for name, span in zip(runs, bounds, strict=True)}
-    given = [text for part in splits for text in [part.source, *part.references]]
-    warnings = _logged([warning for text in given for warning in artefacts(text)] + reader.warnings)
-    if not tokenize and mostly_unspaced(group[0] for group in groups):
-        warnings += _logged([_UNSPACED])
-
-    unavailable: dict[str, str] = {}
+    texts = Texts(sources, groups, outputs, tokenizer, options, pipeline, options.judges())
     training = None
-    if thirds:
-        if len(sources) < len(LEVELS):
-            raise UserError(f"thirds need at least 3 sentences, but there are {len(sources)}")
-        if train_source is None and folder:
-            train_source = folder.source("train")
-        if train_source is None:
-            unavailable["rarity"] = "needs the training sources (--train-source or --prepared)"
-        else:
-            training = _count_training_words(train_source, tokenizer)
+    if thirds and options.train_source is not None:
+        training = Lines.read(options.train_source, "the training sources")
+    by_difficulty = difficulties(texts, training) if thirds else {}
+    measured, unavailable = _measure(names, texts)
+    if thirds and not training:
+        unavailable["rarity"] = "needs the training sources (--train-source or --prepared)"
+    _warn(texts.warnings)
 
-    texts = Texts(
-        sources, groups, outputs, tokenizer, replace(options, tokenize=tokenize), pipeline
-    )
-    measured: dict[str, Measurement] = {}
-    # A bad file of vectors should stop the command before any slow work.
-    for name in sorted(names, key=lambda name: BY_NAME[name].needs != "vectors"):
-        try:
-            measured[name] = BY_NAME[name].measure(texts)
-        except Unavailable as reason:
-            unavailable[name] = str(reason)
-    chosen = {name: measured[name] for name in names if name in measured}
-    unknown = next((m.unknown_words for m in chosen.values() if m.unknown_words), None)
-    if not chosen:
-        raise UserError("; ".join(f"{name} {unavailable[name]}" for name in names))
-
+    bootstrap = Bootstrap(options.resamples, options.seed)
+    unknown = next((m.unknown_words for m in measured.values() if m.unknown_words), None)
+    each = {name: m.each_sentence() for name, m in measured.items()}
     report = Report(
-        systems=bootstrap.scores(chosen, rows),
+        systems=bootstrap.scores(measured, rows),
         sentences=len(sources),
         resamples=options.resamples,
         seed=options.seed,
-        thirds={
-            name: split_in_thirds(values, BLEU4.measure(texts), rows, bootstrap)
-            for name, values in (difficulties(texts, training) if thirds else {}).items()
-        },
+        thirds={n: split_in_thirds(d, texts, rows, bootstrap) for n, d in by_difficulty.items()},
         unavailable=unavailable,
         unknown_words={name: unknown(runs) for name, runs in rows.items()} if unknown else {},
-        warnings=warnings + _logged(texts.warnings),
-        truncated={name: m.truncation for name, m in chosen.items() if m.truncation},
-        remarks=[m.remark for m in chosen.values() if m.remark],
-        sentence_scores=SentenceScores(
-            sources, groups, outputs, rows, {name: m.each_sentence() for name, m in chosen.items()}
-        ),
+        warnings=warnings + texts.warnings,
+        truncated={name: m.truncation for name, m in measured.items() if m.truncation},
+        remarks=[m.remark for m in measured.values() if m.remark],
+        sentence_scores=SentenceScores(sources, groups, outputs, rows, each),
     )
     if options.per_sentence:
         report.write_per_sentence(options.per_sentence)
@@ -126,45 +93,42 @@ def score(systems: Mapping[str, Output | Runs], options: ScoreOptions) -> Report
     return report
 
 
-def _check_table(table: Path, given: object) -> None:
-    delimiter(table)
-    if isinstance(given, Runs | Mapping | list | tuple):
-        parts = given.outputs if isinstance(given, Runs) else given
-        for part in parts.values() if isinstance(parts, Mapping) else parts:
-            _check_table(table, part)
-    elif isinstance(given, str | os.PathLike) and os.path.realpath(given) == os.path.realpath(
-        table
-    ):
-        raise UserError(f"{table} is one of the files to be scored; give --per-sentence another")
-
-
-def _logged(warnings: list[str]) -> list[str]:
+def _warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         logger.warning("warning: %s", warning)
-    return warnings
 
 
-def _read_splits(
-    source: Text | None,
-    references: Sequence[Text],
-    prepared: FilePath | None,
-    split: str | Sequence[str] | None,
-) -> tuple[PreparedFolder | None, list[Split]]:
-    if prepared is None and source is not None and references and not split:
+def _read_splits(options: ScoreOptions) -> tuple[PreparedFolder | None, list[Split]]:
+    source, references, prepared = options.source, options.references, options.prepared
+    if prepared is None and source is not None and references and not options.split:
         return None, [Split.read("test", source, references)]
     if prepared is None or source is not None or references:
         raise UserError(
             "give either --source and --reference, or --prepared and its --split, but not both"
         )
-    folder = PreparedFolder.open(Path(prepared))
-    names = dict.fromkeys([split] if isinstance(split, str) else split or ["test"])
-    return folder, [
-        Split.read(name, folder.source(name), folder.references(name)) for name in names
-    ]
+    folder = PreparedFolder.open(prepared)
+    names = dict.fromkeys(options.split or ["test"])
+    return folder, [Split.read(n, folder.source(n), folder.references(n)) for n in names]
 
 
-def _count_training_words(text: Text, tokenizer: Tokenizer) -> Counter[str]:
-    training = Lines.read(text, "the training sources")
-    if counts := Counter(word for line in training.lines for word in tokenizer(without_tag(line))):
-        return counts
-    raise UserError(f"{training.name} holds no words; give the source side of the training data")
+def _with_defaults_of(folder: PreparedFolder, options: ScoreOptions) -> ScoreOptions:
+    return replace(
+        options,
+        lowercase=folder.pipeline.lowercase if options.lowercase is None else options.lowercase,
+        tokenize=options.tokenize or unspaced_tokeniser(folder.pipeline.language),
+        train_source=options.train_source or folder.source("train"),
+    )
+
+
+def _measure(names: list[str], texts: Texts) -> tuple[dict[str, Measurement], dict[str, str]]:
+    """The metrics that can be computed, and the fix for each of the others."""
+    measured, unavailable = {}, {}
+    # A bad file of vectors should stop the command before any slow work.
+    for name in sorted(names, key=lambda name: BY_NAME[name].needs != "vectors"):
+        try:
+            measured[name] = BY_NAME[name].measure(texts)
+        except Unavailable as reason:
+            unavailable[name] = str(reason)
+    if not measured:
+        raise UserError("; ".join(f"{name} {unavailable[name]}" for name in names))
+    return {name: measured[name] for name in names if name in measured}, unavailable

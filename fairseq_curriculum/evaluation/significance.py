@@ -1,7 +1,7 @@
 """Intervals and the paired bootstrap (Koehn 2004), from per-sentence statistics."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -44,19 +44,16 @@ class Score:
 
     def versus(self, other: "Score") -> Comparison:
         """The paired bootstrap against any other system of the same report."""
-        return _compare(self.score - other.score, self.resampled - other.resampled)
+        difference, resampled = self.score - other.score, self.resampled - other.resampled
+        # sacreBLEU's test, except that ties count: it finds p = 0.001 between identical systems.
+        centred = np.abs(resampled) - np.abs(resampled).mean()
+        as_extreme = int((centred >= abs(difference)).sum())
+        return Comparison(difference, _interval(resampled), (as_extreme + 1) / (len(resampled) + 1))
 
 
 def _interval(resampled: Array) -> tuple[float, float]:
     ordered, tail = np.sort(resampled), len(resampled) // 40
     return float(ordered[tail]), float(ordered[-1 - tail])
-
-
-def _compare(difference: float, resampled: Array) -> Comparison:
-    # sacreBLEU's test, except that ties count: it finds p = 0.001 between identical systems.
-    centred = np.abs(resampled) - np.abs(resampled).mean()
-    as_extreme = int((centred >= abs(difference)).sum())
-    return Comparison(difference, _interval(resampled), (as_extreme + 1) / (len(resampled) + 1))
 
 
 @dataclass(frozen=True)
@@ -79,20 +76,19 @@ class Bootstrap:
                 of_runs = measurement.exact
             baseline: Score | None = None
             for system, runs in systems.items():
-                score, samples = float(of_runs[runs].mean()), resampled[name][runs].mean(axis=0)
-                versus = None
-                if baseline is not None:
-                    versus = _compare(score - baseline.score, samples - baseline.resampled)
-                found[system][name] = Score(
-                    score=score,
+                samples = resampled[name][runs].mean(axis=0)
+                own = Score(
+                    score=float(of_runs[runs].mean()),
                     signature=measurement.signature,
                     interval=_interval(samples),
                     runs=tuple(of_runs[runs].tolist()),
-                    versus_baseline=versus,
+                    versus_baseline=None,
                     statistics=measurement.statistics[runs],
                     resampled=samples,
                 )
-                baseline = baseline or found[system][name]
+                if baseline:
+                    own = replace(own, versus_baseline=own.versus(baseline))
+                found[system][name], baseline = own, baseline or own
         return found
 
     def _resample(self, measurements: Mapping[str, Measurement]) -> dict[str, Array]:

@@ -9,9 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairseq_curriculum.curriculum.difficulty import edit_distance, rarity
-from fairseq_curriculum.evaluation.metrics.metric import Measurement
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation.inputs.sentences import Lines
+from fairseq_curriculum.evaluation.metrics.bleu import BLEU4
 from fairseq_curriculum.evaluation.metrics.texts import Texts
 from fairseq_curriculum.evaluation.significance import Bootstrap, Score
+from fairseq_curriculum.text.symbols import without_tag
 
 LEVELS = ("easy", "medium", "difficult")
 
@@ -29,28 +32,30 @@ class Third:
     """By system. `versus_baseline` holds the change that the figure shows."""
 
 
-def difficulties(texts: Texts, training: Counter[str] | None) -> dict[str, list[float]]:
-    """Each test sentence's difficulties; rarity only given the training sources' word counts."""
+def difficulties(texts: Texts, training: Lines | None) -> dict[str, list[float]]:
+    """Each test sentence's difficulties; rarity only given the training sources."""
+    if len(texts.sources) < len(LEVELS):
+        raise UserError(f"thirds need at least 3 sentences, but there are {len(texts.sources)}")
     values: dict[str, list[float]] = {"length": [len(words) for words in texts.sources]}
     if training:
-        total = training.total()
+        counts = Counter(w for line in training.lines for w in texts.tokenizer(without_tag(line)))
+        if not counts:
+            raise UserError(f"{training.name} holds no words; give the training data's sources")
+        total = counts.total()
         # A word that training never saw is as rare as one that it saw once.
         values["rarity"] = [
-            rarity([math.log(total / (training[word] or 1)) for word in words])
+            rarity([math.log(total / (counts[word] or 1)) for word in words])
             for words in texts.sources
         ]
-    values["edit-distance"] = [
-        edit_distance(source, references[0])
-        for source, references in zip(texts.sources, texts.references, strict=True)
-    ]
+    values["edit-distance"] = [edit_distance(s, group[0]) for s, group, _ in texts.by_sentence()]
     return values
 
 
 def split_in_thirds(
-    values: list[float], bleu: Measurement, systems: Mapping[str, slice], bootstrap: Bootstrap
+    values: list[float], texts: Texts, systems: Mapping[str, slice], bootstrap: Bootstrap
 ) -> list[Third]:
     """Thirds of equal size, to within a sentence; ties keep the test set's order."""
-    thirds = []
+    thirds, bleu = [], BLEU4.measure(texts)
     parts = np.array_split(np.argsort(values, kind="stable"), len(LEVELS))
     for level, part in zip(LEVELS, parts, strict=True):
         sentences = np.sort(part)

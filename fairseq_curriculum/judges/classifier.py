@@ -12,6 +12,8 @@ from fairseq_curriculum.judges.judge import Input, Judge
 
 class Classifier(Judge):
     head = "AutoModelForSequenceClassification"
+    fix = "choose from {}"
+    """What to do if the label is none of the model's."""
 
     def __init__(self, name: str, label: str, *, device: str | None = None) -> None:
         super().__init__(name, device=device)
@@ -24,14 +26,12 @@ class Classifier(Judge):
         found = [index for index, own in labels.items() if own == label]
         found += [index for index, own in labels.items() if own.lower() == label.lower()]
         if not found:
-            raise self._no_label(label, ", ".join(labels.values()))
+            fix = self.fix.format(", ".join(labels.values()))
+            raise UserError(f"{name} has no label {label!r}; {fix}")
         self._index, self.label = found[0], labels[found[0]]
         self._independent = (
             len(labels) == 1 or self.config.problem_type == "multi_label_classification"
         )
-
-    def _no_label(self, label: str, labels: str) -> UserError:
-        return UserError(f"{self.name} has no label {label!r}; choose from {labels}")
 
     @torch.inference_mode()
     def classify(

@@ -6,11 +6,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.judges.classifier import Classifier
-
-THRESHOLD = 0.5
-"""A sentence follows from another if the probability of that is above this."""
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -18,14 +14,12 @@ Pairs = Sequence[tuple[str, str]]
 class Entailment(Classifier):
     """Equal sentences entail each other, and an empty one entails no other, unasked."""
 
+    fix = "name a model of natural language inference (NLI), in place of one with {}"
+    threshold = 0.5
+    """A sentence follows from another if the probability of that is above this."""
+
     def __init__(self, name: str, *, device: str | None = None) -> None:
         super().__init__(name, "entailment", device=device)
-
-    def _no_label(self, label: str, labels: str) -> UserError:
-        return UserError(
-            f"{self.name} has the labels {labels}, and none is {label!r}; name a model of natural "
-            "language inference (NLI)"
-        )
 
     def entails(self, pairs: Pairs, *, title: str | None = None) -> NDArray[np.float64]:
         """The probability that the second sentence of each pair follows from the first."""
@@ -42,10 +36,10 @@ class Entailment(Classifier):
     def agreement(self, pairs: Pairs) -> NDArray[np.float64]:
         """`mutual`, except that where the first direction fails, the second is not asked for."""
         found = self.entails(pairs)
-        passed = found > THRESHOLD
+        passed = found > self.threshold
         backwards = [(second, first) for first, second in compress(pairs, passed)]
         found[passed] = np.minimum(found[passed], self.entails(backwards))
         return found
 
     def faithful(self, pairs: Pairs) -> NDArray[np.bool_]:
-        return self.agreement(pairs) > THRESHOLD
+        return self.agreement(pairs) > self.threshold

@@ -20,6 +20,15 @@ Input = str | tuple[str, str]
 # On a CPU, larger batches are no quicker for each token, and hold more padding.
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
 _UNSTATED_LIMIT = 512
+# A model's own files could set these, to have code run from a repository or from a pickle.
+WEIGHTS_ONLY = {
+    "attn_implementation": None,
+    "experts_implementation": None,
+    "kernel_config": None,
+    "use_kernels": False,
+    "weights_only": True,
+    "dtype": torch.float32,
+}
 
 
 class Judge:
@@ -34,10 +43,7 @@ class Judge:
         self.name = name
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self.transformers = hub.import_transformers(f"the model {name}")
-        self.config = self._load("AutoConfig")
-        # An implementation can be the name of a repository, whose code would then be run.
-        self.config._attn_implementation = self.config._experts_implementation = None
-        self.tokenizer = self._load("AutoTokenizer")
+        self.config, self.tokenizer = self._open()
         if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
             raise UserError(f"{name} has no tokeniser; save the model's tokeniser beside it")
         # Padding on the left would shift the positions, but XLNet classifies by the last one.
@@ -48,6 +54,9 @@ class Judge:
         self.read = self.cut = 0
         """How many inputs the model has read, and how many of them were past its limit."""
 
+    def _open(self) -> tuple[Any, Any]:
+        return self._load("AutoConfig"), self._load("AutoTokenizer")
+
     def _load(self, kind: str, **options: Any) -> Any:
         with hub.loading(self.name):
             loader = getattr(self.transformers, kind)
@@ -56,20 +65,12 @@ class Judge:
     @cached_property
     def model(self) -> Any:
         logger.info("loading %s", printable(self.name))  # the first time, that is a download
-        model, found = self._load(
-            self.head, config=self.config, dtype=torch.float32, output_loading_info=True
-        )
-        # transformers fills missing weights with random numbers, harmless only in unused parts.
-        unused = ("pooler.", "decoder.") if self.head == "AutoModel" else ()
-        if missing := sorted(key for key in found["missing_keys"] if not key.startswith(unused)):
-            raise UserError(
-                f"{self.name} has no weights for {missing[0]}; name a model that was trained for "
-                "this use"
-            )
+        model = self._load(self.head, config=self.config, **WEIGHTS_ONLY)
         # T5's encoder, saved alone, denies having a decoder, but is still loaded with one.
         both = self.config.is_encoder_decoder or hasattr(model, "decoder")
         if self.head == "AutoModel" and both:
             model = model.get_encoder()
+        require_weights(self.name, model)
         return model.to(self.device).eval()
 
     def progress(self, title: str | None, total: int, unit: str = "sentences") -> Any:
@@ -115,6 +116,13 @@ class Judge:
             rows[place] = row
         self.read, self.cut = self.read + len(rows), self.cut + len(long)
         return rows
+
+
+def require_weights(name: str, model: Any) -> None:
+    """transformers fills missing weights with random numbers. It marks those that it has read."""
+    for key, weight in model.named_parameters():
+        if not (key.startswith("pooler.") or hasattr(weight, "_is_hf_initialized")):
+            raise UserError(f"{name} has no weights for {key}; name a model trained for this use")
 
 
 def _limit(config: Any, tokenizer: Any) -> int:

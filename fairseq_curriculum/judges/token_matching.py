@@ -5,6 +5,7 @@ gives RoBERTa the leading space that the published scores rest on.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ LAYERS = {
     "xlm-roberta-large": 17,
     "deberta-xlarge-mnli": 40,
 }
-# Token vectors take some 4 kB each, so only this much new text is encoded before it is matched.
+# Token vectors take some 4 kB each, so only this much text is encoded before it is matched.
 _CHUNK_CHARACTERS = 400_000
 
 Group = tuple[Sequence[str], Sequence[str]]
@@ -75,48 +76,33 @@ class TokenMatching(Judge):
         last_use = {text: n for n, group in enumerate(groups) for text in _texts(group)}
         held: dict[str, Embedded] = {}
         found = []
+        ends = np.cumsum([sum(map(len, _texts(group))) for group in groups])
         with self.progress(title, len(last_use)) as bar:
-            for numbers, new in _chunks(groups):
-                for embedded in self._embed(new):
-                    held |= embedded
-                    bar.update(len(embedded))
+            for _, chunk in groupby(range(len(groups)), lambda n: ends[n] // _CHUNK_CHARACTERS):
+                numbers = list(chunk)
+                texts = dict.fromkeys(text for n in numbers for text in _texts(groups[n]))
+                for text, embedded in self._embed([text for text in texts if text not in held]):
+                    held[text] = embedded
+                    bar.update()
                 for outputs, references in (groups[number] for number in numbers):
                     best = {
                         output: max(f1(held[output], held[text]) for text in references)
                         for output in set(filter(None, outputs))
                     }
                     found.append([best.get(output, 0.0) for output in outputs])
-                held = {text: own for text, own in held.items() if last_use[text] >= numbers.stop}
+                held = {text: own for text, own in held.items() if last_use[text] > numbers[-1]}
         return np.array(found)
 
     @torch.inference_mode()
-    def _embed(self, texts: list[str]) -> Iterator[dict[str, Embedded]]:
+    def _embed(self, texts: list[str]) -> Iterator[tuple[str, Embedded]]:
         ends = [self.tokenizer.cls_token_id, self.tokenizer.sep_token_id]
         for places, batch in self.batches([self.space + text for text in texts]):
             units = normalize(self.model(**batch).last_hidden_state, dim=-1).cpu().numpy()
             real = batch["attention_mask"].bool().cpu().numpy()
             counted = ~np.isin(batch["input_ids"].cpu().numpy(), [e for e in ends if e is not None])
-            yield {
-                texts[place]: Embedded(units[row, real[row]], counted[row, real[row]])
-                for row, place in enumerate(places)
-            }
+            for row, place in enumerate(places):
+                yield texts[place], Embedded(units[row, real[row]], counted[row, real[row]])
 
 
 def _texts(group: Group) -> list[str]:
     return [text for side in group for text in side if text]
-
-
-def _chunks(groups: Sequence[Group]) -> Iterator[tuple[range, list[str]]]:
-    """Runs of groups, each with the sentences that no earlier group has."""
-    seen: set[str] = set()
-    new: list[str] = []
-    start = size = 0
-    for stop, group in enumerate(groups, start=1):
-        for text in _texts(group):
-            if text not in seen:
-                seen.add(text)
-                new.append(text)
-                size += len(text)
-        if size >= _CHUNK_CHARACTERS or stop == len(groups):
-            yield range(start, stop), new
-            start, size, new = stop, 0, []

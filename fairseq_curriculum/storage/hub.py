@@ -9,14 +9,14 @@ from typing import Any
 
 from fairseq_curriculum.errors import UserError
 
-INSTALL_PRETRAINED = "pip install 'fairseq-curriculum[pretrained]'"
 NO_CODE = {"trust_remote_code": False}
 """For every `from_pretrained`. Without it, transformers offers to run a repository's own code."""
 
 
 def require_extra(module: str, needed_by: str) -> None:
     if not find_spec(module):
-        raise UserError(f"{needed_by} needs {module}; install it with {INSTALL_PRETRAINED}")
+        install = "pip install 'fairseq-curriculum[pretrained]'"
+        raise UserError(f"{needed_by} needs {module}; install it with {install}")
 
 
 def import_transformers(needed_by: str) -> Any:
@@ -37,9 +37,8 @@ def import_transformers(needed_by: str) -> Any:
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
-    """Turns a failure of `from_pretrained(name)` into one message."""
+    """Turns a failure to load the model into one message."""
     from huggingface_hub import errors
-    from safetensors import SafetensorError
 
     if Path(name).is_file():
         raise UserError(f"{name} is a file; name a model on the Hugging Face hub, or its folder")
@@ -47,11 +46,11 @@ def loading(name: str) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except (OSError, ValueError, RuntimeError, SafetensorError, errors.HFValidationError) as error:
+    except Exception as error:  # a damaged file raises whatever its reader happens to meet
         cause = error.__cause__ or error
         if "trust_remote_code" in str(error):
             problem = "it needs code from its own repository, which is never run; name another"
-        elif isinstance(cause, errors.HFValidationError):
+        elif isinstance(cause, errors.HFValidationError) or f"{name} not found" in str(error):
             problem = "there is no such folder, and it is no name on the hub; check its spelling"
         elif isinstance(cause, errors.GatedRepoError):
             problem = "it is gated; ask for access on the hub, and log in with `hf auth login`"

@@ -5,9 +5,11 @@ import re
 import pytest
 
 from evaluation.helpers import PLAIN, command, noisy, sentences, write
+from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
 from fairseq_curriculum.evaluation.inputs.naming import name_systems
 from fairseq_curriculum.evaluation.markup import escape
+from fairseq_curriculum.evaluation.options import ScoreOptions
 from support import run
 
 REFERENCES = sentences(40)
@@ -131,12 +133,27 @@ def test_plot_writes_the_figure_and_nothing_else(capsys, tmp_path):
     assert (tmp_path / "plots/thirds.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_scoring_imports_nothing_heavy():
+def test_scoring_imports_nothing_heavy(tmp_path):
+    heavy = {"torch", "fairseq", "matplotlib", "sacremoses", "transformers", "huggingface_hub"}
     script = (
         "import sys; from fairseq_curriculum.cli.main import main; assert main() == 0; "
-        "assert not {'torch', 'fairseq', 'matplotlib', 'sacremoses'} & set(sys.modules)"
+        f"assert not {heavy} & set(sys.modules)"
     )
-    assert "copy" in run("python", "-c", script, "score", "good.txt", *TEST, "--thirds").stdout
+    more = ["--metrics", "chrf,sari,gleu", "--thirds", "--per-sentence", "new/each.tsv"]
+    assert "copy" in run("python", "-c", script, "score", "good.txt", *TEST, *more).stdout
+    head = ["line", "system", "run", *PLAIN, "chrf", "sari", "gleu", "source"]
+    assert (tmp_path / "new/each.tsv").read_text().startswith("\t".join(head))
+
+
+def test_a_recipes_keys_and_pythons_keywords_are_the_commands_options():
+    options = ScoreOptions.of(
+        {"metrics": ["sari", "bleu"], "similarity-model": "m", "classifier": "c:l"}
+    )
+    assert options.metric_names == ["sari", "bleu", "similarity", "pinc", "classifier"]
+    with pytest.raises(UserError, match="no tokeniser '13b'; did you mean 13a"):
+        ScoreOptions.of({"tokenize": "13b"}).check()
+    with pytest.raises(UserError, match="no option 'lower_case'; did you mean lowercase"):
+        score({"a": "good.txt"}, lower_case=True)
 
 
 def test_references_given_as_systems_are_warned_of_and_can_be_given_at_once(tmp_path, capsys):

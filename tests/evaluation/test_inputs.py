@@ -141,7 +141,7 @@ def test_the_copy_lacks_the_direction_tag():
         (["A cat ."] * 12, "looks tokenised"),
     ],
 )
-def test_leftovers_draw_a_warning(outputs, expected, caplog):
+def test_artefacts_draw_a_warning(outputs, expected, caplog):
     assert expected in warnings(outputs)
     assert expected in caplog.text
 

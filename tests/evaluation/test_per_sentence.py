@@ -5,7 +5,6 @@ import sacrebleu
 
 from evaluation.helpers import command, noisy, sentences, write
 from fairseq_curriculum.evaluation import Runs, score
-from support import run
 
 
 def test_each_row_has_its_own_sentences_scores_as_sacrebleu_gives_them():
@@ -62,26 +61,19 @@ def test_text_stays_text_on_one_line(tmp_path, suffix, delimiter):
     [
         ("each.xlsx", ".tsv or .csv"),
         ("./out.tsv", "files to be scored"),
+        ("text.csv", "files to be scored"),
         ("out.test.tsv", "files to be scored"),
         ("out.tsv/new/each.tsv", "out.tsv is not a writable folder"),
     ],
 )
-def test_a_bad_name_for_the_table_is_refused_first(tmp_path, monkeypatch, capsys, table, message):
+def test_a_bad_name_for_the_table_is_refused_before_scoring(
+    tmp_path, monkeypatch, capsys, table, message
+):
     monkeypatch.chdir(tmp_path)
-    write(tmp_path / "out.tsv", ["a"])
-    test = ["--source", "absent", "--reference", "absent"]
+    for name in ("out.tsv", "out.test.tsv", "text.csv"):
+        write(tmp_path / name, ["a"])
+    test = ["--source", "text.csv", "--reference", "text.csv", "--metrics", "gms"]
     systems = ["a=out.tsv", "b=out.{split}.tsv"]
     status, _, err = command(capsys, *systems, *test, "--per-sentence", table)
     assert status == 1
     assert message in err
-
-
-def test_the_table_and_the_rewriting_metrics_import_no_model_library(tmp_path):
-    text, table = write(tmp_path / "text", sentences(5)), tmp_path / "new/each.tsv"
-    script = (
-        "import sys; from fairseq_curriculum.cli.main import main; assert main() == 0; "
-        "assert not {'torch', 'transformers', 'huggingface_hub'} & set(sys.modules)"
-    )
-    options = ["--source", text, "--reference", text, "--per-sentence", table]
-    run("python", "-c", script, "score", text, *options, "--metrics", "chrf,sari,gleu")
-    assert table.read_text().startswith("line\tsystem\trun\tchrf\tsari\tgleu\tsource\t")

@@ -1,6 +1,7 @@
 """Tiny models with random weights, and the way to the real ones."""
 
 import json
+from contextlib import contextmanager
 
 import pytest
 import torch
@@ -9,7 +10,6 @@ from tokenizers.pre_tokenizers import ByteLevel
 
 from evaluation.helpers import sentences
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.judges.judge import Judge
 
 LIMIT = 64
 NLI = ["contradiction", "ENTAILMENT", "neutral"]
@@ -52,17 +52,21 @@ def roberta(folder, **tokenising):
     return _save(folder, transformers.RobertaModel, config, tokenizer)
 
 
-def sentence_transformer(folder, steps, **settings):
+def sentence_transformer(folder, steps, *, inside="", **settings):
     """A BERT with sentence-transformers' files. `steps` maps each kind to its settings."""
-    bert(folder)
-    modules = [{"path": "", "type": "sentence_transformers.models.Transformer"}]
+    bert(folder / inside)
+    (folder / inside / "sentence_bert_config.json").write_text(json.dumps(settings))
+    modules = [{"name": "0", "path": inside, "type": "sentence_transformers.models.Transformer"}]
     for kind, own in steps.items():
         (folder / kind).mkdir()
         (folder / kind / "config.json").write_text(json.dumps(own))
-        modules.append({"path": kind, "type": f"sentence_transformers.models.{kind}"})
+        modules.append({"name": kind, "path": kind, "type": f"sentence_transformers.models.{kind}"})
     (folder / "modules.json").write_text(json.dumps(modules))
-    (folder / "sentence_bert_config.json").write_text(json.dumps(settings))
     return str(folder)
+
+
+def pooling(**modes):
+    return {"Pooling": {"word_embedding_dimension": 16, **modes}}
 
 
 def alone(name, kind, *texts):
@@ -72,10 +76,11 @@ def alone(name, kind, *texts):
         return getattr(transformers, kind).from_pretrained(name)(**inputs)[0][0]
 
 
-def downloaded(name):
-    """Skips the test where the model cannot be had."""
+@contextmanager
+def skipped_without_the_hub():
     try:
-        _ = Judge(name).model
+        yield
     except UserError as error:
+        if "cannot load the model" not in str(error) or "name a whole" in str(error):
+            raise
         pytest.skip(str(error))
-    return name

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import bert_score
 import numpy as np
 import pytest
 import torch
@@ -17,7 +16,9 @@ from fairseq_curriculum.judges.classifier import Classifier
 from fairseq_curriculum.judges.entailment import Entailment
 from fairseq_curriculum.judges.similarity import Similarity
 from fairseq_curriculum.judges.token_matching import TokenMatching
-from judges.models import LIMIT, alone, bert, roberta, sentence_transformer
+from judges.models import LIMIT, alone, bert, pooling, roberta, sentence_transformer
+
+pytestmark = pytest.mark.slow  # the first of them imports transformers
 
 SOURCES = sentences(12)
 OUTPUTS = [" ".join(line.split()) for line in noisy(SOURCES, 0.5, 1)]
@@ -25,6 +26,8 @@ PAIRS = list(zip(SOURCES, OUTPUTS, strict=True))
 
 
 def package(name, layer, outputs, references):
+    import bert_score
+
     # One pair at a time: its padding turns a negative best match, as random weights have, into 0.
     return bert_score.score(outputs, references, model_type=name, num_layers=layer, batch_size=1)[2]
 
@@ -59,50 +62,71 @@ def test_bertscore_in_chunks_encodes_a_recurring_sentence_once(encoder, encoded,
 
 
 @pytest.mark.parametrize(
-    ("settings", "pool"),
+    ("modes", "pool"),
     [
         (None, lambda states: states.mean(0)),
         ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda s: s[0]),
-        ({"pooling_mode_max_tokens": True}, lambda states: states.amax(0)),
         ({"pooling_mode": "lasttoken"}, lambda states: states[-1]),
+        ({"pooling_mode": ["max", "mean"]}, lambda s: torch.cat([s.amax(0), s.mean(0)])),
     ],
 )
-def test_similarity_pools_as_the_models_files_say(encoder, tmp_path, settings, pool):
-    name = sentence_transformer(tmp_path, {"Pooling": settings}) if settings else encoder
+def test_similarity_pools_as_the_models_files_say(encoder, tmp_path, modes, pool):
+    # Older models keep the transformer in a folder of its own.
+    name = sentence_transformer(tmp_path, pooling(**modes), inside="0_BERT") if modes else encoder
     expected = [
-        torch.cosine_similarity(*(pool(alone(name, "AutoModel", text)) for text in pair), dim=0)
+        torch.cosine_similarity(*(pool(alone(encoder, "AutoModel", text)) for text in pair), dim=0)
         for pair in PAIRS[:2]
     ]
     assert Similarity(name).cosines(PAIRS)[:2] == pytest.approx(torch.stack(expected), abs=1e-5)
 
 
-def test_similarity_applies_a_dense_layer_and_the_models_own_limit(tmp_path):
-    steps = {
-        "Pooling": {"pooling_mode_cls_token": True},
-        "Dense": {"activation_function": "torch.nn.modules.activation.Tanh"},
-    }
+def test_similarity_normalises_before_a_dense_layer_and_keeps_the_models_own_limit(tmp_path):
+    dense = {"in_features": 16, "out_features": 4, "activation_function": "torch.nn.Tanh"}
+    steps = pooling(pooling_mode="cls") | {"Normalize": {}, "Dense": dense}
     name, linear = sentence_transformer(tmp_path, steps, max_seq_length=5), torch.nn.Linear(16, 4)
     weights = {f"linear.{key}": value for key, value in linear.state_dict().items()}
     save_file(weights, tmp_path / "Dense/model.safetensors")
-    vectors = [linear(alone(name, "AutoModel", text)[0]).tanh() for text in ("a cat ran", "dog")]
+    firsts = [alone(name, "AutoModel", text)[0] for text in ("a cat ran", "dog")]
+    vectors = [linear(first / first.norm()).tanh() for first in firsts]
     ours = Similarity(name)
     found = ours.cosines([("a cat ran home", "dog")])
     assert found == pytest.approx(torch.cosine_similarity(*vectors, dim=0).item(), abs=1e-5)
     assert (ours.cut, ours.read) == (1, 2)
 
 
+def test_similarity_reads_no_more_than_robertas_positions(tmp_path):
+    ours = Similarity(roberta(tmp_path))
+    assert ours.cosines([("a" * 2 * LIMIT, "a" * (LIMIT - 2))]) == pytest.approx(1, abs=1e-5)
+    assert (ours.cut, ours.limit) == (1, LIMIT)
+
+
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        ({"LSTM": {}}, "a step of the kind LSTM"),
-        ({"Pooling": {"pooling_mode_weightedmean_tokens": True}}, "pools by weightedmean"),
-        ({"Dense": {"activation_function": "Tanh"}}, "cannot read Dense"),
-        ({"Pooling": [1]}, "damaged"),
+        ({}, "is not a transformer with pooling"),
+        ({"Unheard": {}}, "cannot load the model"),
+        ({"Pooling": [1]}, "cannot load the model"),
     ],
 )
 def test_an_embedding_that_would_not_be_the_models_own_is_refused(tmp_path, steps, message):
     with pytest.raises(UserError, match=message):
         Similarity(sentence_transformer(tmp_path, steps))
+
+
+def test_similarity_refuses_a_model_that_lacks_weights(tmp_path):
+    config = Path(bert(tmp_path), "config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": 4}))
+    with pytest.raises(UserError, match=r"has no weights for encoder\.layer\.3"):
+        Similarity(str(tmp_path))
+
+
+def test_a_step_from_the_models_own_folder_is_never_run(tmp_path):
+    name, modules = sentence_transformer(tmp_path, pooling()), tmp_path / "modules.json"
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    modules.write_text(modules.read_text().replace("sentence_transformers.models.Pool", "own.Pool"))
+    with pytest.raises(UserError, match="code from its own repository, which is never run"):
+        Similarity(name)
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize("problem", [None, "multi_label_classification"])
@@ -170,10 +194,11 @@ def test_the_gpu_is_chosen_and_judges_as_the_cpu_does(encoder, nli):
 
 @pytest.mark.parametrize("key", ["attn_implementation", "_attn_implementation"])
 def test_a_models_configuration_does_not_choose_the_attention_code(encoder, tmp_path, key):
-    config = Path(bert(tmp_path), "config.json")
+    name = sentence_transformer(tmp_path, pooling(), model_args={"attn_implementation": "its_own"})
+    config = tmp_path / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {key: "its_own"}))
-    found = Similarity(str(tmp_path)).cosines(PAIRS)
-    assert found == pytest.approx(Similarity(encoder).cosines(PAIRS), abs=1e-5)
+    assert Similarity(name).cosines(PAIRS) == pytest.approx(Similarity(encoder).cosines(PAIRS))
+    assert judge.Judge(name).model.config._attn_implementation == "sdpa"
 
 
 @pytest.mark.parametrize(

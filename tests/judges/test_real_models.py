@@ -2,14 +2,14 @@
 
 import csv
 
-import bert_score
 import pytest
 from scipy.stats import spearmanr
 
 from fairseq_curriculum.evaluation import score
-from fairseq_curriculum.evaluation.metrics import MODELS
-from judges.models import downloaded
+from judges.models import skipped_without_the_hub
 from support import real_data
+
+pytestmark = pytest.mark.slow
 
 # Written and model-labelled for this test: a source, a rewording, and a change of meaning.
 CASES = {
@@ -42,14 +42,18 @@ CASES = {
 SOURCES, REWORDED, CHANGED = zip(*CASES.values(), strict=True)
 
 
+def scored(systems, **options):
+    with skipped_without_the_hub():
+        return score(systems, **options, resamples=40)
+
+
 def each(report, metric, system):
     return [row[metric] for row in report.per_sentence() if row["system"] == system]
 
 
 def test_faithful_passes_a_rewording_and_fails_a_changed_negation_number_name_or_clause():
-    downloaded(MODELS["faithful"])
     systems = {"reworded": REWORDED, "changed": CHANGED}
-    report = score(systems, source=SOURCES, references=[REWORDED], metrics="faithful")
+    report = scored(systems, source=SOURCES, references=[REWORDED], metrics="faithful")
     assert [row["faithful"].score for row in report.systems.values()] == [100, 0, 100]
     assert not any("not beat" in note for note in report.notes)
 
@@ -57,16 +61,17 @@ def test_faithful_passes_a_rewording_and_fails_a_changed_negation_number_name_or
 def test_similarity_has_the_published_correlation_with_people_on_sts_b():
     with real_data("oracles/stsb/test.csv").open(encoding="utf-8", newline="") as file:
         first, second, ratings = zip(*csv.reader(file), strict=True)
-    downloaded(MODELS["similarity"])
-    report = score({"a": second}, source=first, references=[first], metrics="similarity")
+    report = scored({"a": second}, source=first, references=[first], metrics="similarity")
     correlation = spearmanr(each(report, "similarity", "a"), list(map(float, ratings))).statistic
     assert correlation == pytest.approx(0.820, abs=0.001)
 
 
 def test_bertscore_is_its_packages_with_the_layer_that_the_package_chooses():
-    name = downloaded("distilbert/distilbert-base-uncased")
+    import bert_score
+
+    name = "distilbert/distilbert-base-uncased"
     references = [SOURCES, REWORDED]
-    report = score(
+    report = scored(
         {"a": CHANGED},
         source=SOURCES,
         references=references,
@@ -80,6 +85,8 @@ def test_bertscore_is_its_packages_with_the_layer_that_the_package_chooses():
 
 
 def test_every_known_layer_is_the_packages():
+    import bert_score
+
     from fairseq_curriculum.judges.token_matching import LAYERS
 
     theirs = {name.rpartition("/")[2]: n for name, n in bert_score.utils.model2layers.items()}

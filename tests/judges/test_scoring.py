@@ -16,6 +16,8 @@ from fairseq_curriculum.judges.similarity import Similarity
 from fairseq_curriculum.storage import hub
 from judges.models import LIMIT
 
+pytestmark = pytest.mark.slow  # the first of them imports transformers
+
 SOURCES, REFERENCES = sentences(10), sentences(10, seed=1)
 OUTPUTS = [*(line.strip() for line in noisy(SOURCES[:8], 0.5, 1)), "", "the cat " * LIMIT + "ran"]
 TEST = ["out", "--source", "src", "--reference", "ref", "--metrics", "bleu"]
@@ -118,7 +120,7 @@ def test_a_bad_setting_gets_one_message_before_any_work(
     ("damage", "message"),
     [
         ("labels", "name a model of natural language inference"),
-        ("head", "has no weights for classifier.bias"),
+        ("head", "has no weights for classifier.weight"),
         ("weights", "cannot load the model"),
         ("tokeniser", "tokeniser|cannot load the model"),
     ],

@@ -70,10 +70,17 @@ def looks_encoded(lines: Sequence[str], sources: Sequence[str], references: Sequ
     return own_markers or looks_tokenised(lines, references)
 
 
-def looks_uncased(lines: Sequence[str], references: Sequence[str]) -> bool:
-    """Whether `lines` are all in lower case, where most references are not."""
+def in_output(output: Lines, references: Sequence[str], lowercase: bool) -> Iterator[str]:
+    name, lines = output.name, output.lines
+    yield from artefacts(output)
+    if looks_tokenised(lines, references):
+        yield f"{name} looks tokenised, but the references do not; detokenise it"
     cased = sum(line != line.lower() for line in references)
-    return 2 * cased > len(references) and "".join(lines).islower()
+    if not lowercase and 2 * cased > len(references) and "".join(lines).islower():
+        yield f"{name} is in lower case, but the references are not; consider --lowercase"
+    if empty := lines.count(""):
+        count = f"{empty:,} of {len(lines):,} sentences"
+        yield f"{name} has no output for {count}; they stay in every score"
 
 
 def other_sources(logged: Mapping[int, str], sources: Sequence[str]) -> bool:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.inputs import artefacts
-from fairseq_curriculum.evaluation.inputs.held_out import Split
-from fairseq_curriculum.evaluation.inputs.sentences import Lines, Text
+from fairseq_curriculum.evaluation.inputs.sentences import Lines, Split, Text
 from fairseq_curriculum.formats.generate_log import is_generate_log, parse_generate_log
 from fairseq_curriculum.text.pipeline import TextPipeline
 
@@ -27,7 +26,8 @@ class OutputReader:
     splits: Sequence[Split]
     pipeline: TextPipeline | None
     lowercase: bool
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str]
+    files: list[str] = field(default_factory=list)
 
     def read(self, system: str, given: Output | Runs) -> list[list[str]]:
         """Each run's sentences, for all splits in turn."""
@@ -48,55 +48,31 @@ class OutputReader:
         sentences = []
         for split in self.splits:
             output = self._finish(Lines.read(run[split.name], f"system {system!r}"), split)
-            self._check(output, split)
+            self.warnings += artefacts.in_output(output, split.references[0].lines, self.lowercase)
             if isinstance(run[split.name], str | os.PathLike):
+                self.files.append(output.name)
                 self.warnings += artefacts.reference_as_system(output, split.references)
             sentences += output.lines
         return sentences
 
     def _finish(self, given: Lines, split: Split) -> Lines:
-        lines = given.lines
-        if is_generate_log(lines):
+        lines, sources, pipeline = given.lines, split.source, self.pipeline
+        if is_log := is_generate_log(lines):
             log = parse_generate_log(lines, name=given.name, count=len(split))
-            if artefacts.other_sources(log.sources, split.source.lines):
+            if artefacts.other_sources(log.sources, sources.lines):
                 self.warnings.append(
-                    f"{given.name} was generated from other sentences than {split.source.name}; "
+                    f"{given.name} was generated from other sentences than {sources.name}; "
                     "check --gen-subset and --split"
                 )
-            lines = log.tokens if self.pipeline else log.text
-            encoded = self._are_tokens(lines)
-        else:
-            encoded = (
-                bool(lines)
-                and self._are_tokens(lines)
-                and artefacts.looks_encoded(lines, split.source.lines, split.references[0].lines)
-            )
-            if encoded:
-                self.warnings.append(
-                    f"{given.name} holds a model's tokens, so it was decoded with the prepared "
-                    "folder's text pipeline"
-                )
-        lines = Lines(given.name, lines).fitted(len(split), split.source.name).lines
-        if self.pipeline and encoded:
-            lines = [self.pipeline.decode(line) for line in lines]
-        return Lines(given.name, lines)
-
-    def _are_tokens(self, lines: list[str]) -> bool:
-        return self.pipeline is not None and self.pipeline.can_decode(lines)
-
-    def _check(self, output: Lines, split: Split) -> None:
-        references = split.references[0].lines
-        self.warnings += artefacts.artefacts(output)
-        if artefacts.looks_tokenised(output.lines, references):
+            lines = log.tokens if pipeline else log.text
+        output = Lines(given.name, lines).fitted(len(split), sources.name)
+        if not pipeline or not pipeline.can_decode(output.lines):
+            return output
+        if not is_log:
+            if not artefacts.looks_encoded(output.lines, sources.lines, split.references[0].lines):
+                return output
             self.warnings.append(
-                f"{output.name} looks tokenised, but the references do not; detokenise it"
+                f"{given.name} holds a model's tokens, so it was decoded with the prepared "
+                "folder's text pipeline"
             )
-        if not self.lowercase and artefacts.looks_uncased(output.lines, references):
-            self.warnings.append(
-                f"{output.name} is in lower case, but the references are not; consider --lowercase"
-            )
-        if empty := output.lines.count(""):
-            self.warnings.append(
-                f"{output.name} has no output for {empty:,} of {len(split):,} sentences; "
-                "they stay in every score"
-            )
+        return Lines(given.name, list(map(pipeline.decode, output.lines)))

@@ -1,4 +1,4 @@
-"""Sentences from a file or a list, kept in step with the source's."""
+"""A split's sources and references, from files or lists, kept in step line by line."""
 
 import os
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.lines import read_lines
+from fairseq_curriculum.text.symbols import without_tag
 
 FilePath = str | os.PathLike[str]
 Text = FilePath | Sequence[str]
@@ -57,3 +58,40 @@ class Lines:
             if "\0" in line:
                 raise UserError(f"{self.name}, line {number} holds a NUL; give UTF-8 text")
         return replace(self, lines=self.lines[:count])
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    source: Lines
+    references: list[Lines]
+
+    @classmethod
+    def read(cls, name: str, source: Text, references: Sequence[Text]) -> "Split":
+        sources = Lines.read(source, "the source")
+        columns = [Lines.read(text, f"reference {n}") for n, text in enumerate(references, 1)]
+        if not sources.filled:
+            raise UserError(f"{sources.name} holds no sentences")
+        count = min(len(sources.lines), max(side.filled for side in [sources, *columns]))
+        sources = sources.fitted(count, sources.name)
+        split = cls(
+            name,
+            replace(sources, lines=list(map(without_tag, sources.lines))),
+            [column.fitted(count, sources.name) for column in columns],
+        )
+        for number, group in enumerate(split.groups, start=1):
+            if not group:
+                raise UserError(
+                    f"line {number} is empty in {', '.join(column.name for column in columns)}; "
+                    "give that sentence a reference, or remove the line from every file"
+                )
+        return split
+
+    def __len__(self) -> int:
+        return len(self.source.lines)
+
+    @property
+    def groups(self) -> list[list[str]]:
+        """Each sentence's references. An empty line is one reference fewer, not a short one."""
+        rows = zip(*(column.lines for column in self.references), strict=True)
+        return [[line for line in row if line] for row in rows]

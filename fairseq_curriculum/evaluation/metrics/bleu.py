@@ -4,11 +4,12 @@ A row of statistics is sacreBLEU's: the output's length, the closest reference's
 matches of each order from 1 to 4, and the output's n-grams of each order.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial, reduce
 from operator import or_
 
 import numpy as np
+import sacrebleu
 from sacrebleu.metrics.helpers import extract_all_word_ngrams
 
 from fairseq_curriculum.evaluation.metrics.metric import (
@@ -66,8 +67,7 @@ def _counts(texts: Texts) -> Array:
     sacreBLEU would extract a sentence's n-grams again for each comparison, at twice the cost.
     """
     counts = np.empty((len(texts.outputs), len(texts.sources), 2 * _COLUMNS))
-    for index, (source, references) in enumerate(zip(texts.sources, texts.references, strict=True)):
-        outputs = [run[index] for run in texts.outputs]
+    for index, (source, references, outputs) in enumerate(texts.by_sentence()):
         lines = [" ".join(words) for words in [source, *references, *outputs]]
         distinct = {line: extract_all_word_ngrams(line, 1, 4)[0] for line in set(lines)}
         in_source, *rest = (distinct[line] for line in lines)
@@ -80,40 +80,45 @@ def _counts(texts: Texts) -> Array:
     return counts
 
 
-def _measured(counts: Array, formula: Callable[..., Array], signature: str) -> Measurement:
+def _measured(
+    texts: Texts, columns: slice, formula: Callable[..., Array], settings: str
+) -> Measurement:
+    """Its signature is what sacreBLEU prints for the same settings."""
+    counts, case, tok = (
+        texts.shared(_counts)[..., columns],
+        texts.tokenizer.case,
+        texts.tokenizer.tok,
+    )
+    signature = f"{settings}|{case}|eff:no|{tok}|smooth:exp|version:{sacrebleu.__version__}"
     return Measurement(counts, formula, signature, by_sentence=formula(counts, effective=True))
 
 
-def _bleu(texts: Texts, *, order: int = 4) -> Measurement:
-    signature = ("" if order == 4 else f"order:{order}|") + texts.bleu_signature(texts.nrefs)
-    return _measured(texts.shared(_counts)[..., :_COLUMNS], partial(bleu, order=order), signature)
+def _bleu(texts: Texts) -> Measurement:
+    return _measured(texts, slice(_COLUMNS), bleu, texts.nrefs)
+
+
+def _bleu2(texts: Texts) -> Measurement:
+    return _measured(texts, slice(_COLUMNS), partial(bleu, order=2), f"order:2|{texts.nrefs}")
 
 
 def _self_bleu(texts: Texts) -> Measurement:
-    counts = texts.shared(_counts)[..., _COLUMNS:]
-    return _measured(counts, bleu, texts.bleu_signature("against:source"))
+    return _measured(texts, slice(_COLUMNS, None), bleu, "against:source")
 
 
 def _ibleu(texts: Texts) -> Measurement:
-    signature = f"alpha:{_ALPHA}|{texts.bleu_signature(texts.nrefs)}"
-    return _measured(texts.shared(_counts), ibleu, signature)
+    return _measured(texts, slice(None), ibleu, f"alpha:{_ALPHA}|{texts.nrefs}")
 
 
 def _tokenised_bleu(texts: Texts) -> Measurement:
     """Over the words that the model was trained on, as many papers count it."""
     if not (pipeline := texts.pipeline):
         raise Unavailable("needs a prepared folder's tokeniser (--prepared)")
-
-    def words(lines: Sequence[str]) -> list[str]:
-        return [" ".join(pipeline.tokenize(line)) for line in lines]
-
-    references, outputs = (list(map(words, s)) for s in (texts.raw_references, texts.raw_outputs))
-    as_they_are = Tokenizer("none", lowercase=False)
-    return _bleu(Texts(words(texts.raw_sources), references, outputs, as_they_are))
+    sources, references, outputs = texts.raw.edited(lambda line: " ".join(pipeline.tokenize(line)))
+    return _bleu(Texts(sources, references, outputs, Tokenizer("none", lowercase=False)))
 
 
 BLEU4 = Metric("bleu", "BLEU-4", _bleu)
-BLEU2 = Metric("bleu2", "BLEU-2", partial(_bleu, order=2))
+BLEU2 = Metric("bleu2", "BLEU-2", _bleu2)
 SELF_BLEU = Metric("self-bleu", "self-BLEU", _self_bleu, descriptive=True)
 IBLEU = Metric("ibleu", "iBLEU", _ibleu)
 TOKENISED_BLEU = Metric(

@@ -5,8 +5,7 @@ the best reference's, and their matches.
 """
 
 import numpy as np
-from sacrebleu import __version__ as sacrebleu_version
-from sacrebleu.metrics import chrf as sacrebleu_chrf
+import sacrebleu
 
 from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement, Metric, ratio
 from fairseq_curriculum.evaluation.metrics.texts import Texts
@@ -18,21 +17,19 @@ def chrf(sums: Array) -> Array:
     orders = ((output > 0) & (reference > 0)).sum(axis=-1)
     precision = ratio(ratio(matches, output).sum(axis=-1), orders)
     recall = ratio(ratio(matches, reference).sum(axis=-1), orders)
-    weight = sacrebleu_chrf.CHRF.BETA**2
+    weight = sacrebleu.CHRF.BETA**2
     return 100 * ratio((1 + weight) * precision * recall, weight * precision + recall)
 
 
 def _measure(texts: Texts) -> Measurement:
-    counting = sacrebleu_chrf.CHRF()
+    counting = sacrebleu.CHRF()
     counts = np.empty((len(texts.outputs), len(texts.sources), 3 * counting.order))
-    for index, references in enumerate(texts.raw_references):
+    for index, references in enumerate(texts.cased.references):
         # sacreBLEU's public methods give only the score, and the bootstrap needs the counts.
-        ngrams = counting._extract_reference_info(list(map(texts.cased, references)))
-        counts[:, index] = [
-            counting._compute_segment_statistics(texts.cased(run[index]), ngrams)
-            for run in texts.raw_outputs
-        ]
-    settings = f"eff:yes|nc:{counting.char_order}|nw:0|space:no|version:{sacrebleu_version}"
+        ngrams = counting._extract_reference_info(references)
+        outputs = (run[index] for run in texts.cased.outputs)
+        counts[:, index] = [counting._compute_segment_statistics(o, ngrams) for o in outputs]
+    settings = f"eff:yes|nc:{counting.char_order}|nw:0|space:no|version:{sacrebleu.__version__}"
     return Measurement(counts, chrf, f"{texts.nrefs}|{texts.tokenizer.case}|{settings}")
 
 

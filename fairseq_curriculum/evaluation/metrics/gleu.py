@@ -26,7 +26,7 @@ def gleu(sums: Array) -> Array:
     return np.asarray(100 * brevity * precision)
 
 
-def _rows(source: Tokens, references: list[Tokens], outputs: list[Tokens]) -> Array:
+def _rows(source: Tokens, references: list[Tokens], outputs: tuple[Tokens, ...]) -> Array:
     """(references, runs, columns)"""
     rows = np.empty((len(references), len(outputs), 2 + 2 * len(_ORDERS)))
     rows[..., 0] = [len(output) for output in outputs]
@@ -56,20 +56,16 @@ def _mean_over_draws(by_sentence: list[Array]) -> Array:
 
 def _as_published(texts: Texts) -> Texts:
     """Corpora of corrections come tokenised, and 13a would split some of their words again."""
-    if texts.options.tokenize or tokenised_share([g[0] for g in texts.raw_references]) <= 0.5:
+    if texts.options.tokenize or tokenised_share([g[0] for g in texts.raw.references]) <= 0.5:
         return texts
-    at_spaces = Tokenizer("none", lowercase=texts.tokenizer.lowercase)
-    return Texts(texts.raw_sources, texts.raw_references, texts.raw_outputs, at_spaces)
+    return Texts(*texts.raw, Tokenizer("none", lowercase=texts.tokenizer.lowercase))
 
 
 def _measure(texts: Texts) -> Measurement:
     texts = _as_published(texts)
-    by_sentence = [
-        _rows(source, references, [run[index] for run in texts.outputs])
-        for index, (source, references) in enumerate(
-            zip(texts.sources, texts.references, strict=True)
-        )
-    ]
+    by_sentence = [_rows(*sentence) for sentence in texts.by_sentence()]
+    # For a single sentence, the script counts every zero as one.
+    alone = [gleu(np.maximum(rows, 1)).mean(axis=0) * (rows[0, :, 0] > 0) for rows in by_sentence]
     return Measurement(
         # Resampling every draw would cost 500 times as much, so the bootstrap takes the counts
         # that a draw has on average.
@@ -77,11 +73,7 @@ def _measure(texts: Texts) -> Measurement:
         gleu,
         texts.signature(texts.nrefs, f"draws:{_DRAWS}"),
         exact=_mean_over_draws(by_sentence),
-        # For a single sentence, the script counts every zero as one.
-        by_sentence=np.stack(
-            [gleu(np.maximum(rows, 1)).mean(axis=0) * (rows[0, :, 0] > 0) for rows in by_sentence],
-            axis=1,
-        ),
+        by_sentence=np.stack(alone, axis=1),
     )
 
 

@@ -1,15 +1,13 @@
-"""The metrics that ask a pretrained model. `meaning`, and so torch, is imported only when used."""
+"""The metrics that ask a pretrained model. `judges`, and so torch, is imported only when used."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fairseq_curriculum import __version__
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics.metric import (
     Measurement,
@@ -17,15 +15,7 @@ from fairseq_curriculum.evaluation.metrics.metric import (
     Truncation,
     sentence_mean,
 )
-from fairseq_curriculum.evaluation.metrics.texts import Texts
-
-if TYPE_CHECKING:
-    from fairseq_curriculum.evaluation.options import ScoreOptions
-    from fairseq_curriculum.judges.classifier import Classifier
-    from fairseq_curriculum.judges.entailment import Entailment
-    from fairseq_curriculum.judges.judge import Judge
-    from fairseq_curriculum.judges.similarity import Similarity
-    from fairseq_curriculum.judges.token_matching import TokenMatching
+from fairseq_curriculum.evaluation.metrics.texts import VERSION, Texts
 
 MODELS = {
     "bertscore": "FacebookAI/roberta-large",
@@ -34,52 +24,35 @@ MODELS = {
 }
 
 
-def _token_matching(given: "ScoreOptions") -> "TokenMatching":
-    from fairseq_curriculum.judges.token_matching import TokenMatching
+def _judges() -> Any:
+    from fairseq_curriculum import judges
 
-    return TokenMatching(given.bertscore_model or MODELS["bertscore"], given.bertscore_layer)
+    return judges
 
 
 def _bertscore(texts: Texts) -> Measurement:
-    judge = _token_matching(texts.options)
-    groups = [
-        ([texts.cased(run[index]) for run in texts.raw_outputs], list(map(texts.cased, references)))
-        for index, references in enumerate(texts.raw_references)
-    ]
+    judge, cased = texts.judges.pop("bertscore"), texts.cased
+    groups = list(zip(zip(*cased.outputs, strict=True), cased.references, strict=True))
     values = judge.best_f1(groups, title=BERTSCORE.heading).T
     settings = [f"layer:{judge.layer}", f"space:{'yes' if judge.space else 'no'}"]
     return _mean(values, texts, judge, texts.nrefs, *settings, "idf:no", "rescale:no")
 
 
-def _embedder(given: "ScoreOptions") -> "Similarity":
-    from fairseq_curriculum.judges.similarity import Similarity
-
-    return Similarity(given.similarity_model or MODELS["similarity"])
-
-
 def _similarity(texts: Texts) -> Measurement:
-    judge = _embedder(texts.options)
+    judge = texts.judges.pop("similarity")
     values = judge.cosines(_with_sources(texts), title=SIMILARITY.heading)
-    return _mean(values, texts, judge, "against:source", f"pooling:{judge.pooling.mode}")
-
-
-def _entailment(given: "ScoreOptions") -> "Entailment":
-    from fairseq_curriculum.judges.entailment import Entailment
-
-    return Entailment(given.faithful_model or MODELS["faithful"])
+    return _mean(values, texts, judge, "against:source", f"pooling:{judge.pooling}")
 
 
 def _faithful(texts: Texts) -> Measurement:
-    from fairseq_curriculum.judges.entailment import THRESHOLD
-
-    judge = _entailment(texts.options)
+    judge = texts.judges.pop("faithful")
     chances = judge.mutual(_with_sources(texts), title=FAITHFUL.heading)
-    measured = _mean(chances > THRESHOLD, texts, judge, "against:source", f"both-ways:{THRESHOLD}")
+    settings = ["against:source", f"both-ways:{judge.threshold}"]
+    measured = _mean(chances > judge.threshold, texts, judge, *settings)
     return replace(measured, by_sentence=100 * chances.reshape(len(texts.outputs), -1))
 
 
-def _classifier(given: "ScoreOptions") -> "Classifier":
-    wanted = given.classifier or ""
+def _classifier(wanted: str) -> Any:
     name, _, label = wanted.rpartition(":")
     if not Path(name).is_dir():  # a folder's name may hold a colon, and so may a label
         name, _, label = wanted.partition(":")
@@ -89,64 +62,63 @@ def _classifier(given: "ScoreOptions") -> "Classifier":
             f"{problem}; give --classifier NAME:LABEL, with a model's name or folder and one of "
             "its labels"
         )
-    from fairseq_curriculum.judges.classifier import Classifier
-
-    return Classifier(name, label)
+    return _judges().Classifier(name, label)
 
 
 def _labelled(texts: Texts) -> Measurement:
-    judge = _classifier(texts.options)
-    outputs = [texts.cased(output) for run in texts.raw_outputs for output in run]
+    judge = texts.judges.pop("classifier")
+    outputs = [output for run in texts.cased.outputs for output in run]
     filled, found = np.array(list(map(bool, outputs))), np.zeros((2, len(outputs)))
     found[:, filled] = judge.classify(list(filter(None, outputs)), title=CLASSIFIER.heading)
     chances, given = found.reshape(2, len(texts.outputs), -1)
-    return replace(
-        _mean(given, texts, judge, f"label:{judge.label}"),
-        by_sentence=100 * chances,
-        remark=f"The classifier column is the share of outputs that {judge.name} labels "
-        f"{judge.label}.",
+    measured = _mean(given, texts, judge, f"label:{judge.label}")
+    remark = (
+        f"The classifier column is the share of outputs that {judge.name} labels {judge.label}."
     )
+    return replace(measured, by_sentence=100 * chances, remark=remark)
 
 
-def _with_sources(texts: Texts) -> Sequence[tuple[str, str]]:
-    pairs = (pair for run in texts.raw_outputs for pair in zip(texts.raw_sources, run, strict=True))
-    return [(texts.cased(source), texts.cased(output)) for source, output in pairs]
+def _with_sources(texts: Texts) -> list[tuple[str, str]]:
+    sources, _, outputs = texts.cased
+    return [pair for run in outputs for pair in zip(sources, run, strict=True)]
 
 
-def _mean(values: NDArray[np.generic], texts: Texts, judge: "Judge", *settings: str) -> Measurement:
+def _mean(values: Any, texts: Texts, judge: Any, *settings: str) -> Measurement:
     """`values` holds each run's sentences in turn."""
-    versions = [f"transformers:{version('transformers')}", f"fairseq-curriculum:{__version__}"]
+    versions = [f"transformers:{version('transformers')}", VERSION]
     signature = "|".join([f"model:{judge.name}", *settings, texts.tokenizer.case, *versions])
     measured = sentence_mean(values.reshape(len(texts.outputs), -1).astype(np.float64), signature)
     return replace(measured, truncation=Truncation(judge.cut, judge.read, judge.limit))
 
+
+_against_source = partial(Metric, descriptive=True, beside="pinc", default=False)
 
 BERTSCORE = Metric(
     "bertscore",
     "BERTScore",
     _bertscore,
     default=False,
-    check=_token_matching,
+    judge=lambda given: _judges().TokenMatching(
+        given.bertscore_model or MODELS["bertscore"], given.bertscore_layer
+    ),
 )
-SIMILARITY = Metric(
+SIMILARITY = _against_source(
     "similarity",
     "similarity",
     _similarity,
-    descriptive=True,
-    beside="pinc",
-    default=False,
-    check=_embedder,
+    judge=lambda given: _judges().Similarity(given.similarity_model or MODELS["similarity"]),
 )
-FAITHFUL = Metric(
+FAITHFUL = _against_source(
     "faithful",
     "faithful",
     _faithful,
-    descriptive=True,
-    beside="pinc",
-    default=False,
-    check=_entailment,
+    judge=lambda given: _judges().Entailment(given.faithful_model or MODELS["faithful"]),
 )
-# Whether more of a label is better depends on the label.
 CLASSIFIER = Metric(
-    "classifier", "classifier", _labelled, descriptive=True, default=False, check=_classifier
+    "classifier",
+    "classifier",
+    _labelled,
+    descriptive=True,  # whether more of a label is better depends on the label
+    default=False,
+    judge=lambda given: _classifier(given.classifier or ""),
 )

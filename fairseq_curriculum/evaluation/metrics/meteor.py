@@ -21,6 +21,7 @@ from fairseq_curriculum.evaluation.metrics.metric import (
     Unavailable,
     ratio,
 )
+from fairseq_curriculum.evaluation.metrics.texts import Texts
 
 logger = logging.getLogger(__name__)
 
@@ -37,9 +38,8 @@ _JAVA_OPTIONS = ["-Xmx2G", "-Dfile.encoding=UTF-8", "-Duser.language=en", "-Duse
 def meteor(sums: Array) -> Array:
     """The weighted harmonic mean of precision and recall, less the fragmentation penalty."""
     # (..., content or function word, output or reference)
-    matches = (_STAGE_WEIGHTS @ sums[..., 4:20].reshape(*sums.shape[:-1], 4, 4)).reshape(
-        *sums.shape[:-1], 2, 2
-    )
+    lead = sums.shape[:-1]
+    matches = (_STAGE_WEIGHTS @ sums[..., 4:20].reshape(*lead, 4, 4)).reshape(*lead, 2, 2)
     lengths, function_words = sums[..., 0:2], sums[..., 2:4]
     shares = ratio(
         _DELTA * matches[..., 0, :] + (1 - _DELTA) * matches[..., 1, :],
@@ -94,30 +94,23 @@ def _align(requests: Sequence[str]) -> Array:
     return np.loadtxt(rows, ndmin=2)
 
 
-def measure_meteor(
-    outputs: Sequence[Sequence[str]], references: Sequence[Sequence[str]], *, nrefs: str
-) -> Measurement:
+def _measure(texts: Texts) -> Measurement:
     """Takes untokenised text, since the program normalises and lower-cases it by itself."""
-    prefixes = [" ||| ".join(["SCORE", *map(_field, group)]) for group in references]
+    prefixes = [" ||| ".join(["SCORE", *map(_field, group)]) for group in texts.raw.references]
     requests: dict[str, int] = {}
     rows = [
         [
             requests.setdefault(f"{prefix} ||| {_field(sentence)}\n", len(requests))
             for prefix, sentence in zip(prefixes, run, strict=True)
         ]
-        for run in outputs
+        for run in texts.raw.outputs
     ]
     counts = _align(list(requests))
     # As in the program's own total, a sentence that matches whole and in order has no chunk.
     whole = (counts[:, 21:23] == counts[:, 0:2]).all(axis=1) & (counts[:, _CHUNKS] == 1)
     counts[whole, _CHUNKS] = 0
-    signature = f"{nrefs}|case:lc|tok:meteor-norm|lang:en|task:rank|meteor:1.5"
+    signature = f"{texts.nrefs}|case:lc|tok:meteor-norm|lang:en|task:rank|meteor:1.5"
     return Measurement(counts[np.array(rows)], meteor, signature)
 
 
-METEOR = Metric(
-    "meteor",
-    "METEOR",
-    lambda texts: measure_meteor(texts.raw_outputs, texts.raw_references, nrefs=texts.nrefs),
-    needs="java",
-)
+METEOR = Metric("meteor", "METEOR", _measure, needs="java")

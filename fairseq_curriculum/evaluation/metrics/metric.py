@@ -66,8 +66,9 @@ class Metric:
     """It charges for what is wrongly left unchanged, so its verdict on copying comes first."""
     default: bool = True
     needs: Literal["java", "vectors", "prepared"] | None = None
-    check: Callable[["ScoreOptions"], object] | None = None
-    """Raises `UserError` for a bad setting, before any slow work."""
+    judge: Callable[["ScoreOptions"], object] | None = None
+    """Opens its pretrained model before any slow work. `measure` takes it from `Texts.judges`,
+    so that its memory is free for the next."""
 
 
 class Unavailable(Exception):

@@ -5,12 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fairseq_curriculum.evaluation.metrics.metric import (
-    Array,
-    Measurement,
-    Metric,
-    sentence_mean,
-)
+from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement, Metric, sentence_mean
 from fairseq_curriculum.evaluation.metrics.texts import Texts, Tokens
 
 _COCO_BETA = 1.2

@@ -9,9 +9,8 @@ from collections import Counter
 
 import numpy as np
 
-from fairseq_curriculum import __version__
 from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement, Metric, ratio
-from fairseq_curriculum.evaluation.metrics.texts import NGrams, Texts, Tokens, ngrams
+from fairseq_curriculum.evaluation.metrics.texts import VERSION, NGrams, Texts, Tokens, ngrams
 
 _ORDERS = range(1, 5)
 
@@ -49,20 +48,15 @@ def _uncased(words: Tokens, order: int) -> NGrams:
 
 def _measure(texts: Texts) -> Measurement:
     counts = np.empty((len(texts.outputs), len(texts.sources), len(_ORDERS), 9))
-    for index, (source, references) in enumerate(zip(texts.sources, texts.references, strict=True)):
+    for index, (source, references, outputs) in enumerate(texts.by_sentence()):
         for order in _ORDERS:
             in_source = _uncased(source, order)
-            in_references: NGrams = Counter()
-            for reference in references:
-                in_references.update(_uncased(reference, order))
+            in_references = Counter(g for r in references for g in _uncased(r, order).elements())
             counts[:, index, order - 1] = [
-                _operations(in_source, _uncased(run[index], order), in_references, len(references))
-                for run in texts.outputs
+                _operations(in_source, _uncased(output, order), in_references, len(references))
+                for output in outputs
             ]
-    signature = (
-        f"{texts.nrefs}|level:corpus|delete:f1|case:lc|{texts.tokenizer.tok}"
-        f"|fairseq-curriculum:{__version__}"
-    )
+    signature = f"{texts.nrefs}|level:corpus|delete:f1|case:lc|{texts.tokenizer.tok}|{VERSION}"
     return Measurement(counts.reshape(*counts.shape[:2], -1), sari, signature)
 
 

@@ -2,22 +2,23 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-from sacrebleu import __version__ as sacrebleu_version
 from sacrebleu.metrics.bleu import BLEU
 
 from fairseq_curriculum import __version__
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.options import unknown
 from fairseq_curriculum.text.pipeline import TextPipeline
 
 if TYPE_CHECKING:
     from fairseq_curriculum.evaluation.options import ScoreOptions
 
 TOKENIZE = BLEU.TOKENIZER_DEFAULT
+VERSION = f"fairseq-curriculum:{__version__}"
 
 Tokens = list[str]
 NGrams = Counter[tuple[str, ...]]
@@ -31,11 +32,10 @@ def ngrams(words: Tokens, order: int) -> NGrams:
 class Tokenizer:
     """Casing and tokenisation exactly as sacreBLEU's `--lowercase` and `--tokenize` do them."""
 
-    def __init__(self, name: str, *, lowercase: bool) -> None:
+    def __init__(self, name: str | None, *, lowercase: bool) -> None:
+        name = name or TOKENIZE
         if name not in BLEU.TOKENIZERS:
-            raise UserError(
-                f"sacreBLEU has no tokeniser {name!r}; choose from {', '.join(BLEU.TOKENIZERS)}"
-            )
+            raise unknown("tokeniser", name, BLEU.TOKENIZERS)
         try:
             bleu = BLEU(tokenize=name)
         except (ImportError, RuntimeError) as error:
@@ -47,7 +47,6 @@ class Tokenizer:
         self._stretch = cache(self._words) if name == "13a" else None
         self.case = f"case:{'lc' if lowercase else 'mixed'}"
         self.tok = f"tok:{bleu.tokenizer_signature}"
-        self.settings = f"{self.case}|{self.tok}"
 
     def __call__(self, sentence: str) -> Tokens:
         sentence = sentence.lower() if self.lowercase else sentence
@@ -63,11 +62,26 @@ class Tokenizer:
 Resources = dict[str, Any]
 
 
+class Sentences(NamedTuple):
+    sources: Sequence[str]
+    references: Sequence[Sequence[str]]
+    outputs: Sequence[Sequence[str]]
+
+    def edited(self, edit: Callable[[str], Any]) -> Any:
+        groups = ([list(map(edit, part)) for part in side] for side in self[1:])
+        return Sentences(list(map(edit, self.sources)), *groups)
+
+
 class Texts:
     """`sources[i]`, each of `references[i]` and `outputs[run][i]` are lists of words.
 
-    `raw_sources`, `raw_references` and `raw_outputs` hold the sentences as they were given.
+    `raw` holds the sentences as they were given. Only the metrics that have options of their own
+    need the arguments after `tokenizer`.
     """
+
+    sources: list[Tokens]
+    references: list[list[Tokens]]
+    outputs: list[list[Tokens]]
 
     def __init__(
         self,
@@ -77,14 +91,12 @@ class Texts:
         tokenizer: Tokenizer,
         options: "ScoreOptions | None" = None,
         pipeline: TextPipeline | None = None,
+        judges: dict[str, Any] | None = None,
     ) -> None:
-        self.raw_sources, self.raw_references, self.raw_outputs = sources, references, outputs
-        self.sources = list(map(tokenizer, sources))
-        self.references = [list(map(tokenizer, group)) for group in references]
-        self.outputs = [list(map(tokenizer, run)) for run in outputs]
-        self.tokenizer, self.pipeline = tokenizer, pipeline
-        self.options = cast("ScoreOptions", options)
-        """Only the metrics that have options of their own read it."""
+        self.raw = Sentences(sources, references, outputs)
+        self.sources, self.references, self.outputs = self.raw.edited(tokenizer)
+        self.tokenizer, self.options = tokenizer, cast("ScoreOptions", options)
+        self.pipeline, self.judges = pipeline, judges or {}
         counts = set(map(len, references))
         self.nrefs = f"nrefs:{counts.pop() if len(counts) == 1 else 'var'}"
         self.warnings: list[str] = []
@@ -96,15 +108,15 @@ class Texts:
             self._shared[compute] = compute(self)
         return cast(Shared, self._shared[compute])
 
-    def cased(self, sentence: str) -> str:
+    @cached_property
+    def cased(self) -> Sentences:
         """For a metric that reads raw sentences, and still obeys `--lowercase`."""
-        return sentence.lower() if self.tokenizer.lowercase else sentence
+        return self.raw.edited(str.lower) if self.tokenizer.lowercase else self.raw
+
+    def by_sentence(self) -> Iterator[tuple[Tokens, list[Tokens], tuple[Tokens, ...]]]:
+        """Each source, with its references and each run's output."""
+        return zip(self.sources, self.references, zip(*self.outputs, strict=True), strict=True)
 
     def signature(self, *settings: str) -> str:
         """For a metric that this package computes from the words."""
-        return "|".join([*settings, self.tokenizer.settings, f"fairseq-curriculum:{__version__}"])
-
-    def bleu_signature(self, against: str) -> str:
-        """What sacreBLEU prints for the same settings."""
-        case, tok = self.tokenizer.case, self.tokenizer.tok
-        return f"{against}|{case}|eff:no|{tok}|smooth:exp|version:{sacrebleu_version}"
+        return "|".join([*settings, self.tokenizer.case, self.tokenizer.tok, VERSION])

@@ -77,9 +77,8 @@ class Embeddings:
         return replace(measured, unknown_words=self._unknown_shares)
 
     def _unknown_shares(self, runs: slice) -> tuple[float, float]:
-        return self._unknown_share(self._texts.outputs[runs]), self._unknown_share(
-            self._texts.references
-        )
+        texts = self._texts
+        return self._unknown_share(texts.outputs[runs]), self._unknown_share(texts.references)
 
     def _unknown_share(self, groups: list[list[Tokens]]) -> float:
         counts = Counter(chain.from_iterable(chain.from_iterable(groups)))
