@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum.corpora.examples import Corpus, Example
+from fairseq_curriculum.corpora.examples import Corpus, Drops, Example
 from fairseq_curriculum.corpora.manifest import Unwritable
 from fairseq_curriculum.corpora.text_options import TextOptions, dictionaries_of
 from fairseq_curriculum.corpora.tokenising import tokenise_all
@@ -47,33 +47,16 @@ class EncodedCorpus:
         examples = chain.from_iterable(self.splits.values())
         sentences = (text for source, targets, _ in examples for text in (source, targets[0]))
         self._words = tokenise_all(sentences, self.pipeline, workers)
-        self.overlong = {name: self._count_overlong(name) for name in self.splits}
-        if settings.overlong == "drop":
-            for name in [name for name in ("train", "valid") if name in self.splits]:
-                kept = [example for example in self.splits[name] if self._fits(example)]
-                if not kept:
-                    raise UserError(
-                        f"--overlong drop leaves nothing in {name}; raise --max-source-words "
-                        "or --max-target-words"
-                    )
-                corpus.drops.add(f"overlong in {name}", count=len(self.splits[name]) - len(kept))
-                self.splits[name] = kept
+        self.overlong = {name: self._limit_length(name, corpus.drops) for name in self.splits}
         like = settings.like
         self.dictionaries = self._take_vocabulary(Path(like)) if like else self._learn_vocabulary()
         self._segment = cache(self.pipeline.segment)
-        self._segment_first = cache(self.pipeline.segment_first)
 
     def lines(self, split: str, side: str) -> Iterator[str]:
-        examples = self.splits[split]
+        examples, first = self.splits[split], cache(self.pipeline.segment_first)
         for example, words in zip(examples, self._sentences(examples, side), strict=True):
-            tokens = " ".join(
-                [*map(self._segment_first, words[:1]), *map(self._segment, words[1:])]
-            )
-            yield (
-                f"{style_tag(example.style)} {tokens}"
-                if example.style and side == "src"
-                else tokens
-            )
+            tag = [style_tag(example.style)] if example.style and side == "src" else []
+            yield " ".join([*tag, *map(first, words[:1]), *map(self._segment, words[1:])])
 
     def unwritable(self) -> Unwritable | None:
         """The training pairs that a pretrained tokeniser, which is not learnt, would change."""
@@ -115,7 +98,6 @@ class EncodedCorpus:
         )
 
     def _check_styles(self) -> None:
-        """A few sources with an unknown tag lose it, so that no seed turns them into an error."""
         train, like = self.splits["train"], self._settings.like
         if self.pipeline.styles and (tagged := sum(bool(e.style) for e in train)) < len(train):
             logger.warning(
@@ -125,19 +107,12 @@ class EncodedCorpus:
             )
         origin = f" of {like}" if like else ""
         for name, examples in self.splits.items():
-            known = {"", *self.pipeline.styles}
-            if not (strays := {e.source: e.style for e in examples if e.style not in known}):
-                continue
-            source, style = next(iter(strays.items()))
-            found = (
-                f"{name} has the tag {style_tag(style)}, which no training source{origin} has, "
-                f"first before {source[:60]!r}"
-            )
-            remedy = "mend the tag, or add training pairs with it"
-            if len(strays) > max(1, len(examples) // 20):
-                raise UserError(f"{found}; {remedy}")
-            logger.warning(f"warning: {found}. It is left out; {remedy}")
-            self.splits[name] = [e if e.style in known else e._replace(style="") for e in examples]
+            for source, _, style in examples:
+                if style and style not in self.pipeline.styles:
+                    raise UserError(
+                        f"{name} has the tag {style_tag(style)}, which no training source{origin} "
+                        f"has, first before {source[:60]!r}; mend the tag, or add pairs with it"
+                    )
 
     def _texts(self, examples: Iterable[Example], side: str) -> Iterator[str]:
         return (self._words[e.source if side == "src" else e.references[0]] for e in examples)
@@ -146,16 +121,27 @@ class EncodedCorpus:
         limit = self._cut[side]
         return (text.split()[:limit] for text in self._texts(examples, side))
 
-    def _count_overlong(self, split: str) -> dict[str, int]:
-        return {
-            side: sum(text.count(" ") >= limit for text in self._texts(self.splits[split], side))
-            for side, limit in self._limits.items()
-            if limit
-        }
+    def _training_words(self, side: str) -> Counter[str]:
+        return Counter(chain.from_iterable(self._sentences(self.splits["train"], side)))
 
-    def _fits(self, example: Example) -> bool:
-        sides = zip((example.source, example.references[0]), self._limits.values(), strict=True)
-        return all(not limit or self._words[text].count(" ") < limit for text, limit in sides)
+    def _limit_length(self, split: str, drops: Drops) -> dict[str, int]:
+        """Counts the sentences past each side's limit, and applies `--overlong drop`."""
+        examples = self.splits[split]
+        long = {
+            side: {i for i, text in enumerate(self._texts(examples, side)) if text.count(" ") >= n}
+            for side, n in self._limits.items()
+            if n
+        }
+        if self._settings.overlong == "drop" and split in ("train", "valid"):
+            dropped = set[int]().union(*long.values())
+            if len(dropped) == len(examples):
+                raise UserError(
+                    f"--overlong drop leaves nothing in {split}; raise --max-source-words "
+                    "or --max-target-words"
+                )
+            drops.add(f"overlong in {split}", count=len(dropped))
+            self.splits[split] = [e for i, e in enumerate(examples) if i not in dropped]
+        return {side: len(places) for side, places in long.items()}
 
     def _default_size(self, words: Counter[str]) -> int:
         if not unspaced_tokeniser(self._settings.language):
@@ -166,17 +152,12 @@ class EncodedCorpus:
 
     def _take_vocabulary(self, folder: Path) -> dict[str, str]:
         """Each side's dict.txt from `folder`. Says how much of the new text it lacks."""
-        paths, segment, train = (
-            dictionaries_of(folder),
-            cache(self.pipeline.segment),
-            self.splits["train"],
-        )
+        paths = dictionaries_of(folder)
         for side, path in paths.items():
             known = set(read_symbols(path))
-            words = Counter(chain.from_iterable(self._sentences(train, side)))
-            lost = Counter(
-                {w: n for w, n in words.items() if not known.issuperset(segment(w).split())}
-            )
+            words = self._training_words(side)
+            unknown = (w for w in words if not known.issuperset(self.pipeline.segment(w).split()))
+            lost = Counter({word: words[word] for word in unknown})
             if lost:
                 logger.warning(
                     f"warning: {lost.total():,} of {words.total():,} words in train.{side} hold a "
@@ -189,9 +170,7 @@ class EncodedCorpus:
         """Completes the pipeline, and returns each side's dict.txt."""
         settings, train = self._settings, self.splits["train"]
         tags = Counter(style_tag(example.style) for example in train if example.style)
-        source, target = (
-            Counter(chain.from_iterable(self._sentences(train, side))) for side in self._limits
-        )
+        source, target = map(self._training_words, self._limits)
 
         def whole_words(counts: Counter[str]) -> dict[str, int]:
             least = settings.min_count or 1

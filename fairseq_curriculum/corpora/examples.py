@@ -64,33 +64,25 @@ def sentence(text: str, file: object, line: int, unit: str = "line") -> str:
 
 def as_pairs(examples: Iterable[Example]) -> list[Example]:
     """One example for each reference."""
-    pairs = []
-    for example in examples:
-        single = len(example.references) == 1
-        pairs += (
-            [example] if single else [example._replace(references=(r,)) for r in example.references]
-        )
-    return pairs
+    return [
+        example if len(example.references) == 1 else example._replace(references=(reference,))
+        for example in examples
+        for reference in example.references
+    ]
 
 
 def capped(example: Example, drops: Drops) -> Example:
-    drops.add(
-        f"reference after a source's first {MAX_REFERENCES}",
-        count=len(example.references[MAX_REFERENCES:]),
-    )
+    surplus = len(example.references[MAX_REFERENCES:])
+    drops.add(f"reference after a source's first {MAX_REFERENCES}", count=surplus)
     return example._replace(references=example.references[:MAX_REFERENCES])
 
 
 def merge_references(examples: Iterable[Example], drops: Drops) -> list[Example]:
     """One example for each distinct source, with all its distinct references."""
     merged: dict[tuple[str, str], dict[str, None]] = {}
-    for source, references, style in examples:
+    for source, (reference,), style in as_pairs(examples):
         known = merged.setdefault((source, style), {})
-        for reference in references:
-            if reference in known:
-                drops.add("repeated reference")
-            elif len(known) == MAX_REFERENCES:
-                drops.add(f"reference after a source's first {MAX_REFERENCES}")
-            else:
-                known[reference] = None
+        if reference in known:
+            drops.add("repeated reference")
+        known[reference] = None
     return [Example(source, tuple(known), style) for (source, style), known in merged.items()]

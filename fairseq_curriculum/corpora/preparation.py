@@ -164,17 +164,13 @@ def _warn_of_long(lines: Iterable[str], name: str, limit: int) -> Iterable[str]:
     for line in lines:
         long += line.count(" ") + 2 > limit
         yield line
-    if long and limit < _FAIRSEQ_MAX_POSITIONS:
+    if long:
+        whose = "fairseq's default" if limit == _FAIRSEQ_MAX_POSITIONS else "the pretrained model"
         logger.warning(
-            f"warning: {long:,} in {name} exceed the {limit:,} tokens that the pretrained model "
-            "has positions for. Training leaves such pairs out, but validation and "
-            "fairseq-generate stop at them; shorten them with --max-source-words, "
-            "--max-target-words and --overlong cut, or pass --skip-invalid-size-inputs-valid-test"
-        )
-    elif long:
-        logger.warning(
-            f"warning: {long:,} in {name} exceed fairseq's default of {_FAIRSEQ_MAX_POSITIONS:,} "
-            "tokens; train with --skip-invalid-size-inputs-valid-test or higher position limits"
+            f"warning: {long:,} in {name} exceed the {limit:,} tokens that {whose} allows. "
+            "Training leaves such pairs out, but validation and fairseq-generate stop at them; "
+            "shorten them with --max-source-words, --max-target-words and --overlong cut, or pass "
+            "--skip-invalid-size-inputs-valid-test"
         )
 
 

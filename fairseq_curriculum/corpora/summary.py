@@ -34,14 +34,13 @@ def overlong_lines(folder: PreparedFolder) -> Iterator[str]:
 def _pair_lines(manifest: Manifest) -> Iterator[str]:
     """A header that was taken for a pair, or sides the wrong way round, show here."""
     for side, text in zip(("source", "target"), manifest.get("first_pair", ()), strict=False):
-        yield f"first {side}: {printable(text[:_SHOWN])}{'...' * (len(text) > _SHOWN)}"
-    if odd := manifest.get("oddities"):
+        shown = text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..."
+        yield f"first {side}: {printable(shown)}"
+    if matches := manifest.get("oddities"):
         dropped = manifest["settings"]["text"].get("drop", [])
-        counts = (f"{n:,} {kind}{' (dropped)' * (kind in dropped)}" for kind, n in odd.items())
-        kept = ",".join(kind for kind, n in odd.items() if n and kind not in dropped)
-        yield f"training pairs: {', '.join(counts)}" + (
-            f"; to drop them: --drop {kept}" if kept else ""
-        )
+        counts = (f"{n:,} {k}{' (dropped)' if k in dropped else ''}" for k, n in matches.items())
+        kept = ",".join(kind for kind, n in matches.items() if n and kind not in dropped)
+        yield f"training pairs: {', '.join(counts)}{kept and f'; to drop them: --drop {kept}'}"
 
 
 def summary(folder: PreparedFolder) -> str:

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import signal
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -21,28 +21,17 @@ def _start_worker(pipeline: TextPipeline) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it, once
 
 
-def _tokenise(chunk: str, pipeline: TextPipeline | None = None) -> str:
-    """Chunks travel as one string, which costs less to send than a list."""
-    tokenize = (pipeline or _worker_pipeline).tokenize
-    return "\n".join(" ".join(tokenize(line)) for line in chunk.split("\n"))
+def _tokenise(sentence: str, pipeline: TextPipeline | None = None) -> str:
+    return " ".join((pipeline or _worker_pipeline).tokenize(sentence))
 
 
 def tokenise_all(sentences: Iterable[str], pipeline: TextPipeline, workers: int) -> dict[str, str]:
     """Sentence -> its space-separated words."""
-    words = dict.fromkeys(sentences, "")
-    distinct = list(words)
-    starts = range(0, len(distinct), _CHUNK)
-    chunks = ("\n".join(distinct[start : start + _CHUNK]) for start in starts)
-    workers = min(workers, len(starts) // 2)
+    distinct = list(dict.fromkeys(sentences))
     with ExitStack() as stack:
-        results: Iterator[str] = (_tokenise(chunk, pipeline) for chunk in chunks)
-        if workers > 1:
+        words: Iterable[str] = (_tokenise(sentence, pipeline) for sentence in distinct)
+        if (workers := min(workers, len(distinct) // _CHUNK // 2)) > 1:
             pool = multiprocessing.Pool(workers, _start_worker, (replace(pipeline),))
-            results = stack.enter_context(pool).imap(_tokenise, chunks)
-        bar = tqdm(total=len(distinct), desc="tokenising", unit=" lines", disable=None, leave=False)
-        stack.enter_context(bar)
-        for start, result in zip(starts, results, strict=True):
-            lines = result.split("\n")
-            words.update(zip(distinct[start : start + _CHUNK], lines, strict=True))
-            bar.update(len(lines))
-    return words
+            words = stack.enter_context(pool).imap(_tokenise, distinct, _CHUNK)
+        words = tqdm(words, "tokenising", len(distinct), unit=" lines", disable=None, leave=False)
+        return dict(zip(distinct, words, strict=True))

@@ -100,20 +100,14 @@ def test_a_users_own_tags_become_styles(tmp_path):
     assert set(dictionary(folder)) == {"a", "<2short>", "<2long>"}
 
 
-def test_a_stray_tag_is_a_warning_in_any_split_and_many_unknown_tags_an_error(tmp_path, caplog):
+def test_a_stray_tag_is_a_warning_in_train_and_refused_elsewhere(tmp_path, caplog):
     plain = save(tmp_path / "a.csv", "src,tgt\na b,a\nb,a b\n")
     stray = save(tmp_path / "b.csv", "src,tgt\na b,a\n<2short> b,a b\n")
     options = ("--words", "--valid", plain, "--test")
     prepare_text("pairs", stray, tmp_path / "one", *options, plain)
     assert "1 of 2 training sources begin with a tag" in caplog.text
-    folder = prepare_text("pairs", plain, tmp_path / "two", *options, stray)
-    assert (
-        "test has the tag <2short>, which no training source has, first before 'b'" in caplog.text
-    )
-    assert (folder.styles, tokens(folder, "test.src")) == ([], ["a b", "b"])
-    save(stray, "src,tgt\n<2short> a b,a\n<2short> b,a b\n")
-    with pytest.raises(UserError, match=r"test has the tag <2short>.*mend the tag"):
-        prepare_text("pairs", plain, tmp_path / "three", *options, stray)
+    with pytest.raises(UserError, match=r"test has the tag <2short>.*before 'b'; mend the tag"):
+        prepare_text("pairs", plain, tmp_path / "two", *options, stray)
 
 
 @pytest.mark.parametrize(

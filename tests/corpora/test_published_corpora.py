@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from corpora.gyafc_tree import build_gyafc_tree, zip_gyafc_tree
-from corpora.helpers import NO_HOLD_OUT, lines, pairs_of, read, save, table
+from corpora.helpers import NO_HOLD_OUT, lines, pairs_of, prepare_text, read, save, table
 from fairseq_curriculum.errors import UserError
 from support import real_data
 
@@ -14,6 +14,7 @@ QUORA = [
     (0, 1, 2, "Why is\nthe sky blue?\n", 'Why "blue"?', 1),
     (1, 3, 4, "Who?", "Where?", 0),
     (2, 5, 6, "How so?", "", 1),
+    (4, 9, 10, "Cut", "in two?", "Why?", 1),
     (3, 7, 8, "n/a", "What is n/a?", 1),
 ]
 
@@ -23,12 +24,16 @@ def test_quoras_awkward_rows_are_read_as_written(tmp_path, dialect):
     corpus = read("quora", save(tmp_path / "q", table(QUORA, **dialect)), *NO_HOLD_OUT)
     expected = [("Why is the sky blue?", 'Why "blue"?'), ("n/a", "What is n/a?")]
     assert pairs_of(corpus.splits["train"]) == expected
-    assert corpus.drops.counts() == {"empty sentence": 1, "with is_duplicate other than 1": 1}
+    assert corpus.drops.counts() == {
+        "empty sentence": 1,
+        "too many fields": 1,
+        "with is_duplicate other than 1": 1,
+    }
 
 
 def test_glues_folder_gives_train_and_dev(tmp_path):
     save(tmp_path / "train.tsv", table(QUORA[:2], delimiter="\t"))
-    save(tmp_path / "dev.tsv", table(QUORA[::4], delimiter="\t"))
+    save(tmp_path / "dev.tsv", table(QUORA[::5], delimiter="\t"))
     assert len(read("quora", tmp_path, *NO_HOLD_OUT).splits["train"]) == 2
 
 
@@ -145,3 +150,15 @@ def test_cocos_instances_file_is_explained(tmp_path):
     path = save(tmp_path / "i.json", '{"annotations": [{"image_id": 1, "bbox": []}]}')
     with pytest.raises(UserError, match="name a captions file"):
         read("mscoco", path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("corpus", "name"),
+    [("quora", "quora/duplicates-40k.tsv"), ("mscoco", "mscoco/captions_val2017.json")],
+)
+def test_a_real_corpus_is_prepared_with_moses_as_in_the_papers(tmp_path, corpus, name):
+    sizes = ("--train-size", 500, "--valid-size", 20, "--test-size", 20)
+    folder = prepare_text(corpus, real_data(name), tmp_path / "out", *sizes)
+    assert [len(lines(folder.source(split))) for split in folder.splits] == [500, 20, 20]
+    assert folder.pipeline.tokenizer == "moses"

@@ -81,6 +81,7 @@ def test_repeated_sources_in_own_files_become_references(tmp_path):
     assert overlaps(corpus.splits) == {"valid": 1, "test": 0}
 
 
+@pytest.mark.slow
 def test_real_quora_leaks_only_when_split_at_random():
     pairs = read("quora", real_data("quora/duplicates-40k.tsv"), "--split", "random").splits
     assert [len(part) for part in pairs.values()] == [32_000, 4000, 4000]

@@ -11,7 +11,7 @@ from corpora.helpers import contents, lines, prepare_text, save, table
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.demo.corpus import synthetic_pairs
-from support import BIN, REPOSITORY, fairseq, real_data, run
+from support import BIN, REPOSITORY, fairseq, run
 
 SCRIPTS = REPOSITORY / "scripts"
 
@@ -31,16 +31,7 @@ def forked(command, folder):
     fairseq(command.tool, *command.words, cwd=folder)
 
 
-def train(folder, save_dir):
-    fairseq(
-        "train", folder.bin, "--task", "curriculum_translation", "--arch", "transformer_small",
-        "--competence-steps", 5, "--max-update", 3, "--optimizer", "adam", "--lr", 1e-3,
-        "--max-tokens", 300, "--save-dir", save_dir, "--cpu", "--num-workers", 0,
-    )  # fmt: skip
-    assert (save_dir / "checkpoint_best.pt").is_file()
-    return save_dir / "checkpoint_best.pt"
-
-
+@pytest.mark.slow
 def test_gyafc_goes_from_the_script_to_generated_text(tmp_path):
     root = build_gyafc_tree(tmp_path)
     result = script("gyafc", zip_gyafc_tree(root).name, "my data, v2", cwd=tmp_path)
@@ -53,7 +44,12 @@ def test_gyafc_goes_from_the_script_to_generated_text(tmp_path):
     again = prepare_text("gyafc", root, tmp_path / "again", preprocess=forked)
     assert contents(again.path) == contents(folder.path)
 
-    checkpoint = train(folder, tmp_path / "checkpoints")
+    fairseq(
+        "train", folder.bin, "--task", "curriculum_translation", "--arch", "transformer_small",
+        "--competence-steps", 5, "--max-update", 3, "--optimizer", "adam", "--lr", 1e-3,
+        "--max-tokens", 300, "--save-dir", tmp_path, "--cpu", "--num-workers", 0,
+    )  # fmt: skip
+    checkpoint = tmp_path / "checkpoint_best.pt"
     options = ("--gen-subset", "test-fr", "--beam", 1, "--max-len-b", 3, "--cpu")
     log = fairseq("generate", folder.bin, "--path", checkpoint, *options).stdout
     assert {int(i): text for i, text in re.findall(r"(?m)^S-(\d+)\t(.*)", log)} == {
@@ -62,24 +58,13 @@ def test_gyafc_goes_from_the_script_to_generated_text(tmp_path):
     }
 
 
-@pytest.mark.parametrize(
-    ("corpus", "name"),
-    [("quora", "quora/duplicates-40k.tsv"), ("mscoco", "mscoco/captions_val2017.json")],
-)
-def test_a_real_corpus_goes_to_a_checkpoint(tmp_path, corpus, name):
-    sizes = ("--train-size", 500, "--valid-size", 20, "--test-size", 20)
-    folder = prepare_text(corpus, real_data(name), tmp_path / "out", *sizes, preprocess=forked)
-    assert [len(lines(folder.source(split))) for split in folder.splits] == [500, 20, 20]
-    train(folder, tmp_path / "checkpoints")
-
-
 def test_a_rerun_keeps_added_sidecars_and_names_the_stale_ones(tmp_path, caplog):
     pairs = save(tmp_path / "pairs.csv", table(synthetic_pairs(60)))
 
     def prepared(*options):
         return prepare_text("pairs", pairs, tmp_path / "out", *options, preprocess=forked)
 
-    folder, scores = prepared(), save(tmp_path / "scores", "0.5\n" * 54)
+    folder, scores = prepared(), save(tmp_path / "scores", "0.5\n" * 48)
     assert main(["annotate", str(folder.bin), "--from-file", str(scores), "--name", "mine"]) == 0
     before = contents(folder.path)
     assert contents(prepared().path) == before
@@ -90,6 +75,7 @@ def test_a_rerun_keeps_added_sidecars_and_names_the_stale_ones(tmp_path, caplog)
     assert re.search(r"mine\.npy is stale.* annotate .*--name mine", caplog.text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("corpus", ["quora", "mscoco"])
 def test_a_script_passes_on_its_options(tmp_path, corpus):
     assert f"prepare {corpus}" in script(corpus, "--help", cwd=tmp_path).stdout

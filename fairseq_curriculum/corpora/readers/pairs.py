@@ -51,10 +51,9 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
         splits = {"train": found["train"]}
         for name in (name for name in ("valid", "test") if name in found):
             # The user's parallel files keep their lines, so that scores match published ones.
-            if len(own.get(name, ())) > 1:
-                splits[name] = [capped(example, dropped) for example in found[name]]
-            else:
-                splits[name] = merge_references(found[name], dropped)
+            parallel = len(own.get(name, ())) > 1
+            examples = found[name] if parallel else merge_references(found[name], dropped)
+            splits[name] = [capped(example, dropped) for example in examples]
         settings = {"split": asdict(plan), "own_files": list(own)}
         return Corpus("pairs", splits, dropped, settings, pairs[0])
 
