@@ -130,6 +130,11 @@ class Options:
         return cls(given=given, **read)
 
     @classmethod
+    def of_flags(cls, flags: Mapping[str, Any]) -> Self:
+        """From a recipe's table, in which false leaves a flag out."""
+        return cls.of({key: value for key, value in flags.items() if value is not False})
+
+    @classmethod
     def among(cls, values: "Namespace | Options") -> Self:
         """From those that are its own, of a parsed command line or of a wider class of options."""
         given = vars(values) if isinstance(values, Namespace) else values.given

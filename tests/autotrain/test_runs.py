@@ -14,7 +14,7 @@ from decoding import trained
 from decoding.trained import command
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.run import processes
+from fairseq_curriculum.stages import processes
 from pretrained import tiny
 
 PAIRS = synthetic_pairs(90, seed=5)
@@ -59,13 +59,12 @@ def test_one_command_leads_to_a_model_whose_printed_scores_are_its_own(trainings
     assert printed.endswith("try: fairseq-curriculum paraphrase model --style a\n")
     assert "update 4: dev BLEU" in caplog.text
 
-    shown = [shlex.split(m.strip()[2:]) for m in caplog.messages if m.strip().startswith("$ ")]
+    shown = [shlex.split(m.splitlines()[1][2:]) for m in caplog.messages if m.startswith("\n$ ")]
     prepare, train, export, paraphrase, score = shown
     assert (prepare[1], export[1]) == ("prepare", "export")
-    assert train == ["fairseq-train", *trainings[0]]
-    *words, _, source, _, output = paraphrase[1:]
-    assert all(line.startswith(("<2a> um", "<2b> um")) for line in lines(Path(source)))
-    assert command(*words, stdin=Path(source).read_text()) == (0, Path(output).read_text())
+    assert train == ["fairseq-train", *trainings[0].words]
+    *words, _, output = paraphrase[1:]
+    assert command(*words) == (0, Path(output).read_text())
     assert command(*score[1:])[0] == 0
 
     text = Path(prepare[4], "text")
@@ -90,10 +89,11 @@ def test_a_stopped_run_goes_on_and_the_model_that_it_replaces_is_kept(trainings,
             valid_size=0, test_size=0,
         )  # fmt: skip
 
-    def stop_halfway(argv, log, *others):
-        argv[argv.index("--max-update") + 1] = "4"
-        real(argv, log, *others)
-        log.write_text(log.read_text().replace("done training", ""))
+    def stop_halfway(step, *others):
+        step.flags["max-update"] = 4
+        real(step, *others)
+        events = step.folder / "events.jsonl"
+        events.write_text(events.read_text().replace('{"event": "ended"}', ""))
         raise KeyboardInterrupt
 
     write("pairs.tsv", PAIRS)
@@ -162,7 +162,7 @@ def test_a_pretrained_model_is_tuned_on_the_pairs_that_it_has_positions_for(trai
     assert "1 in test.src exceed the 63 tokens" in caplog.text
     assert "1 of 3 pairs in valid are longer than the model's 63 tokens" in caplog.text
     assert (result.arch, result.report.sentences) == ("pretrained", 3)
-    assert (value(trainings[0], "--lr"), settings("model")["ctranslate2"]) == ("0.0001", "int8")
+    assert value(trainings[0].words, "--lr") == "0.0001"
 
     (prepared,) = Path("model.work").glob("data/*/prepared")
     other = tiny.save_model("bart", Path("other"), seed=1)

@@ -8,19 +8,21 @@ from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from fairseq_curriculum.experiments.run import dry_run
 from fairseq_curriculum.stages.prepare import prepare
+from support import built_once
 
 MARKUP = "<script>alert(1)</script> | *x* &amp;"
 
 
-@pytest.fixture(scope="session")
-def prepared(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("corpus")
+def _prepare(folder):
     pairs = "".join(f"{a} {MARKUP}\t{b}\n" for a, b in synthetic_pairs(200, seed=3))
     (folder / "pairs.tsv").write_text(pairs)
-    options = PrepareOptions.of(
-        {"split": "random", "valid-size": 10, "test-size": 60, "tokenizer": "space"}
-    )
-    return prepare("pairs", folder / "pairs.tsv", folder / "prepared", options).path
+    flags = {"split": "random", "valid-size": 10, "test-size": 60, "tokenizer": "space"}
+    return prepare("pairs", folder / "pairs.tsv", folder / "data", PrepareOptions.of(flags)).path
+
+
+@pytest.fixture
+def prepared():
+    return built_once("study-data", _prepare)
 
 
 @pytest.fixture

@@ -6,22 +6,25 @@ from pathlib import Path
 
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.commands import FairseqCommand
+from fairseq_curriculum.migrations.studies import COMPARE
 
 STAND_IN = Path(__file__).with_name("stand_in.py")
 stand_in_argv = property(lambda c: [sys.executable, "-S", "-I", str(STAND_IN), c.tool, *c.words])
 
+PLAIN = str(COMPARE)
+"""A recipe that names all its flags, tries four rates, and decodes by fairseq-generate."""
 SMALL = ["--seeds", "1,2", "--arms", "edit-distance", "--set", "tune.lr=[0.002]"]
 NO_METEOR = ["--set", 'score.metrics=["bleu", "ibleu"]']
 
 
 class Lab:
-    """`compare` on a prepared folder, from a working directory of its own."""
+    """A study of a prepared folder, from a working directory of its own."""
 
     def __init__(self, folder, capsys):
         self.folder, self._capsys = folder, capsys
         self.out, self.journal = folder / "out", folder / "calls.jsonl"
 
-    def __call__(self, *options, status=0, recipe="compare", input="prepared", out="out"):
+    def __call__(self, *options, status=0, recipe=PLAIN, input="prepared", out="out"):
         self.journal.write_text("")
         ended = main(["experiment", recipe, input, out, *NO_METEOR, *map(str, options)])
         printed = self._capsys.readouterr()

@@ -20,8 +20,9 @@ def flag(name, default=None):
     return words[words.index(name) + 1] if name in words else default
 
 
-def log(tag, **record):
-    print(f"2026-01-01 00:00:00 | INFO | {tag} | {json.dumps({'epoch': 1, **record})}", flush=True)
+def report(event, **facts):
+    with Path(flag("--save-dir"), "events.jsonl").open("a") as stream:
+        print(json.dumps({"event": event, **facts}), file=stream)
 
 
 def train():
@@ -29,18 +30,19 @@ def train():
     (folder / "pid").write_text(str(os.getpid()))
     while Path(flag("--hold", folder / "nothing")).exists():
         time.sleep(0.02)
+    report("started", update=0, epoch_updates=100, precision="off")
     if "--crash" in words or float(flag("--lr")) > 1:
+        report("diverged")
         sys.exit("FloatingPointError: <b>gradients</b> are Nan/Inf")
     if flag("--lr") == os.getenv("STAND_IN_NO_MEMORY"):
         sys.exit("torch.OutOfMemoryError: CUDA out of memory")
     penalty = 5 * abs(math.log2(float(flag("--lr")) / 0.002))
     for number, bleu in enumerate([10, 30, 39, 40, 38], 1):
-        update = str(number * budget // 5)
-        log("train_inner", wpb="100", num_updates=update, lr="0")
-        log("valid", valid_loss="3", valid_bleu=str(bleu - penalty), valid_num_updates=update)
+        update = number * budget // 5
+        report("validated", update=update, tokens=100 * update, loss=3, bleu=bleu - penalty)
     for name in ("best", "last", "1_5"):
         (folder / f"checkpoint_{name}.pt").write_text(json.dumps(words))
-    print("2026-01-01 00:00:00 | INFO | fairseq_cli.train | done training in 0.0 seconds")
+    report("ended")
 
 
 def generate():
@@ -60,6 +62,7 @@ def note(event):
 
 note("start")
 if "--dropuot" in words:
-    sys.exit(f"{tool}.py: error: unrecognized arguments: --dropuot {flag('--dropuot')}")
+    print(f"{tool}.py: error: unrecognized arguments: --dropuot {flag('--dropuot')}")
+    sys.exit(2)
 {"train": train, "generate": generate}[tool]()
 note("end")

@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import pytest
 import sacrebleu
 
-from experiments.harness import SMALL
+from experiments.harness import PLAIN, SMALL
 from fairseq_curriculum.experiments.recipe.loading import load_recipe
-from fairseq_curriculum.experiments.run import doubts, dry_run, flag_check, progress
+from fairseq_curriculum.experiments.run import dry_run, pilot
 from fairseq_curriculum.experiments.run.annotating import Annotate
-from fairseq_curriculum.experiments.run.curve import Curve, Point
-from fairseq_curriculum.experiments.run.steps import Train
+from fairseq_curriculum.experiments.run.dry_run import check_flags
+from fairseq_curriculum.formats.events import Curve, Point
 
 TRAIN = ["--until", "train"]
 DIFFICULTY = "arms.edit-distance.train.difficulty"
@@ -35,6 +35,29 @@ def test_patience_lifts_the_recipes_budget_but_not_one_that_is_typed(lab):
     assert "--validate-interval-updates 150 " in script  # still 5% of the recipe's 3,000
     assert "--max-update 900 " in lab(*SMALL, "--patience", 3, "--max-update", 900, "--dry-run")
     assert "would never stop" in lab("--set", "open-ended=true", status=1)
+
+
+def test_compare_gives_its_arms_trains_flags_and_decodes_as_train_does(lab):
+    script = lab("--dry-run", "--competence-steps", 7, recipe="compare")
+    # 130 short pairs get the fewest updates.
+    assert script.count("--arch transeq_small ") == script.count("--max-update 400 ") == 18
+    assert script.count("fairseq-curriculum export ") == script.count(" paraphrase ") == 18
+    script = lab("--dry-run", "--patience", 3, recipe="compare")
+    assert "--lr-scheduler inverse_sqrt " in script
+    assert "--max-update" not in script and "--total-num-update" not in script
+
+
+@pytest.mark.parametrize("change", ["--generate-flags=--lenpen 2", "--set=train.arch=lstm"])
+def test_compare_decodes_by_fairseq_generate_where_a_model_folder_cannot_serve(lab, change):
+    script = lab("--dry-run", change, recipe="compare")
+    assert (script.count("fairseq-generate "), script.count(" export ")) == (18, 0)
+
+
+def test_a_recipe_of_version_1_prepares_pairs_as_its_release_did(lab):
+    Path("pairs.tsv").write_text("".join(f"say it {i}\ttell me {i}\n" for i in range(200)))
+    old, new = (lab("--dry-run", input="pairs.tsv", recipe=r) for r in (PLAIN, "compare"))
+    assert " --valid-size 10 --test-size 10 --tokenizer moses " in old
+    assert " --valid-size 20 --test-size 20 --tokenizer sentencepiece " in new
 
 
 def test_patience_alone_is_refused_where_the_rate_falls_to_zero(lab):
@@ -62,8 +85,11 @@ def test_a_difficulty_that_prepare_does_not_write_is_annotated_once(lab):
 
 @pytest.fixture
 def stand_in_loss(monkeypatch):
-    argv = property(lambda step: ["cp", step.flags["checkpoint"], step.product])
-    monkeypatch.setattr(Annotate, "argv", argv)
+    def copy(step):
+        sidecar = step.prepared / f"bin/train.src-tgt.difficulty.{step.difficulty}.json"
+        return SimpleNamespace(argv=["cp", step.flags["checkpoint"], sidecar])
+
+    monkeypatch.setattr(Annotate, "command", property(copy))
 
 
 @pytest.mark.usefixtures("stand_in_loss")
@@ -106,12 +132,12 @@ def test_the_copy_score_is_sacrebleus_against_the_first_reference(prepared):
     source, reference = (
         (prepared / f"text/valid.{side}").read_text().splitlines() for side in ("src", "ref0")
     )
-    assert doubts._copying(prepared) == sacrebleu.corpus_bleu(source, [reference]).score
+    assert pilot._copying(prepared) == sacrebleu.corpus_bleu(source, [reference]).score
 
 
 def test_a_t_that_takes_up_the_budget_is_warned_of_unless_no_arm_uses_it(lab, monkeypatch, caplog):
-    monkeypatch.setattr(doubts, "_NEARLY_ALL", 0.6)  # the stand-in's T is 60% of the budget
-    monkeypatch.setattr(doubts, "_FAR_BELOW", 0)
+    monkeypatch.setattr(pilot, "_NEARLY_ALL", 0.6)  # the stand-in's T is 60% of the budget
+    monkeypatch.setattr(pilot, "_FAR_BELOW", 0)
     options = [*SMALL, "--max-update", 500, "--stop-on-warning", *TRAIN]
     lab(*options, status=1)
     assert "T is 300 of the 500 updates" in caplog.text
@@ -127,7 +153,7 @@ def test_t_is_set_against_where_the_baseline_ended_unless_patience_ended_it(pati
         curve=Curve("loss", [Point(update, 0, loss) for update, loss in scores.items()]),
     )
     part = SimpleNamespace(runs=[SimpleNamespace(train=first)], rule_steps=950)
-    assert ["T is 950 of the 1,000" in doubt for doubt in doubts.doubts(part)] == [True] * warned
+    assert ["T is 950 of the 1,000" in said for said in pilot.warnings(part)] == [True] * warned
 
 
 @pytest.mark.parametrize(
@@ -139,36 +165,17 @@ def test_t_is_set_against_where_the_baseline_ended_unless_patience_ended_it(pati
     ],
 )
 def test_a_dry_run_refuses_a_curriculum_that_could_not_start(lab, monkeypatch, setting, cause):
-    monkeypatch.setattr(dry_run, "check_flags", flag_check.check_flags)
-    parsed = SimpleNamespace(run=lambda *_, **__: SimpleNamespace(returncode=0))
-    monkeypatch.setattr(flag_check, "subprocess", parsed)
+    monkeypatch.setattr(dry_run, "check_flags", check_flags)
     said = lab(*SMALL, "--set", f"+arms.edit-distance.train.{setting}", "--dry-run", status=1)
     assert f"train edit-distance-seed1: {cause}" in said
 
 
 def test_a_dry_run_asks_fairseq_about_the_flags_of_every_arm(lab, monkeypatch):
-    monkeypatch.setattr(dry_run, "check_flags", flag_check.check_flags)
+    monkeypatch.setattr(dry_run, "check_flags", check_flags)
     said = lab(*SMALL, "--set", "+arms.edit-distance.train.dropuot=0.1", "--dry-run", status=1)
     # The baseline's training and decoding come first, and have passed.
-    assert "train edit-distance-seed1: the key 'dropuot' is refused" in said
+    assert "train edit-distance-seed1: unrecognized arguments: --dropuot" in said
     assert not lab.out.exists()
-
-
-def test_the_time_left_gives_each_arm_its_own_pace(tmp_path, monkeypatch):
-    flags = {"max-update": 1000}
-    steps = [
-        Train(name=n, arm=n[0], folder=tmp_path / n, flags=flags, prepared=tmp_path, ranks=1)
-        for n in ("a1", "b1", "b2", "b3")
-    ]
-    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=iter([0, 0, 100]).__next__))
-    meter = progress.Progress()
-    for counts in ((100, 100), (600, 200)):
-        for step, count in zip(steps, counts, strict=False):
-            step.folder.mkdir(exist_ok=True)
-            step.log.write_text(f'{{"num_updates": "{count}", "lr": "0"}}')
-        line = meter.line(steps, running=2)
-    # 400 updates at 0.2 s and 2,800 at 1 s, two at a time.
-    assert line.endswith("about 0:24:00 of training left")
 
 
 @pytest.mark.parametrize("study", ["disfl-qa", "disfl-qa-t5", "shakespeare"])

@@ -2,16 +2,15 @@
 
 import itertools
 import json
-from types import SimpleNamespace
 
 import pytest
 import torch
 
 from corpora.gyafc_tree import build_gyafc_tree
 from fairseq_curriculum.cli.main import main
-from fairseq_curriculum.experiments.run import processes
 from pretrained.tiny import PAIRS, save_model
-from support import fairseq, real_data
+from steps import fork_steps
+from support import real_data
 
 WIDTHS = "--encoder-layers 1 --encoder-embed-dim 12 --encoder-ffn-embed-dim 12"
 TINY_TRANSFORMER = f"{WIDTHS} --decoder-layers 1 --decoder-embed-dim 12 --decoder-ffn-embed-dim 12"
@@ -24,23 +23,13 @@ QUICK_BLEU = ["--set", "train.eval-bleu-args={beam = 1, max_len_b = 4}"]
 def study(tmp_path, monkeypatch):
     """Runs each step to its end in a process that has already imported fairseq."""
 
-    def start(argv, log, environment, lock):
-        module, *arguments = argv[3:]
-        if module == "fairseq_curriculum":
-            status = main([*arguments, "--workers", "1"])
-        else:
-            result = fairseq(module.removeprefix("fairseq_cli."), *arguments, env=environment)
-            log.write_text(result.stderr + result.stdout)
-            status = result.returncode
-        return SimpleNamespace(returncode=status, poll=lambda: status)
-
     def run(recipe, input, *options):
         out = tmp_path / "out"
         assert main(["experiment", recipe, *map(str, [input, out, *SHORT, *options])]) == 0
         (size,) = json.loads((out / "report.json").read_text())["sizes"]
         return size, (out / "report.md").read_text()
 
-    monkeypatch.setattr(processes, "start", start)
+    fork_steps(monkeypatch)
     return run
 
 

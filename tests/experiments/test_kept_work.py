@@ -26,20 +26,15 @@ def findings(lab):
     return [size[key] for key in ("verdict", "curves", "lr_trials", "competence_steps")]
 
 
-def as_released(lab):
-    for path in lab.out.rglob("step.json"):
-        record = json.loads(path.read_text()) | {"version": 1}
-        path.write_text(json.dumps({key: value for key, value in record.items() if key != "curve"}))
+def logs(folder):
+    return [*folder.rglob("*.log"), *folder.rglob("events.jsonl")]
 
 
-@pytest.mark.parametrize("released", [False, True])
 @pytest.mark.parametrize("lose", [lambda log: log.unlink(), lambda log: log.write_text("")])
-def test_a_study_without_its_logs_is_as_finished_as_before(lab, lose, released):
+def test_a_study_without_its_logs_and_events_is_as_finished_as_before(lab, lose):
     lab(*TUNED)
     before = work(lab), findings(lab)
-    if released:
-        as_released(lab)
-    for log in lab.out.rglob("*.log"):
+    for log in logs(lab.out):
         lose(log)
     lab(*TUNED)
     assert lab.calls() == []
@@ -48,12 +43,14 @@ def test_a_study_without_its_logs_is_as_finished_as_before(lab, lose, released):
 
 def test_a_released_study_with_neither_logs_nor_report_says_what_to_give(lab, caplog):
     lab(*TUNED, *DECODE)
-    as_released(lab)
-    for log in lab.out.rglob("*.log"):
+    for path in lab.out.rglob("step.json"):
+        record = json.loads(path.read_text()) | {"version": 1}
+        path.write_text(json.dumps({key: value for key, value in record.items() if key != "curve"}))
+    for log in logs(lab.out):
         log.unlink()
     before = work(lab)
     assert "--competence-steps T" in lab(*TUNED, status=1)
-    assert "train.log is missing or empty" in caplog.text
+    assert "are lost with its events.jsonl and train.log" in caplog.text
     assert "no measurable" in lab(*TUNED, "--train-flags=--lr 0.002", "--competence-steps", 1800)
     assert (lab.calls(), work(lab)) == ([], before)
 
@@ -118,7 +115,7 @@ def test_a_diverged_rate_stays_so_without_its_log(lab):
     assert lab.calls() == []
 
 
-@pytest.mark.parametrize("lost", [["checkpoint_last.pt", "train.log"], ["*.pt"], ["*.pt", "*.log"]])
+@pytest.mark.parametrize("lost", [["checkpoint_last.pt", "*.jsonl"], ["*.pt", "*.jsonl"]])
 def test_a_decoded_run_is_finished_without_its_record(lab, lost):
     lab(*SMALL, *DECODE)
     (run,) = lab.out.glob("runs/baseline-seed2-*")
@@ -131,7 +128,7 @@ def test_a_decoded_run_is_finished_without_its_record(lab, lost):
     assert (lab.calls(), work(lab)) == ([], before)
 
 
-def test_a_finished_log_counts_in_a_copy_without_checkpoints_or_records(lab):
+def test_the_last_event_counts_in_a_copy_without_checkpoints_or_records(lab):
     lab(*TUNED, *DECODE)  # the rate that lost has no outputs
     for path in [*lab.out.rglob("*.pt"), *lab.out.rglob("step.json")]:
         path.unlink()
@@ -143,7 +140,7 @@ def test_a_run_that_cannot_be_resumed_is_set_aside_with_its_best_checkpoint(lab)
     lab(*SMALL, "--until", "train")
     (run,) = lab.out.glob("runs/baseline-seed2-*")
     (run / "checkpoint_best.pt").write_text("the only copy")
-    for name in ("checkpoint_last.pt", "train.log", "step.json"):
+    for name in ("checkpoint_last.pt", "events.jsonl", "step.json"):
         (run / name).unlink()
     script = lab(*SMALL, "--until", "train", "--dry-run")
     assert "move its folder away" in script

@@ -6,7 +6,8 @@ import pytest
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.commands import parse_flags, words
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.experiments.recipe.loading import SHIPPED, load_recipe
+from fairseq_curriculum.experiments.recipe import SHIPPED
+from fairseq_curriculum.experiments.recipe.loading import load_recipe
 from fairseq_curriculum.storage.lock import locked
 from support import REPOSITORY, run
 
@@ -17,13 +18,16 @@ from support import REPOSITORY, run
         (["--set", "train.dropuot=0.3"], "did you mean dropout?"),
         (["--set", "+curriculum.step=3"], "did you mean steps?"),
         (["--set", "arms.lenght.label=x"], "did you mean length?"),
-        (["--set", "seeds=one"], "give a list"),
+        (["--set", "seeds=one"], "seeds is 'one'; give a valid list"),
         (["--set", "seeds"], "KEY=VALUE"),
         (["--set", "train.max-update=0"], "max-update"),
         (["--set", "baseline=length"], "must have the difficulty none"),
         (["--set", "+arms.a/b.label=x"], "letters, digits"),
         (["--set", 'score.metrics=["blue"]'], "no metric is named"),
         (["--set", "corpus=Pairs"], "did you mean pairs?"),
+        (["--set", "+prepare.bpe-sise=9"], "did you mean bpe-size?"),
+        (["--set", "prepare.valid-size=many"], "give a count"),
+        (["--set", "+score.tokenise=zh"], "did you mean tokenize?"),
         (["--arms", "easy"], "there is no arm 'easy'"),
         (["--seeds", "1,1"], "distinct"),
         (["--option", "noam"], "there is no option"),
@@ -43,13 +47,13 @@ def test_a_printed_recipe_is_the_same_study_even_as_windows_saves_it(lab, capsys
         main(["experiment", "--print-recipe", "compare"])
     text, copy = capsys.readouterr().out, lab.folder / "mine.toml"
     copy.write_text(text, encoding="utf-8-sig", newline="\r\n")
-    assert lab("--dry-run", recipe="mine.toml") == lab("--dry-run")
+    assert lab("--dry-run", recipe="mine.toml") == lab("--dry-run", recipe="compare")
     for old, new, message in [
         ("seeds =", "seed =", "mine.toml: there is no key 'seed'; did you mean seeds?"),
-        ("version = 1", "version = 2", "newer fairseq-curriculum"),
-        ("version = 1", "", "states no version; put `version = 1` at its top"),
-        ("version = 1", 'version = "1"', "write `version = 1`, without quotation marks"),
-        ("version = 1", "version = ", "line 3"),
+        ("version = 2", "version = 3", "newer fairseq-curriculum"),
+        ("version = 2", "", "states no version; put `version = 2` at its top"),
+        ("version = 2", 'version = "2"', "version is '2'; give a valid integer"),
+        ("version = 2", "version = ", "line 3"),
     ]:
         copy.write_text(text.replace(old, new))
         assert message in lab(recipe="mine.toml", status=1)

@@ -14,7 +14,8 @@ from fairseq_curriculum.experiments.report.seeds import (
     student_t,
     welch,
 )
-from fairseq_curriculum.experiments.run.curve import Curve, Point, read_curve
+from fairseq_curriculum.formats.events import Curve, History, Point
+from fairseq_curriculum.migrations.studies import events_in_log
 
 FLAWED_BASELINE = ["--set", "+arms.baseline.train.flawed=true"]
 
@@ -151,7 +152,7 @@ def test_on_loss_t_is_where_a_tokens_likelihood_is_within_the_share_of_its_best(
     assert Curve("loss", points).competence_steps(0.95) == 300
 
 
-def test_a_resumed_log_counts_each_update_once(tmp_path):
+def test_an_earlier_releases_resumed_log_counts_each_update_once(tmp_path):
     def lines(update, tokens, loss):
         return (
             f'0 | INFO | train_inner | {{"epoch": 1, "wpb": "{tokens}", '
@@ -164,7 +165,9 @@ def test_a_resumed_log_counts_each_update_once(tmp_path):
     log.write_text(
         lines(10, 50, 5) + lines(20, 1, 1) + '0 | INFO | valid | {"ep' + lines(20, 70, 4)
     )
-    assert read_curve(log) == Curve("loss", [Point(12, 640, 5), Point(22, 1340, 4)])
+    assert History.of(events_in_log(log)).curve == Curve(
+        "loss", [Point(12, 640, 5), Point(22, 1340, 4)]
+    )
 
 
 def test_seen_and_unseen_sources_and_cut_references_get_sacrebleus_scores(lab):

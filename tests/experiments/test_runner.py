@@ -7,15 +7,15 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from experiments import harness
-from experiments.harness import SMALL, STAND_IN
-from fairseq_curriculum.experiments.recipe.loading import SHIPPED
-from fairseq_curriculum.experiments.run import machine, processes, progress
-from fairseq_curriculum.experiments.run.steps import Train
+from experiments.harness import PLAIN, SMALL, STAND_IN
+from fairseq_curriculum.commands import FairseqCommand
+from fairseq_curriculum.formats.events import append_event
+from fairseq_curriculum.stages import machine, processes, progress
+from fairseq_curriculum.stages.training_run import TrainingRun
 
 DECODE = ["--until", "decode"]
 
@@ -44,11 +44,11 @@ def test_jobs_share_the_gpus_and_the_cores_and_a_given_t_lets_all_start_at_once(
     hold = lab.folder / "hold"
     hold.touch()
 
-    def release_at_the_fourth(argv, log, environment, lock):
+    def release_at_the_fourth(step, environment, lock):
         started.append(environment)
         if len(started) == 4:
             hold.unlink()
-        return start(argv, log, environment, lock)
+        return start(step, environment, lock)
 
     monkeypatch.setattr(processes, "start", release_at_the_fourth)
     lab(*SMALL, "--jobs", 4, "--competence-steps", 7, f"--train-flags=--hold {hold}", *DECODE)
@@ -147,16 +147,16 @@ def test_a_trial_that_fails_by_accident_is_a_failure_and_is_tried_again(lab, mon
 
 
 def test_a_misspelt_key_that_every_run_has_stops_the_study_at_the_first(lab):
-    text = SHIPPED["compare"].read_text().replace("dropout =", "dropuot =")
+    text = Path(PLAIN).read_text().replace("dropout =", "dropuot =")
     Path("mine.toml").write_text(text)
-    assert "the key 'dropuot' is refused" in lab("--jobs", 1, recipe="mine.toml", status=1)
+    assert "unrecognized arguments: --dropuot" in lab("--jobs", 1, recipe="mine.toml", status=1)
     assert len(lab.calls()) == 1
 
 
 @pytest.mark.parametrize("table", ["arms.edit-distance.train", "generate"])
 def test_a_misspelt_key_elsewhere_is_named_and_stops_no_other_training(lab, table):
     error = lab(*SMALL, "--jobs", 1, "--set", f"+{table}.dropuot=1", *DECODE, status=1)
-    assert "the key 'dropuot' is refused" in error
+    assert "unrecognized arguments: --dropuot" in error
     assert len(lab.calls("train")) == 4
 
 
@@ -173,7 +173,7 @@ def test_another_decoding_without_checkpoints_deletes_no_finished_output(lab):
 @pytest.mark.parametrize(("corpus", "out"), [("out/corpus", "out"), ("corpus", "corpus/out")])
 def test_a_corpus_folder_is_fingerprinted_inside_out_and_around_it(lab, corpus, out):
     def plan():
-        return lab("--dry-run", "--until", "prepare", input=corpus, out=out)
+        return lab("--dry-run", "--until", "prepare", recipe="gyafc", input=corpus, out=out)
 
     for folder in (corpus, out):
         Path(folder).mkdir(parents=True, exist_ok=True)
@@ -187,39 +187,27 @@ def test_a_corpus_folder_is_fingerprinted_inside_out_and_around_it(lab, corpus, 
 
 
 @pytest.mark.parametrize(
-    "flags",
+    ("flags", "total"),
     [
-        {"max-update": 1000},
-        {"max-epoch": 4, "patience": 5},
-        {"max-epoch": "4", "max-update": 3000},
-        {"max-epoch": 9, "max-update": 1000},
+        ({"max-update": 1000}, 1600),
+        ({"max-epoch": 4, "patience": 5}, 1600),
+        ({"max-epoch": "4", "max-update": 3000}, 1600),
+        ({"max-epoch": 9, "max-update": 1000}, 1600),
+        ({"patience": 5}, None),
     ],
 )
-def test_the_time_left_follows_the_pace_of_this_call(tmp_path, monkeypatch, flags):
-    steps = [
-        Train(name=name, folder=tmp_path / name, flags=flags, prepared=tmp_path, ranks=1)
-        for name in "ab"
-    ]
-    steps[0].folder.mkdir()
-    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=iter([0, 10, 30]).__next__))
+def test_the_bar_counts_the_updates_of_this_call_and_those_that_are_left(tmp_path, flags, total):
+    """Of two runs of 1,000 updates, one is resumed at 400 and gets to 500."""
+    steps = [TrainingRun(name=n, folder=tmp_path / n, flags=flags, prepared=tmp_path) for n in "ab"]
+    started = {"event": "started", "update": 400, "epoch_updates": 250, "precision": "off"}
+    append_event(steps[0].folder, started)
     meter = progress.Progress()
-    for updates in (400, 500):
-        record = f'{{"num_updates": "{updates}", "lr": "0"}}'
-        steps[0].log.write_text(f"grouped total_num_itrs = 250\n{record}")
-        line = meter.line(steps, running=1)
-    # 100 updates took 20 seconds, and 1,500 are left.
-    assert line.endswith("0:00:30 elapsed; about 0:05:00 of training left")
-
-
-def test_an_epoch_on_other_data_gives_no_time_left(tmp_path):
-    flags = {"max-epoch": 4}
-    steps = [
-        Train(name=name, folder=tmp_path / name, flags=flags, prepared=tmp_path / name, ranks=1)
-        for name in ("50k", "100k")
-    ]
-    steps[0].folder.mkdir()
-    steps[0].log.write_text("grouped total_num_itrs = 250")
-    assert "time left is unknown" in progress.Progress().line(steps, running=1)
+    meter.expect(steps)
+    meter.started(steps[0])
+    append_event(steps[0].folder, {"event": "progress", "update": 500})
+    meter.ended(steps[0])
+    assert (meter._bar.n, meter._bar.total) == (100, total)
+    meter.close()
 
 
 def _wait_for(condition):
@@ -235,7 +223,7 @@ def _wait_for(condition):
 def test_a_killed_study_leaves_no_child_and_goes_on_where_it_stopped(lab, kill, monkeypatch):
     Path("hold").touch()
     options = [*SMALL, "--jobs", "1", "--set", "+arms.edit-distance.train.hold=hold", *DECODE]
-    command = [sys.executable, harness.__file__, "experiment", "compare", "prepared", "out"]
+    command = [sys.executable, harness.__file__, "experiment", PLAIN, "prepared", "out"]
     with subprocess.Popen([*command, *options], start_new_session=True) as runner:
         try:
             _wait_for(lambda: list(lab.out.glob("runs/edit-distance-seed1-*/pid")))
@@ -244,7 +232,7 @@ def test_a_killed_study_leaves_no_child_and_goes_on_where_it_stopped(lab, kill, 
                 assert "another experiment is running" in lab(*options, status=1)
         finally:
             kill(runner.pid, signal.SIGKILL)
-    with processes.locked_study(lab.out):  # which the held child would never let go of
+    with processes.locked_work(lab.out, "test"):  # which the held child would never let go of
         Path("hold").unlink()
     lab(*options)
     assert [(call["--difficulty"], call["--seed"]) for call in lab.calls("train")] == [
@@ -294,7 +282,7 @@ def test_a_dry_runs_script_does_not_decode_a_run_that_was_cut_short(lab):
     lines = lab(*SMALL, "--dry-run").splitlines()
     run_by_hand("\n".join(line for line in lines if "fairseq-train" in line))
     cut, whole = sorted(lab.out.glob("runs/baseline-*"))
-    log = cut / "train.log"
+    log = cut / "events.jsonl"
     log.write_text("".join(log.read_text().splitlines(keepends=True)[:-1]))
     run_by_hand("\n".join(line for line in lines if "fairseq-generate" in line))
     assert [path.parents[1] for path in lab.out.rglob("generate-test.txt")] == [whole]
@@ -313,12 +301,12 @@ def test_a_failed_step_counts_once_it_has_succeeded_by_hand(lab, monkeypatch, op
     assert "out of memory" not in (lab.out / "report.json").read_text()
 
 
-def test_a_decoding_that_lacks_sentences_fails_and_then_runs_again(lab):
+def test_a_decoding_that_lacks_sentences_does_not_count_and_runs_again(lab):
     given = [*SMALL, "--competence-steps", 7]
     run_by_hand(lab(*given, "--dry-run"))
     results = next(lab.out.rglob("generate-test.txt"))
     results.write_text(results.read_text().split("\n", 1)[1])
-    assert "1 of the steps failed" in lab(*given, "--report-only", status=1)
+    assert "1 of 4 runs" in lab(*given, "--report-only")
     lab(*given, *DECODE)
     assert (len(lab.calls("train")), len(lab.calls("generate"))) == (0, 1)
 
@@ -330,16 +318,16 @@ def test_several_ranks_go_through_torchrun(lab):
 
 
 def test_ranks_without_gpus_talk_over_gloo_and_a_failure_names_its_cause(lab, monkeypatch):
-    asked, start = [], processes.start
+    asked = []
     fail = "print('ValueError: the cause\\nChildFailedError: \\n====='); raise SystemExit(1)"
 
-    def fail_as_torchrun_does(argv, *rest):
-        asked.append(" ".join(argv))
-        return start([sys.executable, "-S", "-c", fail], *rest)
+    def fail_as_torchrun_does(command):
+        asked.append(str(command))
+        return [sys.executable, "-S", "-c", fail]
 
     monkeypatch.setattr(machine, "_gpus", dict)
-    monkeypatch.setattr(processes, "start", fail_as_torchrun_does)
-    assert "exit status 1: ValueError: the cause" in lab(*SMALL, "--ranks", 2, status=1)
+    monkeypatch.setattr(FairseqCommand, "argv", property(fail_as_torchrun_does))
+    assert "0.002: ValueError: the cause" in lab(*SMALL, "--ranks", 2, status=1)
     assert " --cpu --distributed-backend gloo " in asked[0]
 
 

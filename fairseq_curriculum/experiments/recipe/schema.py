@@ -1,109 +1,115 @@
-"""The keys that a recipe may hold. docs/experiments.md says what each means."""
+"""The keys that a recipe may hold, and their defaults. docs/experiments.md says what each means."""
 
-import difflib
-import re
-from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, ValidationError
+
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.metrics import MODELS
+from fairseq_curriculum.evaluation.options import ScoreOptions
+from fairseq_curriculum.options import unknown
 
-VERSION = 1
-KEEP = ("all", "weights")
+VERSION = 2
 SIZE = r"\d+k?|rest"
 """How a recipe writes a training size, with which the names of its runs begin."""
-NAME = "NAME"
-"""In a table of the schema, stands for any key."""
+SCORE_KEYS = [
+    name.replace("_", "-")
+    for name in ScoreOptions.keywords()
+    if name.endswith("_model") or name in ("metrics", "tokenize", "bertscore_layer", "classifier")
+]
+"""The options of `score` that a study leaves to its recipe."""
 
-_NUMBER = (int, float)
-_KINDS: dict[object, str] = {
-    str: "text in quotes",
-    int: "a whole number",
-    bool: "true or false",
-    dict: "a table",
-    _NUMBER: "a number",
-}
-_JUDGES = {f"{name}-model": "" for name in MODELS} | {"bertscore-layer": 0, "classifier": ""}
-_SETTINGS: dict[str, Any] = {
-    "version": int,
-    "title": str,
-    "description": str,
-    "corpus": str,
-    "seeds": [int],
-    "sizes": [str],
-    "baseline": str,
-    "control": str,
-    "primary": str,
-    "open-ended": bool,
-    "word-vectors": bool,
-    "keep": str,
-    "prepare": dict,
-    "train": dict,
-    "generate": dict,
-    "decodings": {NAME: dict},
-    "tune": {"lr": [_NUMBER]},
-    "curriculum": {"steps": int, "share": _NUMBER, "budget-share": _NUMBER},
-    "score": {"metrics": [str], "tokenize": str, "tokenised-bleu": bool, "samples": int}
-    | {key: type(unset) for key, unset in _JUDGES.items()},
-    "arms": {NAME: {"label": str, "optional": bool, "prepare": dict, "train": dict}},
-    "paper": {
-        "citation": str,
-        "corpus": str,
-        "note": str,
-        "columns": {NAME: [str]},
-        "tables": [
-            {"title": str, "split": str, "train": [int], "test": int, "rows": dict},
-        ],
-    },
-}
-SCHEMA = _SETTINGS | {"options": {NAME: _SETTINGS}}
-
-DEFAULTS: dict[str, Any] = {
-    "title": "Experiment",
-    "description": "",
-    "corpus": "pairs",
-    "seeds": [1, 2, 3],
-    "sizes": [],
-    "baseline": "",
-    "control": "",
-    "primary": "",
-    "open-ended": False,
-    "word-vectors": False,
-    "keep": KEEP[0],
-    "prepare": {},
-    "train": {},
-    "generate": {},
-    "decodings": {},
-    "tune": {"lr": []},
-    "curriculum": {"steps": 0, "share": 0.95, "budget-share": 0},
-    "score": {"metrics": ["bleu"], "tokenize": "", "tokenised-bleu": False, "samples": 8} | _JUDGES,
-    "arms": {},
-    "paper": {"citation": "", "corpus": "", "note": "", "columns": {}, "tables": []},
-    "options": {},
-}
+Name = Annotated[str, Field(pattern=r"^\w[\w-]{0,59}$")]
+_FIXES = {"string_pattern_mismatch": "give a name of up to 60 letters, digits, _ and -"}
 
 
-def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
-    known = list(known)
-    close = difflib.get_close_matches(name, known, n=1)
-    hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known) or 'nothing'}"
-    return UserError(f"there is no {what} {name!r}; {hint}")
+class _Table(BaseModel):
+    model_config = ConfigDict(
+        strict=True, extra="forbid", alias_generator=lambda name: name.replace("_", "-")
+    )
 
 
-def check(value: Any, schema: Any = SCHEMA, place: str = "") -> None:
-    if isinstance(schema, dict):
-        check(value, dict, place)
-        for key, item in value.items():
-            if NAME in schema:
-                if not re.fullmatch(r"\w[\w-]{0,59}", key):
-                    raise UserError(f"name {place}.{key!r} with up to 60 letters, digits, _ and -")
-            elif key not in schema:
-                raise unknown(f"key in [{place}] named" if place else "key", key, schema)
-            check(item, schema.get(NAME) or schema[key], f"{place}.{key}".lstrip("."))
-    elif isinstance(schema, list):
-        if not isinstance(value, list):
-            raise UserError(f"{place} is {value!r}; give a list in square brackets")
-        for item in value:
-            check(item, schema[0], place)
-    elif not isinstance(value, schema) or (isinstance(value, bool) and schema is not bool):
-        raise UserError(f"{place} holds {value!r}; give {_KINDS[schema]}")
+class _Tune(_Table):
+    lr: list[PositiveFloat | Annotated[int, Field(gt=0)]] = []
+
+
+class _Curriculum(_Table):
+    steps: NonNegativeInt = 0
+    share: float = Field(0.95, gt=0, le=1)
+    budget_share: float = Field(0, ge=0, le=1)
+
+
+class _Score(_Table, extra="allow"):
+    metrics: list[str] = ["bleu"]
+    tokenised_bleu: bool = False
+    samples: NonNegativeInt = 8
+
+
+class _Arm(_Table):
+    label: str = ""
+    optional: bool = False
+    prepare: Flags = {}
+    train: Flags = {}
+
+
+class _PapersTable(_Table):
+    title: str = ""
+    split: str = ""
+    train: list[int] = []
+    test: int = 0
+    rows: dict[str, list[float]] = {}
+
+
+class _Paper(_Table):
+    citation: str = ""
+    corpus: str = ""
+    note: str = ""
+    columns: dict[Name, list[str]] = {}
+    tables: list[_PapersTable] = []
+
+
+class _Recipe(_Table):
+    version: int
+    title: str = "Experiment"
+    description: str = ""
+    corpus: str = "pairs"
+    seeds: list[NonNegativeInt] = Field([1, 2, 3], min_length=1)
+    sizes: list[str] = []
+    baseline: str = ""
+    control: str = ""
+    primary: str = ""
+    like_train: bool = False
+    open_ended: bool = False
+    word_vectors: bool = False
+    keep: Literal["all", "weights"] = "all"
+    prepare: Flags = {}
+    train: Flags = {}
+    generate: Flags = {}
+    decodings: dict[Name, Flags] = {}
+    tune: _Tune = _Tune()
+    curriculum: _Curriculum = _Curriculum.model_validate({})
+    score: _Score = _Score()
+    arms: dict[Name, _Arm] = {}
+    paper: _Paper = _Paper()
+    options: dict[Name, dict[str, Any]] = {}
+
+
+def checked(settings: dict[str, Any]) -> dict[str, Any]:
+    """With a default for every key that is left out."""
+    try:
+        complete = _Recipe.model_validate(settings).model_dump(by_alias=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        *place, key = (str(part) for part in first["loc"])
+        if first["type"] == "extra_forbidden":
+            table = f"key in [{'.'.join(place)}] named" if place else "key"
+            known = {
+                f.alias or n for t in _Table.__subclasses__() for n, f in t.model_fields.items()
+            }
+            raise unknown(table, key, sorted(known - {key})) from error
+        fix = _FIXES.get(first["type"]) or first["msg"].replace("Input should be", "give")
+        raise UserError(f"{'.'.join([*place, key])} is {first['input']!r}; {fix}") from error
+    known = {*SCORE_KEYS, "tokenised-bleu", "samples"}
+    for key in complete["score"].keys() - known:
+        raise unknown("key in [score] named", key, sorted(known))
+    return complete

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.experiments.recipe.loading import Arm
 from fairseq_curriculum.experiments.report.document import Block, Heading, Table, Text
 from fairseq_curriculum.experiments.report.results import Results
@@ -56,12 +57,13 @@ def terms(results: Results) -> Iterator[Block]:
             "of them. That share, the competence, grows with each update of the weights. T is the "
             "update from which all pairs are admitted."
         )
-    rows = [[arm.label, _model(arm), _order(arm)] for arm in recipe.baseline_first]
+    flags = {run.arm.name: run.train.flags for run in results.part.runs}
+    rows = [[arm.label, _model(flags[arm.name]), _order(arm)] for arm in recipe.baseline_first]
     yield Table(["arm", "model", "training"], rows, labels=3)
 
 
-def _model(arm: Arm) -> str:
-    return str(arm.train.get("pretrained-model") or arm.train.get("arch", ""))
+def _model(flags: Flags) -> str:
+    return str(flags.get("pretrained-model") or flags.get("arch", ""))
 
 
 def _order(arm: Arm) -> str:

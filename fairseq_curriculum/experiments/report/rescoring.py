@@ -39,7 +39,7 @@ def rescore(results: Results) -> list[Rescored]:
         return []
     seen = _seen_in_training(given.sources, results.prepared)
     pipeline, text = results.prepared.pipeline, results.prepared.manifest["settings"]["text"]
-    tokenize = results.recipe["score"]["tokenize"] or unspaced_tokeniser(pipeline.language)
+    tokenize = results.recipe.scoring.tokenize or unspaced_tokeniser(pipeline.language)
     tokenizer = Tokenizer(tokenize or TOKENIZE, lowercase=pipeline.lowercase)
     found = []
     if any(seen) and not all(seen):

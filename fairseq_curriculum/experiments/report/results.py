@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.evaluation import Report, Runs, score
+from fairseq_curriculum.evaluation import Report, Runs
 from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.evaluation.metrics.bleu import TOKENISED_BLEU
 from fairseq_curriculum.evaluation.metrics.metric import COPY
 from fairseq_curriculum.experiments.recipe.loading import Arm
 from fairseq_curriculum.experiments.report.seeds import Difference, compare
-from fairseq_curriculum.experiments.run.curve import Curve
 from fairseq_curriculum.experiments.run.study import Part, Run, Study
+from fairseq_curriculum.formats.events import Curve
+from fairseq_curriculum.stages.score import ScoreOptions, score
 
 HEADINGS = {name: metric.heading for name, metric in BY_NAME.items()}
 DEV_SCORES = {"bleu": "dev BLEU", "loss": "dev loss"}
@@ -36,7 +37,7 @@ class Results:
         self.recipe, self.part, self._vectors = study.recipe, part, study.vectors
         self.input = study.input
         self.prepared = PreparedFolder.open(part.data.path)
-        self.metric: str = self.recipe["score"]["metrics"][0]
+        self.metric: str = self.recipe.scoring.metric_names[0]
         self.decoding = next(iter(self.recipe.decodings))
         """The verdict rests on the first metric and decoding, on all test splits together."""
         self.systems = {system.key: system for system in self._systems()}
@@ -74,21 +75,22 @@ class Results:
         settings = self.recipe["score"]
         outputs = {
             key: [
-                {s: run.decodes[system.decoding, s].product for s in splits} for run in system.runs
+                {s: run.decodes[system.decoding, s].output for s in splits} for run in system.runs
             ]
             for key, system in self.systems.items()
         }
         sentences = sum(self.prepared.counts(split)["sources"] for split in splits)
-        return score(
-            {key: Runs(runs) for key, runs in outputs.items()},
-            prepared=self.prepared.path,
-            split=splits,
-            metrics=settings["metrics"] + [TOKENISED_BLEU.name] * settings["tokenised-bleu"],
-            tokenize=settings["tokenize"],
-            vectors=self._vectors,
-            thirds=splits == self.prepared.test_splits and sentences >= 3,
-            **self.recipe.judges,
-        )
+        metrics = [
+            *settings["metrics"],
+            *([TOKENISED_BLEU.name] if settings["tokenised-bleu"] else []),
+        ]
+        own = {"prepared": self.prepared.path, "split": splits, "vectors": self._vectors}
+        own |= {
+            "metrics": metrics,
+            "thirds": splits == self.prepared.test_splits and sentences >= 3,
+        }
+        options = ScoreOptions.of({**self.recipe.scoring.given, **own})
+        return score({key: Runs(runs) for key, runs in outputs.items()}, options)
 
     def differences(self, test: str, decoding: str, other: str = "") -> dict[str, Difference]:
         """Each arm against the baseline, or against the arm `other`, with the same decoding."""
@@ -118,12 +120,8 @@ class Results:
         paper, counts = self.recipe["paper"], self.prepared.manifest["splits"]
         pairs = counts["train"]["sources"]
         for table in paper["tables"] if paper["corpus"] == self.prepared.corpus else []:
-            bounds = table.get("train") or [pairs]
-            sentences = self.reports[test].sentences
-            same_test = (table.get("split", test), table.get("test", sentences)) == (
-                test,
-                sentences,
-            )
+            bounds, sentences = table["train"] or [pairs], self.reports[test].sentences
+            same_test = table["split"] in ("", test) and table["test"] in (0, sentences)
             if same_test and bounds[0] <= pairs <= bounds[-1]:
                 return dict(table)
         return None

@@ -59,7 +59,7 @@ def _unknown_outputs(results: Results, test: str) -> Iterator[Block]:
     shares = []
     for system in results.systems.values():
         splits = results.tests[test]
-        paths = [run.decodes[system.decoding, s].product for run in system.runs for s in splits]
+        paths = [run.decodes[system.decoding, s].output for run in system.runs for s in splits]
         if share := mean("<unk>" in line for path in paths for line in read_lines(path)):
             shares.append(f"{system.label} {share:.1%}")
     if shares:
@@ -76,7 +76,7 @@ def _paper(results: Results, test: str) -> Iterator[Block]:
     paper, table, report = results.recipe["paper"], results.paper_table(test), results.reports[test]
     if not table:
         return
-    yield Heading(f"Beside {paper['citation']}: {table.get('title', test)}")
+    yield Heading(f"Beside {paper['citation']}: {table['title'] or test}")
     head = ["system"]
     rows = {key: [results.label(key)] for key in report.systems}
     for index, (theirs, ours) in enumerate(paper["columns"].items()):
@@ -96,7 +96,7 @@ def _significance(results: Results, test: str) -> Iterator[Block]:
             interval = "{:+.2f} to {:+.2f}".format(*change.interval) if change.interval else "n/a"
             rows.append(
                 [
-                    results.label(key) + " (primary)" * change.primary,
+                    results.label(key) + (" (primary)" if change.primary else ""),
                     _each_seed(report.systems[key][results.metric]),
                     f"{change.difference:+z.2f}",
                     interval,
@@ -144,7 +144,7 @@ def samples(results: Results) -> Iterator[Block]:
     systems = [system for system in results.systems.values() if system.decoding == results.decoding]
     texts = [
         *columns.values(),
-        *(read_lines(s.runs[0].decodes[s.decoding, split].product) for s in systems),
+        *(read_lines(s.runs[0].decodes[s.decoding, split].output) for s in systems),
     ]
     count = min(results.recipe["score"]["samples"], len(texts[0]))
     if count:

@@ -7,6 +7,7 @@ from typing import Any
 
 from fairseq_curriculum.corpora.summary import SPLIT_HEADINGS, overlong_lines, split_row
 from fairseq_curriculum.experiments.recipe.loading import Arm
+from fairseq_curriculum.experiments.report.convergence import came_near, goal, reached
 from fairseq_curriculum.experiments.report.document import (
     Block,
     Code,
@@ -16,10 +17,8 @@ from fairseq_curriculum.experiments.report.document import (
 )
 from fairseq_curriculum.experiments.report.figures import draw_curves, picture
 from fairseq_curriculum.experiments.report.results import DEV_SCORES, Results
-from fairseq_curriculum.experiments.report.sooner import came_near, goal, reached
-from fairseq_curriculum.experiments.run.base_step import Step
-from fairseq_curriculum.experiments.run.curve import log_tail
-from fairseq_curriculum.experiments.run.steps import Train
+from fairseq_curriculum.stages.step import Step
+from fairseq_curriculum.stages.training_run import TrainingRun
 
 _OWN_T = ("competence-steps", "competence-share")
 
@@ -33,7 +32,7 @@ def data(results: Results) -> Iterator[Block]:
     yield from (Text(f"{line.capitalize()}.") for line in overlong_lines(folder))
 
 
-def _outcome(trial: Train) -> str:
+def _trial_result(trial: TrainingRun) -> str:
     if trial.done and trial.curve.points:
         return f"{trial.curve.best.value:.2f}"
     return "diverged" if trial.diverged else trial.state
@@ -51,7 +50,7 @@ def training(results: Results, path: str) -> Iterator[Block]:
     part, recipe, metric = results.part, results.recipe, DEV_SCORES[curves[0][1].metric]
     yield Heading("Training")
     if len(part.trials) > 1:
-        tried = [f"{lr}: {_outcome(trial)}" for lr, trial in part.trials.items()]
+        tried = [f"{lr}: {_trial_result(trial)}" for lr, trial in part.trials.items()]
         yield Text(
             f"The learning rate is {part.lr}, which gave the first seed of "
             f"{recipe.baseline.label} its best {metric} ({'; '.join(tried)})."
@@ -105,7 +104,7 @@ def failures(steps: list[Step]) -> Iterator[Block]:
         yield Heading("Failed and unfinished steps", 2)
         for step in (step for step in unfinished if step.state == "failed"):
             yield Text(f"{step.name} failed: {step.record['error']}")
-            if tail := log_tail(step.log, 2000):
+            if tail := step.log_tail(2000):
                 yield Code(f"The end of {step.log}", tail, False)
         rows = [[s.name, s.state, ", ".join(s.waits_for)] for s in unfinished]
         yield Table(["step", "state", "waits for"], rows, labels=3)
@@ -121,7 +120,7 @@ def provenance(steps: list[Step], scoring: dict[str, Any]) -> Iterator[Block]:
     commands = []
     for step in (step for step in steps if step.done):
         attempts = step.record["attempts"]
-        bf16 = ", in bfloat16" * ("bf16" in step.record.get("mixed_precision", ()))
+        bf16 = ", in bfloat16" if "bf16" in step.record.get("mixed_precision", ()) else ""
         where = [(step.stage, a["hardware"] + bf16, _listed(a["versions"])) for a in attempts]
         places.update(set(where) or [(step.stage, "not recorded: run by hand", "")])
         commands.append(f"# {step.name}\n{attempts[-1]['command'] if attempts else step.command}")

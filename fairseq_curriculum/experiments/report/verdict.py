@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.evaluation.metrics.metric import COPY
+from fairseq_curriculum.experiments.report.convergence import convergence
 from fairseq_curriculum.experiments.report.document import Verdict
 from fairseq_curriculum.experiments.report.results import HEADINGS, Results
 from fairseq_curriculum.experiments.report.seeds import ALPHA, Difference
-from fairseq_curriculum.experiments.report.sooner import sooner
-from fairseq_curriculum.experiments.run.doubts import below_copying
+from fairseq_curriculum.experiments.run.pilot import below_copying
 
 _MISSED = "A true difference below about {:.2f} could easily have been missed."
 
@@ -17,7 +18,10 @@ def answers(results: Results) -> list[Verdict]:
     if not results.systems:
         return [Verdict(["No run has finished."])]
     end = [*_answer(results), *_against_copy(results), *_cautions(results)]
-    found = [Verdict(end, "Better at the end?"), Verdict(list(sooner(results)), "Sooner there?")]
+    found = [
+        Verdict(end, "Better at the end?"),
+        Verdict(list(convergence(results)), "Sooner there?"),
+    ]
     return [answer for answer in found if answer.sentences]
 
 
@@ -70,7 +74,8 @@ def _answer(results: Results) -> Iterator[str]:
     if sizes := [d.detectable for d in unclear.values() if d.detectable]:
         yield _MISSED.format(max(sizes))
     several = f", and for making {len(tested)} comparisons" if len(tested) > 1 else ""
-    several += ", except in the primary one" * bool(several and len(rest) < len(tested))
+    if several and len(rest) < len(tested):
+        several += ", except in the primary one"
     yield f"The test allows for the spread over seeds and over test sentences{several}."
     if alone := {key: d for key, d in unclear.items() if d.p is not None and d.p < ALPHA}:
         yield (
@@ -108,8 +113,8 @@ def _primary(change: Difference, arm: str, baseline: str, metric: str) -> Iterat
 
 def _against_copy(results: Results) -> Iterator[str]:
     report = results.reports[results.pooled]
-    behind = [key for key in results.systems if results.metric in report.not_above_copy(key)]
-    if not behind:
+    unbeaten = [key for key in results.systems if not report.beats_copy(key, results.metric)]
+    if not unbeaten:
         return
 
     def which(keys: list[str]) -> str:
@@ -120,10 +125,16 @@ def _against_copy(results: Results) -> Iterator[str]:
         score = report.systems[COPY][metric].score
         return f"Copying the source scores {score:.2f} {HEADINGS[metric]}"
 
-    for metric in report.metrics:
-        if ahead := [key for key in results.systems if metric in report.edits_above_copy(key)]:
+    for metric in (name for name in report.metrics if BY_NAME[name].judges_edits):
+        ahead = [key for key in results.systems if report.beats_copy(key, metric)]
+        if ahead and metric != results.metric:
             yield f"{copying(metric)}, and is beaten by {which(ahead)}."
-    yield f"{copying(results.metric)}, at least as much as {which(behind)}."
+    if behind := [
+        k for k in unbeaten if round(report.versus_copy(k, results.metric).difference, 9) <= 0
+    ]:
+        yield f"{copying(results.metric)}, at least as much as {which(behind)}."
+    if unclear := [key for key in unbeaten if key not in behind]:
+        yield f"{copying(results.metric)}, and is not measurably beaten by {which(unclear)}."
 
 
 def _cautions(results: Results) -> Iterator[str]:

@@ -13,6 +13,7 @@ from fairseq_curriculum.experiments.report import (
     score_sections,
     training_sections,
 )
+from fairseq_curriculum.experiments.report.convergence import came_near, changes_in_updates, reached
 from fairseq_curriculum.experiments.report.document import (
     Block,
     Code,
@@ -24,10 +25,9 @@ from fairseq_curriculum.experiments.report.document import (
     to_markdown,
 )
 from fairseq_curriculum.experiments.report.results import HEADINGS, Results
-from fairseq_curriculum.experiments.report.sooner import came_near, changes_in_updates, reached
 from fairseq_curriculum.experiments.report.verdict import answers, verdict
-from fairseq_curriculum.experiments.run.machine import processor, versions
 from fairseq_curriculum.experiments.run.study import Part, Study, steps_of
+from fairseq_curriculum.stages.machine import processor, versions
 from fairseq_curriculum.storage.staging import staged, write_text
 from fairseq_curriculum.text.cleaning import printable
 

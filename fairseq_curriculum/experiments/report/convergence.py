@@ -6,8 +6,8 @@ from statistics import mean
 
 from fairseq_curriculum.experiments.report.results import DEV_SCORES, Results
 from fairseq_curriculum.experiments.report.seeds import Difference, compare_runs
-from fairseq_curriculum.experiments.run.curve import Point
-from fairseq_curriculum.experiments.run.progress import clock
+from fairseq_curriculum.formats.events import Point
+from fairseq_curriculum.stages.progress import clock
 
 
 def reached(results: Results) -> dict[str, list[Point | None]]:
@@ -84,7 +84,7 @@ def _size(change: Difference) -> str:
     return f"{change.difference:+z,.0f} updates, 95% interval {low:+z,.0f} to {high:+z,.0f}"
 
 
-def sooner(results: Results) -> Iterator[str]:
+def convergence(results: Results) -> Iterator[str]:
     """The first sentence is the answer. There is none without a second arm."""
     if len(near := came_near(results)) < 2:
         return
@@ -102,10 +102,11 @@ def sooner(results: Results) -> Iterator[str]:
 
 def _extra_costs(results: Results) -> Iterator[str]:
     for label, step in {run.arm.label: run.annotation for run, _ in results.curves}.items():
-        if step and step.model and (points := step.model.curve.points):
-            seconds = step.model.seconds + step.seconds
+        if step and step.train and (points := step.train.curve.points):
+            seconds = step.train.seconds + step.seconds
+            took = f", which together took {clock(seconds)}" if seconds else ""
             yield (
                 f"That leaves out what {label} needs before it can start: one run of "
                 f"{results.recipe.baseline.label}, of {points[-1].update:,} updates, and a pass "
-                f"over the pairs{f', which together took {clock(seconds)}' * bool(seconds)}."
+                f"over the pairs{took}."
             )

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Self
@@ -17,6 +18,7 @@ from fairseq_curriculum.errors import UserError
 _CORES_A_JOB = 4
 
 
+@cache
 def versions() -> dict[str, str]:
     packages = {name: metadata.version(name) for name in ("fairseq", "torch", "sacrebleu")}
     return {"fairseq-curriculum": __version__, **packages, "Python": platform.python_version()}

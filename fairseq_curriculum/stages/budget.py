@@ -3,6 +3,7 @@
 Nothing here asks the machine, so a run that began on one machine resumes on another.
 """
 
+import logging
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +13,10 @@ import numpy as np
 
 from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
+
+logger = logging.getLogger(__name__)
 
 _FULL_SIZE = 20_000
 _FEWEST_PAIRS_A_BATCH = 16
@@ -21,8 +25,8 @@ _TRAINED_FOR_EACH_DEV_TOKEN = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Appetite:
-    """How much training a kind of start wants."""
+class BudgetRule:
+    """How much training a kind of start needs."""
 
     passes: int
     updates: tuple[int, int]
@@ -32,46 +36,51 @@ class Appetite:
     warmup: int
 
 
-FROM_SCRATCH = Appetite(passes=16, updates=(400, 5000), batch=(1024, 4096), warmup=200)
-GOING_ON = Appetite(passes=8, updates=(100, 5000), batch=(1024, 4096), warmup=100)
-PRETRAINED = Appetite(passes=3, updates=(50, 400), batch=(768, 768), warmup=20)
+FROM_SCRATCH = BudgetRule(passes=16, updates=(400, 5000), batch=(1024, 4096), warmup=200)
+GOING_ON = BudgetRule(passes=8, updates=(100, 5000), batch=(1024, 4096), warmup=100)
+PRETRAINED = BudgetRule(passes=3, updates=(50, 400), batch=(768, 768), warmup=20)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Size:
     """Of a split's pairs that fit the model. A pair counts as its longer side, as in a batch."""
 
-    pairs: int
-    tokens: int
-    longest: int
-    too_long: int = 0
+    pairs: int = 0
+    tokens: int = 0
+    longest: int = 0
 
     @classmethod
     def of(cls, data: PreparedFolder, split: str, limits: Mapping[str, int]) -> Self:
         if split not in data.splits:
-            return cls(pairs=0, tokens=0, longest=0)
+            return cls()
         pairs = BinarisedPairs(data.bin, "src", "tgt", split)
         source, target = np.diff(pairs.source.offsets), np.diff(pairs.target.offsets)
         fits = (source <= limits["src"]) & (target <= limits["tgt"])
         lengths = np.maximum(source, target)[fits]
-        return cls(
-            pairs=len(lengths),
-            tokens=int(lengths.sum()),
-            longest=int(lengths.max(initial=0)),
-            too_long=int((~fits).sum()),
-        )
+        longer = f"longer than the model's {min(limits.values()):,} tokens"
+        if not fits.any():
+            raise UserError(
+                f"every pair in {split} is {longer}; split the texts into sentences, or give "
+                "--max-source-words, --max-target-words and --overlong cut"
+            )
+        if count := int((~fits).sum()):
+            logger.warning(
+                f"warning: {count:,} of {len(fits):,} pairs in {split} are {longer}, and are "
+                "left out"
+            )
+        return cls(pairs=len(lengths), tokens=int(lengths.sum()), longest=int(lengths.max()))
 
 
-def budget(appetite: Appetite, train: Size, dev: Size, given: Flags) -> Flags:
+def budget(rule: BudgetRule, train: Size, dev: Size, given: Flags) -> Flags:
     """Flags of fairseq-train. They follow the updates and the batch that the user has `given`."""
-    usual, largest = appetite.batch
+    usual, largest = rule.batch
     wanted = min(largest, _FEWEST_PAIRS_A_BATCH * train.tokens // train.pairs)
-    batch = int(given.get("max-tokens", max(usual, wanted, train.longest)))
+    batch = whole_flag(given, "max-tokens") or max(usual, wanted, train.longest)
 
-    fewest, most = appetite.updates
+    fewest, most = rule.updates
     growth = math.sqrt(max(1, train.pairs / _FULL_SIZE))
-    tokens = min(max(appetite.passes * train.tokens, fewest * usual), most * usual * growth)
-    updates = int(given.get("max-update", _rounded(tokens / batch)))
+    tokens = min(max(rule.passes * train.tokens, fewest * usual), most * usual * growth)
+    updates = whole_flag(given, "max-update") or _rounded(tokens / batch)
 
     affordable = updates * batch // (_TRAINED_FOR_EACH_DEV_TOKEN * max(1, dev.tokens))
     validations = min(max(affordable, _VALIDATIONS[0]), _VALIDATIONS[1])
@@ -79,9 +88,16 @@ def budget(appetite: Appetite, train: Size, dev: Size, given: Flags) -> Flags:
     return {
         "max-tokens": batch,
         "max-update": updates,
-        "warmup-updates": min(appetite.warmup, math.ceil(updates / 5)),
+        "warmup-updates": min(rule.warmup, math.ceil(updates / 5)),
         interval: math.ceil(updates / validations),
     }
+
+
+def whole_flag(flags: Flags, name: str) -> int:
+    """0 if it is left out."""
+    if not (value := str(flags.get(name) or 0)).isdecimal():
+        raise UserError(f"--{name} is {value}; give a whole number")
+    return int(value)
 
 
 def _rounded(updates: float) -> int:

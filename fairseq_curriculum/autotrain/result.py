@@ -1,22 +1,39 @@
 """What `train` returns, and how it reads in a terminal."""
 
+import random
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from fairseq_curriculum.autotrain.assessment import MODEL, Sample
-from fairseq_curriculum.autotrain.delivery import REPLACED
+from fairseq_curriculum.autotrain.model_dir import REPLACED
+from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.export.mode import MODE_MEANINGS
 from fairseq_curriculum.evaluation import Report
 from fairseq_curriculum.evaluation.markup import paragraph, table
 from fairseq_curriculum.evaluation.metrics import BY_NAME
-from fairseq_curriculum.evaluation.metrics.metric import COPY
-from fairseq_curriculum.evaluation.significance import Comparison
+from fairseq_curriculum.storage.lines import read_lines
 from fairseq_curriculum.text.cleaning import printable
 
-_SHOWN = 300
-_FEW_SENTENCES = 30
+MODEL = "model"
+_SAMPLES, _SHOWN, _FEW_SENTENCES = 5, 300, 30
+
+
+class Sample(NamedTuple):
+    source: str
+    output: str
+    reference: str
+
+
+def draw_samples(outputs: dict[str, Path], data: PreparedFolder) -> list[Sample]:
+    """`outputs` are by split."""
+    rows: list[Sample] = []
+    for split, output in outputs.items():
+        rows += map(
+            Sample, *map(read_lines, (data.source(split), output, data.references(split)[0]))
+        )
+    return random.Random(1).sample(rows, min(_SAMPLES, len(rows)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +59,7 @@ class TrainedModel:
     @property
     def beats_copy(self) -> bool | None:
         """Whether BLEU is above the copy row's, by a paired bootstrap's 95% interval."""
-        return _gain(self.report, "bleu").interval[0] > 0 if self.report else None
+        return self.report.beats_copy(MODEL) if self.report else None
 
     def __str__(self) -> str:
         return "\n\n".join(self._parts())
@@ -61,22 +78,22 @@ class TrainedModel:
             f"The mode is {self.mode}: {MODE_MEANINGS[self.mode]}. It was chosen because "
             f"{self.mode_reason}. For the other mode, give --mode {other} to train or paraphrase."
         )
+        earlier = f" Its folder {REPLACED} holds the earlier models of this name, so keep that."
         yield _text(
             f"{self.path} holds the model as it was after {self.updates:,} updates. The data, "
             f"checkpoints and logs are in {self.work_dir}, which the model does not need."
-            + f" Its folder {REPLACED} holds the earlier models of this name, so keep that."
-            * (self.work_dir / REPLACED).is_dir()
+            + (earlier if (self.work_dir / REPLACED).is_dir() else "")
         )
         words = ["paraphrase", str(self.path), *(["--style", self.style] if self.style else [])]
         yield f"try: fairseq-curriculum {shlex.join(words)}"
 
     def _scores(self, report: Report) -> Iterator[str]:
         dev = self.splits == ["valid"]
+        caution = " There is no test split, and dev scores flatter a model that was chosen on dev."
         yield _text(
             f"Scores out of 100 on {report.sentences:,} {'dev' if dev else 'test'} sentences, ± "
             "half the 95% interval. The copy row scores the unchanged source."
-            + " There is no test split, and dev scores flatter a model that was chosen on dev."
-            * dev
+            + (caution if dev else "")
         )
         rows = [
             [name, *(f"{s.score:.2f} ± {(s.interval[1] - s.interval[0]) / 2:.2f}" for s in scores)]
@@ -85,12 +102,12 @@ class TrainedModel:
         yield table(["system", *(BY_NAME[name].heading for name in report.metrics)], rows, "table")
 
     def _verdict(self, report: Report) -> Iterator[str]:
-        gain = _gain(report, "bleu")
+        gain = report.versus_copy(MODEL, "bleu")
         interval = "95% interval {:+z.2f} to {:+z.2f}".format(*gain.interval)
         figures = f"{gain.difference:+z.2f} BLEU ({interval})"
         if self.beats_copy:
             yield f"The model beats copying the source: {figures}."
-        elif "bleu" in report.not_above_copy(MODEL):
+        elif round(gain.difference, 9) <= 0:
             yield f"The model does not beat copying the source: {figures}."
         else:
             yield f"The model does not measurably beat copying the source: {figures}."
@@ -104,7 +121,7 @@ class TrainedModel:
             yield (
                 "In paraphrase mode that is common, as BLEU rewards the words that a copy keeps. "
                 "On iBLEU, which also asks for new words, the difference is "
-                f"{_gain(report, 'ibleu').difference:+z.2f}."
+                f"{report.versus_copy(MODEL, 'ibleu').difference:+z.2f}."
             )
         advice = "More pairs, or a larger --max-update, may help."
         if self.arch != "pretrained":
@@ -112,13 +129,9 @@ class TrainedModel:
         yield advice
 
 
-def _gain(report: Report, metric: str) -> Comparison:
-    return report.systems[MODEL][metric].versus(report.systems[COPY][metric])
-
-
 def _text(sentences: str) -> str:
     return paragraph(sentences, "table")
 
 
 def _shortened(text: str) -> str:
-    return printable(text[:_SHOWN]) + "..." * (len(text) > _SHOWN)
+    return printable(text if len(text) <= _SHOWN else f"{text[:_SHOWN]}...")

@@ -1,0 +1,49 @@
+"""From the run's checkpoint to MODEL_DIR, keeping any other model that was there."""
+
+import logging
+import shutil
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from fairseq_curriculum.commands import Command, words
+from fairseq_curriculum.decoding.folder import SETTINGS_FILE, WEIGHTS_FILE, ModelFolder
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.stages.export import ExportOptions, export
+from fairseq_curriculum.stages.training_run import TrainingRun
+from fairseq_curriculum.storage.staging import staged
+
+logger = logging.getLogger(__name__)
+
+REPLACED = "replaced"
+
+
+def exported(run: TrainingRun, model_dir: Path) -> ModelFolder | None:
+    """The model folder, if it holds what an earlier call exported from this run."""
+    with suppress(UserError):
+        folder = ModelFolder.open(model_dir)
+        return folder if _stamp(run, folder).is_file() and folder.verify() else None
+    return None
+
+
+def export_run(run: TrainingRun, model_dir: Path, work: Path, mode: str | None) -> ModelFolder:
+    """A folder that already holds this run's model stays as it is, unless its mode must change."""
+    if (folder := exported(run, model_dir)) and mode in (None, folder.settings["mode"]):
+        return folder
+    if not folder and (model_dir / SETTINGS_FILE).is_file():
+        # A copy, so that the folder holds a whole model at every moment.
+        place = next(p for n in count(1) if not (p := work / REPLACED / str(n)).exists())
+        with staged(place) as scratch:
+            ignored = shutil.ignore_patterns(".partial-*", "lost+found")
+            shutil.copytree(model_dir, scratch, ignore=ignored)
+        logger.warning(f"the earlier model in {model_dir} is kept in {place}")
+    options, places = ExportOptions.of({"mode": mode}), (run.checkpoint, run.prepared, model_dir)
+    logger.info(f"\n$ {Command('export', [*places, *words(options.flags())])}")
+    folder = export(*places, options)
+    _stamp(run, folder).touch()
+    return folder
+
+
+def _stamp(run: TrainingRun, folder: ModelFolder) -> Path:
+    """An empty file that names the weights which were exported from the run."""
+    return run.folder / f"exported-{folder.settings.get('checksums', {}).get(WEIGHTS_FILE)}"

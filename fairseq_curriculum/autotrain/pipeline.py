@@ -1,0 +1,121 @@
+"""`train`: the five stages in their order, each shown as the command that does the same."""
+
+import logging
+import shlex
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fairseq_curriculum.autotrain.model_dir import export_run, exported
+from fairseq_curriculum.autotrain.options import AutotrainOptions
+from fairseq_curriculum.autotrain.result import MODEL, TrainedModel, draw_samples
+from fairseq_curriculum.commands import Command, words
+from fairseq_curriculum.corpora.options import PrepareOptions
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.corpora.summary import summary
+from fairseq_curriculum.decoding.export.mode import choose_mode
+from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.options import DecodeOptions
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation import Report
+from fairseq_curriculum.evaluation.options import ScoreOptions
+from fairseq_curriculum.migrations.preparations import earlier_flags_of_train
+from fairseq_curriculum.stages import train as training
+from fairseq_curriculum.stages.decode import decode
+from fairseq_curriculum.stages.fingerprints import of_files
+from fairseq_curriculum.stages.prepare import Data, complete_flags, prepare
+from fairseq_curriculum.stages.score import score
+from fairseq_curriculum.stages.training_run import TrainingRun
+from fairseq_curriculum.storage.staging import write_text
+
+logger = logging.getLogger(__name__)
+
+_METRICS = "bleu,ibleu,self-bleu,copy-rate"
+
+
+def train(input: Path | str, model_dir: Path | str, **options: Any) -> TrainedModel:
+    """Trains on a file of pairs or a prepared folder, and writes the model folder `model_dir`.
+
+    >>> trained = train("pairs.csv", "model", source_column="rough", target_column="neat")
+    >>> trained.report.systems["model"]["bleu"].score
+
+    The keywords are the options of `fairseq-curriculum train`, with `from_model` for `--from`.
+    A list repeats an option, and `header=False` is `--no-header`. Stopped at any moment, the same
+    call goes on. A mistake raises `UserError`.
+    """
+    if not isinstance(input, str | PathLike):
+        raise UserError(f"the input is a {type(input).__name__}; save the pairs, and name the file")
+    asked, model_dir = AutotrainOptions.of(options), Path(model_dir)
+    work = asked.checked_work_dir(model_dir)
+    if asked.from_model:
+        ModelFolder.open(asked.from_model).verify()
+
+    data = _prepare(Path(input), work, asked)
+    run = training.train(data, work, asked)
+    if not (run.checkpoint.is_file() or exported(run, model_dir)):
+        run.set_aside(f"{run.checkpoint} is gone")
+        run = training.train(data, work, asked)
+    model = export_run(run, model_dir, work, asked.mode)
+    prepared = PreparedFolder.open(data.path)
+    splits = prepared.test_splits or [name for name in prepared.splits if name == "valid"]
+    outputs = {split: _decode(model_dir, prepared, split, run) for split in splits}
+    suited, mode = choose_mode(prepared), model.settings["mode"]
+    reason = suited.reason if suited.mode == mode else "the model folder already had it"
+    return TrainedModel(
+        path=model_dir,
+        work_dir=work,
+        arch=model.settings["training"]["arch"],
+        updates=model.settings["training"]["updates"],
+        mode=mode,
+        mode_reason="you asked for it" if asked.mode else reason,
+        style=None if model.pipeline.untagged else next(iter(model.pipeline.styles), None),
+        splits=splits,
+        report=_score(outputs, prepared, run) if splits else None,
+        samples=draw_samples(outputs, prepared),
+        from_model=asked.from_model,
+    )
+
+
+def _prepare(input: Path, work: Path, asked: AutotrainOptions) -> Data:
+    flags = PrepareOptions.among(asked).flags()
+    if given := Data.given(input):
+        for flag in flags.keys() - {"seed", "pretrained-model"}:
+            raise UserError(f"{input} is already prepared; leave out --{flag}")
+        return given
+    if input.is_dir():
+        raise UserError(
+            f"{input} is a folder that prepare did not write; name a file of pairs. For GYAFC or "
+            "MSCOCO, run `fairseq-curriculum prepare` first, and name its folder"
+        )
+    if not input.is_file():
+        problem = "can be read only once" if input.exists() else "is missing"
+        raise UserError(f"{input} {problem}; name a file of pairs, or a prepared folder")
+    flags = complete_flags(
+        input, flags | ({"like": str(asked.from_model)} if asked.from_model else {})
+    )
+    data, earlier = (
+        Data.planned("pairs", input, of_files([input]), some, work)
+        for some in (flags, earlier_flags_of_train(flags))
+    )
+    if not earlier.waits_for:
+        return earlier
+    if data.step and data.waits_for:
+        logger.info(f"\n$ {data.step.command}")
+        logger.info(summary(prepare("pairs", input, data.path, PrepareOptions.of(flags))))
+    return data
+
+
+def _decode(model_dir: Path, data: PreparedFolder, split: str, run: TrainingRun) -> Path:
+    options = DecodeOptions.of({"device": "cpu"} if run.flags.get("cpu") else {})
+    arguments = [model_dir, "--prepared", data.path, "--split", split, *words(options.flags())]
+    output = run.folder / f"{split}.out"
+    logger.info(f"\n$ {Command('paraphrase', arguments)} > {shlex.quote(str(output))}")
+    write_text(output, "".join(f"{line}\n" for line in decode(model_dir, data, split, options)))
+    return output
+
+
+def _score(outputs: dict[str, Path], data: PreparedFolder, run: TrainingRun) -> Report:
+    flags = {"prepared": data.path, "split": list(outputs), "metrics": _METRICS}
+    pattern = run.folder / "{split}.out" if len(outputs) > 1 else next(iter(outputs.values()))
+    logger.info(f"\n$ {Command('score', [f'{MODEL}={pattern}', *words(flags)])}\n")
+    return score({MODEL: outputs}, ScoreOptions.of(flags))

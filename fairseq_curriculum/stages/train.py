@@ -1,0 +1,109 @@
+"""The second stage: from a prepared folder to a checkpoint, through the stock fairseq-train."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fairseq_curriculum.commands import Flags, parse_flags
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.models.catalogue import can_export
+from fairseq_curriculum.options import Options, option, path, whole
+from fairseq_curriculum.stages.budget import whole_flag
+from fairseq_curriculum.stages.machine import Machine
+from fairseq_curriculum.stages.prepare import Data
+from fairseq_curriculum.stages.processes import locked_work
+from fairseq_curriculum.stages.runner import Runner
+from fairseq_curriculum.stages.step import last_error
+from fairseq_curriculum.stages.train_defaults import default_flags
+from fairseq_curriculum.stages.training_run import (
+    OWN_FLAGS,
+    TrainingRun,
+    with_shares,
+)
+
+logger = logging.getLogger(__name__)
+
+_CORES_FOR_A_SMALL_MODEL = 4  # its matrices are too small to share out among more
+_IN_PLACE_OF = dict.fromkeys(OWN_FLAGS, "train sets it") | {
+    "pretrained-model": "give it to train itself",
+    "finetune-from-model": "give train --from MODEL_DIR",
+    "save-dir": "give train --work-dir",
+    "no-save": "the model folder is made from a checkpoint",
+    "restore-file": "the same command resumes by itself",
+    "distributed-world-size": "train uses one GPU; for several, run fairseq-train yourself",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(Options):
+    pretrained_model: str | None = option(
+        None, "fine-tune this Hugging Face model, such as google-t5/t5-small", metavar="NAME"
+    )
+    from_model: Path | None = option(
+        None, "go on from this model folder", read=path, flags=["--from"], metavar="MODEL_DIR"
+    )
+    max_update: int | None = option(
+        None, "the budget (default: by the data's size)", read=whole(1), metavar="N"
+    )
+    train_flags: Sequence[str] = option(
+        (), "for fairseq-train; write --train-flags='--lr 0.002'", metavar="FLAGS"
+    )
+    seed: int = option(1, "of the split and of training", read=whole(0), metavar="N")
+
+    def __post_init__(self) -> None:
+        if self.pretrained_model and self.from_model:
+            raise UserError("give --pretrained-model or --from: a model has one starting point")
+        typed = parse_flags(" ".join(self.train_flags))
+        for flag in (flag for flag in _IN_PLACE_OF if flag in typed):
+            raise UserError(f"leave --{flag} out of --train-flags: {_IN_PLACE_OF[flag]}")
+        for flag in ("max-update", "max-tokens", "seed"):
+            whole_flag(typed, flag)
+        if "arch" in typed and not can_export(str(typed["arch"])):
+            raise UserError(
+                f"a model folder cannot hold --arch {typed['arch']}; give a transformer or a "
+                "transeq, or run fairseq-train yourself"
+            )
+
+    @property
+    def fairseq_flags(self) -> Flags:
+        own = {
+            "max-update": self.max_update,
+            "pretrained-model": self.pretrained_model,
+            "finetune-from-model": self.from_model and str(self.from_model),
+        }
+        typed = parse_flags(" ".join(self.train_flags))
+        return {"seed": self.seed} | typed | {flag: value for flag, value in own.items() if value}
+
+
+def train(data: Data, work: Path, options: TrainOptions) -> TrainingRun:
+    """Trains in a folder within `work`, going on from where the same call stopped."""
+    given = options.fairseq_flags
+    flags = default_flags(PreparedFolder.open(data.path), given) | given
+    if flags["difficulty"] != "none":  # a study takes T from its baseline, but one run has none
+        flags.setdefault("competence-share", 0.5)
+    name, large = f"model-seed{flags['seed']}", flags["arch"] == "pretrained"
+    run = TrainingRun.of(name, data, with_shares(flags), work, keeps_only_weights=large)
+    machine = Machine.find(jobs=1, cpu=bool(flags.get("cpu")))
+    if str(flags["arch"]).endswith("_small"):
+        machine = replace(machine, cores=min(machine.cores, _CORES_FOR_A_SMALL_MODEL))
+    if run.done:
+        logger.info(f"these pairs and settings have been trained on already, in {run.folder}")
+    with locked_work(work, "train") as lock:
+        try:
+            (runner := Runner(machine, lock, [run.stage])).run(lambda: [run])
+        except KeyboardInterrupt:
+            logger.warning("the same command goes on from the last checkpoint")
+            raise
+    if runner.refused:
+        raise UserError(f"fairseq-train says: {last_error(run.log_tail())}; correct --train-flags")
+    if run.diverged:
+        fix = f"give a lower rate than {run.flags['lr']}, with --train-flags='--lr RATE'"
+        raise UserError(f"training diverged (see {run.log}); {fix}")
+    if runner.failed:
+        raise UserError(
+            f"training failed: {run.record['error']} (see {run.log}); once that is mended, the "
+            "same command goes on from the last checkpoint"
+        )
+    return run

@@ -1,0 +1,143 @@
+"""The default model and how it is trained: fairseq-train's flags for a prepared folder."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from fairseq_curriculum.commands import Flags
+from fairseq_curriculum.corpora.preparation import positions
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.decoding.export.mode import choose_mode
+from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelFolder
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.formats.dictionary import read_symbols
+from fairseq_curriculum.stages import budget
+from fairseq_curriculum.text.pretrained.base_model import folder_revision
+from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
+
+logger = logging.getLogger(__name__)
+
+FROM_SCRATCH: Flags = {
+    "difficulty": "none",
+    "arch": "transeq_small",
+    "criterion": "fused_cross_entropy",
+    "label-smoothing": 0.1,
+    "optimizer": "fused_adam",
+    "adam-betas": "(0.9, 0.98)",
+    "weight-decay": 0.05,
+    "clip-norm": 1.0,
+    "mixed-precision": "auto",
+    "lr": 0.005,
+    "lr-scheduler": "polynomial_decay",  # linear, to 0
+    "total-num-update": "100%",
+    "validate-interval": 1000000,  # not at the ends of epochs, which are short on small corpora
+    "save-interval": 1000000,
+    "max-tokens-valid": 8192,
+    "skip-invalid-size-inputs-valid-test": True,
+    "log-interval": 10,
+    "num-workers": 0,
+}
+_FINE_TUNING: Flags = {
+    "arch": "pretrained",
+    "freeze-embeddings": True,
+    **dict.fromkeys(["label-smoothing", "adam-betas", "weight-decay"], False),
+    "max-tokens-valid": 2048,
+    "log-interval": 1,
+}
+# The dev loss picks the checkpoint, except for a rewriting model that is trained from scratch.
+# Among paraphrase models BLEU would pick an early one that only copies, and decoding with a
+# pretrained model ten times can take longer than its training.
+BY_BLEU: Flags = {
+    "eval-bleu": True,
+    "eval-bleu-args": {"beam": 1, "max_len_a": 1.5, "max_len_b": 10},
+    "eval-bleu-remove-bpe": True,  # the folder's own pipeline joins its pieces
+    "best-checkpoint-metric": "bleu",
+    "maximize-best-checkpoint-metric": True,
+}
+_WITHOUT_DEV: Flags = {"disable-validation": True, "valid-subset": "train"}  # fairseq opens one
+
+_WARMING_UP = ["polynomial_decay", "inverse_sqrt", "cosine", "fixed", "reduce_lr_on_plateau"]
+# Flags that fairseq knows only beside certain values of another flag.
+_BELONGING = {
+    "total-num-update": ("lr-scheduler", ["polynomial_decay"]),
+    "warmup-updates": ("lr-scheduler", _WARMING_UP),
+    "adam-betas": ("optimizer", ["adam", "fused_adam"]),
+    "label-smoothing": ("criterion", ["fused_cross_entropy", "label_smoothed_cross_entropy"]),
+}
+
+
+def default_flags(data: PreparedFolder, given: Flags) -> Flags:
+    """What `given` is to be laid over. Raises `UserError` if `data` does not suit it."""
+    limits, flags, rule = positions(data.pipeline), dict(FROM_SCRATCH), budget.FROM_SCRATCH
+    symbols = [read_symbols(data.bin / name) for name in DICTIONARY_FILES]
+    start = given.get("finetune-from-model")
+    earlier = ModelFolder.open(start) if start and Path(start).is_dir() else None
+    if earlier and symbols != [earlier.source_symbols, earlier.target_symbols]:
+        raise UserError(
+            f"{data.path} has other dictionaries than {start}; give the file of pairs as INPUT, or "
+            f"prepare it with --like {start}"
+        )
+    if name := given.get("pretrained-model"):
+        require_prepared_for(data, name)
+    if isinstance(pipeline := data.pipeline, PretrainedPipeline):
+        rule = budget.PRETRAINED
+        flags |= _FINE_TUNING | {"lr": pretrained_rate(pipeline.base["config"])}
+        flags["pretrained-model"] = not start and pipeline.base["name"]
+    elif earlier:
+        settings, rule = earlier.settings, budget.GOING_ON
+        own = {"src": settings["max_source_tokens"] + 1, "tgt": settings["max_target_tokens"] + 1}
+        limits = {side: min(limit, own[side]) for side, limit in limits.items()}
+        flags |= _shape(earlier)
+    elif symbols[0] != symbols[1] and "arch" not in given:
+        raise UserError(
+            f"{data.path} has a dictionary for each side, and transeq_small copies within one; "
+            "prepare it without --separate-dictionaries, or give --train-flags='--arch transeq'"
+        )
+    train, dev = (budget.Size.of(data, split, limits) for split in ("train", "valid"))
+    if given.get("disable-validation") or not dev.pairs:
+        flags, dev = flags | _WITHOUT_DEV, budget.Size()
+    elif rule is not budget.PRETRAINED and choose_mode(data).mode == "rewrite":
+        flags |= BY_BLEU
+    return fitted(flags | budget.budget(rule, train, dev, given), given)
+
+
+def fitted(defaults: Flags, given: Flags) -> Flags:
+    """`defaults`, less what would not go with `given`."""
+    flags = defaults | given
+    unknown = (flag for flag, (other, values) in _BELONGING.items() if flags[other] not in values)
+    changes: Flags = dict.fromkeys(unknown, False)
+    if metric := given.get("best-checkpoint-metric"):
+        changes["maximize-best-checkpoint-metric"] = metric in ("bleu", "accuracy")
+    return defaults | changes
+
+
+def pretrained_rate(config: dict[str, Any]) -> float:
+    """T5's weights are far larger than other models'. Wider models get a lower rate."""
+    rate, width = (0.001, 512) if "t5" in config["model_type"] else (0.0001, 768)
+    return rate if config.get("d_model", width) <= width else round(0.3 * rate, 6)
+
+
+def require_prepared_for(folder: PreparedFolder, name: str) -> None:
+    """Training would refuse another model too, but only once each run has started."""
+    pipeline = folder.pipeline
+    remedy = f"give the corpus itself as INPUT, or prepare it with --pretrained-model {name}"
+    if not isinstance(pipeline, PretrainedPipeline):
+        raise UserError(f"{folder.path} was not prepared for a pretrained model; {remedy}")
+    base, place = pipeline.base, Path(name).expanduser()
+    named = base["name"] in (name, str(place.resolve()))
+    if not (named or (place.is_dir() and folder_revision(place) == base["revision"])):
+        raise UserError(
+            f"{folder.path} was prepared for {base['name']}, and not for {name}; {remedy}"
+        )
+
+
+def _shape(folder: ModelFolder) -> Flags:
+    """The flags that rebuild the folder's model, and a rate that does not wash its weights out."""
+    settings = folder.settings
+    flags: Flags = {"arch": settings.get("training", {}).get("arch", settings["model"])}
+    for name, value in settings["architecture"].items():
+        flags[name.replace("_", "-")] = json.dumps(value) if isinstance(value, list) else value
+    for follower in ("decoder-input-dim", "decoder-output-dim"):  # their flags do not work
+        flags.pop(follower, None)
+    return flags | {"lr": 0.001 if flags["arch"].endswith("_small") else 0.0002}
