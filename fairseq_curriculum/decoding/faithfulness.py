@@ -2,10 +2,10 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 
-from fairseq_curriculum.decoding.selection import UNFAITHFUL, Candidate
+from fairseq_curriculum.decoding.options import EngineOptions
+from fairseq_curriculum.decoding.selection import CUT_SHORT, UNFAITHFUL, Candidate
 from fairseq_curriculum.storage.hub import require_extra
 
 logger = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ _SPARE_CHECKS = 6
 """After each search, a sentence gets two checks for each paraphrase, and this many more."""
 
 
-def load_judge(name: str | None, language: str, device: str, threads: int | None) -> Agreement:
+def load_judge(name: str | None, language: str, setup: EngineOptions) -> Agreement:
     """By default it is the model of `score --metrics faithful`."""
     require_extra("transformers", "--faithful")
     from fairseq_curriculum.decoding.engines.torch_setup import one_thread_if_forked, set_up
@@ -31,7 +31,7 @@ def load_judge(name: str | None, language: str, device: str, threads: int | None
             f"warning: --faithful judges with a model of English, and the text is in {language}; "
             "name another with --faithful-model"
         )
-    judge = Entailment(name or MODELS["faithful"], device=str(set_up(device, threads)))
+    judge = Entailment(name or MODELS["faithful"], device=str(set_up(setup)))
 
     def agreement(pairs: Sequence[tuple[str, str]]) -> Iterable[float]:
         one_thread_if_forked()
@@ -67,13 +67,11 @@ class Checker:
         return [pair for pair in hopeful if pair not in self._known]
 
     def _best(self, source: str, candidates: list[Candidate]) -> list[Candidate]:
-        def order(candidate: Candidate) -> tuple[bool, float]:
-            return candidate.is_broken, -min(self._known[source, candidate.text], SURE)
-
-        def judged(candidate: Candidate) -> Candidate:
-            agreement = self._known[source, candidate.text]
-            flags = candidate.flags + (UNFAITHFUL,) * (agreement <= FAITHFUL)
-            return replace(candidate, flags=flags, doubtful=agreement <= SURE)
-
-        checked = [c for c in candidates if (source, c.text) in self._known]
-        return list(map(judged, sorted(checked, key=order)[: self._n]))
+        known = self._known
+        checked = [(c, known[source, c.text]) for c in candidates if (source, c.text) in known]
+        checked.sort(key=lambda item: (item[0].penalty >= CUT_SHORT, -min(item[1], SURE)))
+        for candidate, agreement in checked:
+            candidate.doubtful = agreement <= SURE
+            if agreement <= FAITHFUL:
+                candidate.flags += (UNFAITHFUL,)
+        return [candidate for candidate, _ in checked[: self._n]]

@@ -1,123 +1,89 @@
 """One call's work: lines into sentences, and the sentences' paraphrases into results."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
 
-from fairseq_curriculum.decoding import paragraphs
-from fairseq_curriculum.decoding.engines.engine import Engine
-from fairseq_curriculum.decoding.faithfulness import Agreement
-from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.notices import Notices
-from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.decoding.searching import Searcher
 from fairseq_curriculum.decoding.selection import LOSES_VERBATIM, UNFAITHFUL, Paraphrase, Result
-from fairseq_curriculum.decoding.sources import (
-    ALL_VERBATIM,
-    BLANK,
-    NO_WORDS,
-    TOO_LONG,
-    Source,
-    SourceReader,
-)
+from fairseq_curriculum.decoding.sources import NO_WORDS, Sentences, Skip, Source, SourceReader
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.sentences import split_sentences
+from fairseq_curriculum.text.scripts import ends_sentence
 
-NO_CANDIDATE = "no-candidate"
+_NO_CANDIDATE = Skip("no-candidate", "no paraphrase met the conditions")
 _WARNED_OF = {
     LOSES_VERBATIM: "a paraphrase lacks an address, a number or a rare word of its source",
     UNFAITHFUL: "a paraphrase may not say the same as its source",
 }
 
-_Line = list[tuple[str, Source | str]]
-"""Each sentence of a line, with its source or the reason why the model is not asked."""
-
 
 class Job:
-    """`options` are resolved. `agreement` is the judge of `--faithful`."""
-
-    def __init__(
-        self,
-        folder: ModelFolder,
-        reader: SourceReader,
-        engine: Engine,
-        options: CallOptions,
-        agreement: Agreement | None = None,
-        *,
-        name_lines: bool = True,
-    ) -> None:
-        self._reader, self._options = reader, options
-        self._searcher = Searcher(folder, reader, engine, options, agreement)
-        self._usual = folder.settings.get("usual_source", paragraphs.UNRECORDED)
-        self._notices = Notices(reader, options, name_lines)
+    def __init__(self, reader: SourceReader, searcher: Searcher, notices: Notices) -> None:
+        self._reader, self._searcher, self._notices = reader, searcher, notices
         self._lines_done = 0
 
     def stream(self, chunks: Iterable[Sequence[str]]) -> Iterator[list[Result]]:
-        yield from map(self.run, chunks)
-        self.finish()
-
-    def finish(self) -> None:
+        yield from map(self._run, chunks)
         self._notices.finish()
 
-    def run(self, lines: Sequence[str]) -> list[Result]:
+    def _run(self, lines: Sequence[str]) -> list[Result]:
         for number, line in enumerate(lines, self._lines_done + 1):
             if not isinstance(line, str):
                 raise UserError(f"sentence {number} is {line!r}, not a string; give '' for none")
         lines = [line.rstrip("\r\n") for line in lines]
-        read = list(map(self._read, lines))
+        read = list(map(self._reader.read, lines))
         sources = [source for line in read for _, source in line if isinstance(source, Source)]
         self._notices.chunk(sources)
         found = self._searcher.paraphrase(sources)
         results = []
-        for line, parts in zip(lines, read, strict=True):
+        for line, sentences in zip(lines, read, strict=True):
             self._lines_done += 1
-            chosen = [next(found) if isinstance(source, Source) else () for _, source in parts]
-            results.append(Result(line, answer := self._answer(parts, chosen)))
+            answer = self._answer(sentences, found) if sentences else ()
+            results.append(Result(line, answer))
             for flag, problem in _WARNED_OF.items():  # plain text shows no flags
                 if any(flag in paraphrase.flags for paraphrase in answer):
                     self._notices.line(self._lines_done, f"{problem} ({flag})")
         return results
 
-    def _read(self, line: str) -> _Line:
-        reader, options = self._reader, self._options
-        text, style = reader.untagged(line, options)
-        sentences = [text]
-        if options.split_sentences != "never":
-            sentences = split_sentences(text, reader.pipeline.language)
-        must_split = options.split_sentences == "always" or paragraphs.is_longer(
-            sentences, self._usual, rewriting=options.mode == "rewrite"
-        )
-        if len(sentences) == 1 or not must_split:
-            whole = reader.sentence(text, style, options)
-            if len(sentences) == 1 or whole != TOO_LONG:
-                return [(line, whole)]
-        parts = [(s, reader.sentence(s.strip(), style, options)) for s in sentences]
-        # The "2." of a list is no sentence.
-        parts = [(s, read if any(map(str.isalpha, s)) else NO_WORDS) for s, read in parts]
-        if any(read not in (BLANK, NO_WORDS, ALL_VERBATIM) for _, read in parts):
-            return parts
-        return [(line, ALL_VERBATIM if any(map(str.isalnum, text)) else NO_WORDS)]
-
-    def _answer(self, parts: _Line, chosen: list[tuple[Paraphrase, ...]]) -> tuple[Paraphrase, ...]:
-        if 0 < max(map(len, chosen)) < self._options.n:
-            self._notices.line(self._lines_done, f"fewer than {self._options.n} paraphrases found")
-        reasons = [source if isinstance(source, str) else NO_CANDIDATE for _, source in parts]
-        sentences = [sentence for sentence, _ in parts]
-        if len(parts) == 1:
-            if chosen[0] or reasons[0] == BLANK:
-                return chosen[0]
-            return (self._passed_through(sentences[0], reasons[0], ""),)
-        for i, (sentence, reason) in enumerate(zip(sentences, reasons, strict=True)):
-            if reason in (BLANK, NO_WORDS, ALL_VERBATIM):  # as an emoji after a sentence is
-                chosen[i] = (Paraphrase(sentence.rstrip(), None),)
+    def _answer(
+        self, sentences: Sentences, found: Iterator[tuple[Paraphrase, ...]]
+    ) -> tuple[Paraphrase, ...]:
+        chosen = [next(found) if isinstance(source, Source) else () for _, source in sentences]
+        if 0 < max(map(len, chosen)) < (n := self._reader.options.n):
+            self._notices.line(self._lines_done, f"fewer than {n} paraphrases found")
+        if len(sentences) == 1:
+            return chosen[0] or (self._pass_through(*sentences[0]),)
+        for i, (text, source) in enumerate(sentences):
+            if isinstance(source, Skip) and source.flag == NO_WORDS.flag:  # such as a last emoji
+                chosen[i] = (Paraphrase(text.rstrip(), None),)
             elif not chosen[i]:
-                chosen[i] = (self._passed_through(sentence.rstrip(), reason, "a sentence is "),)
-        return paragraphs.join(sentences, chosen)
+                chosen[i] = (self._pass_through(text.rstrip(), source, "a sentence is "),)
+        return _join([text for text, _ in sentences], chosen)
 
-    def _passed_through(self, text: str, reason: str, subject: str) -> Paraphrase:
-        cause = {
-            TOO_LONG: f"over the model's limit of {self._reader.limit}",
-            NO_WORDS: "no letter or digit",
-            ALL_VERBATIM: "only addresses, numbers and words that are unknown to the model",
-            NO_CANDIDATE: "no paraphrase met the conditions",
-        }[reason]
+    def _pass_through(self, text: str, source: Source | Skip, subject: str = "") -> Paraphrase:
+        flag, cause = source if isinstance(source, Skip) else _NO_CANDIDATE
         self._notices.line(self._lines_done, f"{cause}; {subject}passed through unchanged")
-        return Paraphrase(text, None, (NO_WORDS if reason == ALL_VERBATIM else reason,))
+        return Paraphrase(text, None, (flag,))
+
+
+def _join(
+    sentences: Sequence[str], found: Sequence[Sequence[Paraphrase]]
+) -> tuple[Paraphrase, ...]:
+    """The k-th paraphrase of the line holds each sentence's k-th, or its best if it has no more."""
+    joined: dict[str, Paraphrase] = {}
+    for k in range(max(map(len, found))):
+        parts = [some[k if k < len(some) else 0] for some in found]
+        texts = [_closed(p.text, sentence) for p, sentence in zip(parts, sentences, strict=True)]
+        text = "".join([*texts[:-1], parts[-1].text])
+        scores = [part.score for part in parts if part.score is not None]
+        flags = tuple(dict.fromkeys(flag for part in parts for flag in part.flags))
+        joined.setdefault(text, Paraphrase(text, fmean(scores) if scores else None, flags))
+    return tuple(joined.values())
+
+
+def _closed(text: str, sentence: str) -> str:
+    """With the space that followed the sentence, and its closing mark if the model wrote none."""
+    bare = sentence.rstrip()
+    if text[-1].isalnum() and ends_sentence(bare):
+        text += next(mark for mark in reversed(bare) if ends_sentence(mark))
+    return text + sentence[len(bare) :]

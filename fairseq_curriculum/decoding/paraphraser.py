@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, overload
 
-from fairseq_curriculum.cores import thread_limit, usable_cores
 from fairseq_curriculum.decoding.engines.engine import (
     INSTALL_CTRANSLATE2,
     Engine,
@@ -18,9 +17,12 @@ from fairseq_curriculum.decoding.engines.engine import (
 from fairseq_curriculum.decoding.faithfulness import Agreement, load_judge
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.job import Job
+from fairseq_curriculum.decoding.notices import Notices
 from fairseq_curriculum.decoding.options import CallOptions, EngineOptions
+from fairseq_curriculum.decoding.searching import Searcher
 from fairseq_curriculum.decoding.selection import Result
 from fairseq_curriculum.decoding.sources import SourceReader
+from fairseq_curriculum.decoding.vocabulary import Vocabulary
 from fairseq_curriculum.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -38,7 +40,7 @@ class Paraphraser:
     """
 
     def __init__(self, folder: ModelFolder, options: EngineOptions) -> None:
-        self._folder, self._reader, self._setup = folder, SourceReader(folder), options
+        self._folder, self._vocabulary, self._setup = folder, Vocabulary(folder), options
         self._judges: dict[str | None, Agreement] = {}
 
     @classmethod
@@ -98,22 +100,19 @@ class Paraphraser:
     def job(self, options: CallOptions, *, name_lines: bool = True) -> Job:
         """One call's work. Without `name_lines`, its warnings give only totals."""
         options = options.resolved(self._folder)
-        for phrase in options.keep:
-            self._reader.spell(phrase)
-        faithful = options.faithful or options.faithful_model is not None
-        if faithful and options.rewriting:
+        reader = SourceReader(self._folder, self._vocabulary, options)
+        agreement = self._judge(options) if options.faithful or options.faithful_model else None
+        searcher = Searcher(reader, self._engine(options), agreement)
+        return Job(reader, searcher, Notices(reader, name_lines=name_lines))
+
+    def _judge(self, options: CallOptions) -> Agreement:
+        if options.rewriting:
             logger.warning(
                 "warning: --faithful holds a rewrite to all that its source says, which is wrong "
                 "for a model that is meant to drop or correct some of it"
             )
-        agreement = self._agreement(options.faithful_model) if faithful else None
-        engine = self._engine(options)
-        return Job(self._folder, self._reader, engine, options, agreement, name_lines=name_lines)
-
-    def _agreement(self, name: str | None) -> Agreement:
-        if name not in self._judges:
-            language = self._folder.pipeline.language
-            self._judges[name] = load_judge(name, language, self._setup.device, self._setup.threads)
+        if (name := options.faithful_model) not in self._judges:
+            self._judges[name] = load_judge(name, self._folder.pipeline.language, self._setup)
         return self._judges[name]
 
     def _engine(self, options: CallOptions) -> Engine:
@@ -140,13 +139,11 @@ class Paraphraser:
     def _ctranslate2(self) -> Engine:
         from fairseq_curriculum.decoding.engines.ctranslate2_engine import CTranslate2Engine
 
-        return CTranslate2Engine(
-            self._folder, threads=self._setup.threads or thread_limit() or usable_cores()
-        )
+        return CTranslate2Engine(self._folder, self._setup)
 
     @cached_property
     def _fairseq(self) -> Engine:
         with logging_left_alone():
             from fairseq_curriculum.decoding.engines.fairseq_engine import FairseqEngine
 
-        return FairseqEngine(self._folder, device=self._setup.device, threads=self._setup.threads)
+        return FairseqEngine(self._folder, self._setup)

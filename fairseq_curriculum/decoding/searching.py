@@ -9,10 +9,10 @@ from itertools import islice
 
 from fairseq_curriculum.decoding.engines.engine import Engine, Hypothesis, Sampling, Search
 from fairseq_curriculum.decoding.faithfulness import Agreement, Checker
-from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.options import MAX_BEAM, CallOptions
-from fairseq_curriculum.decoding.selection import Candidate, Paraphrase, Selector
+from fairseq_curriculum.decoding.options import MAX_BEAM
+from fairseq_curriculum.decoding.selection import SPAN_LOST, Candidate, Paraphrase, rank
 from fairseq_curriculum.decoding.sources import Source, SourceReader
+from fairseq_curriculum.text.words import words_of
 
 _ROUNDS = ((1, False), (4, False), (2, True))
 """The width of each search as a multiple of `--beam`, and whether it forces a change."""
@@ -20,23 +20,13 @@ _BATCH_SENTENCES = 2500
 
 
 class Searcher:
-    def __init__(
-        self,
-        folder: ModelFolder,
-        reader: SourceReader,
-        engine: Engine,
-        options: CallOptions,
-        agreement: Agreement | None,
-    ) -> None:
-        self._reader, self._engine, self._options = reader, engine, options
-        self._selector, self._agreement = Selector(reader, options), agreement
-        symbols = folder.target_symbols
-        self._never = folder.pipeline.never_generated(symbols)
-        # Each step takes twice the beam in candidates, the first step from one hypothesis.
-        self._widest = max(1, min(MAX_BEAM, (len(symbols) - len(self._never)) // 2 - 1))
-        self._sampling = None
-        if options.sample:
-            self._sampling = Sampling(options.temperature, options.seed)
+    """For one call. `agreement` is the judge of `--faithful`."""
+
+    def __init__(self, reader: SourceReader, engine: Engine, agreement: Agreement | None) -> None:
+        self._reader, self._engine, self._agreement = reader, engine, agreement
+        self._vocabulary = reader.vocabulary
+        self._options = options = reader.options
+        self._sampling = Sampling(options.temperature, options.seed) if options.sample else None
         self._sentences_done = 0
 
     def paraphrase(self, sources: Sequence[Source]) -> Iterator[tuple[Paraphrase, ...]]:
@@ -47,19 +37,19 @@ class Searcher:
         for start in range(0, len(sources), size):
             batch = dict(enumerate(sources[start : start + size], self._sentences_done))
             self._sentences_done += len(batch)
-            chosen = self._best(batch)
-            yield from (tuple(candidate.paraphrase for candidate in chosen[i]) for i in batch)
+            for best in self._best(batch).values():
+                yield tuple(Paraphrase(c.text, c.score, c.flags) for c in best)
 
     def _best(self, sources: dict[int, Source]) -> dict[int, list[Candidate]]:
         n = self._options.n
         checker = Checker(self._agreement, n) if self._agreement else None
         found: defaultdict[int, list[Hypothesis]] = defaultdict(list)
-        chosen: dict[int, list[Candidate]] = {}
+        chosen: dict[int, list[Candidate]] = {i: [] for i in sources}
         for round_, (_, forcing) in enumerate(_ROUNDS):
-            pending = {i: s for i, s in sources.items() if self._lacks(chosen.get(i, []), forcing)}
+            pending = {i: s for i, s in sources.items() if self._lacks(chosen[i], forcing)}
             for i, hypotheses in self._search(pending, round_):
                 found[i] += hypotheses
-            ranked = {i: self._selector.rank(source, found[i]) for i, source in pending.items()}
+            ranked = {i: rank(self._reader, source, found[i]) for i, source in pending.items()}
             if checker:
                 chosen |= checker.choose({i: s.text for i, s in pending.items()}, ranked)
             else:
@@ -69,24 +59,27 @@ class Searcher:
     def _lacks(self, chosen: list[Candidate], forcing: bool) -> bool:
         """Forcing a change is no way to win back a lost span."""
         return len(chosen) < self._options.n or any(
-            candidate.doubtful or (candidate.loses_span and not forcing) for candidate in chosen
+            c.doubtful or (c.penalty >= SPAN_LOST and not forcing) for c in chosen
         )
 
     def _search(
         self, sources: dict[int, Source], round_: int
     ) -> Iterator[tuple[int, list[Hypothesis]]]:
         widening, forcing = _ROUNDS[round_]
+        never = self._vocabulary.never_generated
+        # Each step takes twice the beam in candidates, the first step from one hypothesis.
+        widest = max(1, min(MAX_BEAM, (self._vocabulary.target_size - len(never)) // 2 - 1))
         # Sentences that can share a search.
         groups: defaultdict[tuple[int, tuple[str, ...], bool], list[int]] = defaultdict(list)
         for i, source in sources.items():
-            withheld = self._to_force_change(source) if forcing else ()
+            withheld = self._withheld(source) if forcing else ()
             groups[source.max_length, withheld, bool(source.kept)].append(i)
         for (max_length, withheld, keeping), members in groups.items():
             search = Search(
-                beam=min(self._options.first_beam * widening, self._widest),
+                beam=min(self._options.first_beam * widening, widest),
                 max_length=max_length,
-                suppress=(*self._never, *withheld),
-                avoid=self._selector.avoided,
+                suppress=(*never, *withheld),
+                avoid=self._reader.constraints.avoided,
                 sampling=self._sampling,
             )
             # Constraints take up most of the beam, and so lose good sentences that would have
@@ -105,9 +98,30 @@ class Searcher:
                 beams = [one + other for one, other in zip(beams, held, strict=True)]
             yield from zip(members, beams, strict=True)
 
-    def _to_force_change(self, source: Source) -> tuple[str, ...]:
-        """A beam stays near the source however wide it is. Without k of its words, every
+    def _withheld(self, source: Source) -> tuple[str, ...]:
+        """The first tokens of the source's commonest words, but none that must be kept.
+
+        A beam stays near the source however wide it is. Without k of its words, every
         hypothesis is k edits away; the commonest words carry the least of its meaning.
         """
+        pipeline, ids = self._reader.pipeline, self._vocabulary.source_ids
+        needed = {token for phrase in source.query.keep for token in phrase}
+        spans = source.masked.spans if source.masked else []
+        fixed = {word for span in spans for word in words_of(span.shown)}
+        words = [
+            (word, pieces)
+            for word, pieces in source.words
+            if set(words_of(word)) - fixed and pieces and pieces[0] not in needed
+        ]
+        words.sort(key=lambda item: (len(item[1]), ids.get(item[1][0], len(ids))))
         count = max(1, math.ceil(self._options.min_change * len(source.wording.words)))
-        return tuple(sorted(self._reader.commonest_beginnings(source, count)))
+        tokens = set[str]()
+        for word, pieces in words[:count]:
+            # BART spells a word in one way at the beginning of a sentence, and in another within.
+            tokens.update(map(pipeline.segment, _cases(word)), _cases(pieces[0]))
+            tokens.update(map(pipeline.segment_first, _cases(word)))
+        return tuple(sorted((tokens & self._vocabulary.writable) - needed))
+
+
+def _cases(text: str) -> tuple[str, ...]:
+    return text, text.lower(), text.capitalize(), text.title(), text.upper()

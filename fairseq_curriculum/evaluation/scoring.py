@@ -20,7 +20,7 @@ from fairseq_curriculum.evaluation.report import Report
 from fairseq_curriculum.evaluation.significance import Bootstrap
 from fairseq_curriculum.evaluation.thirds import difficulties, split_in_thirds
 from fairseq_curriculum.storage.staging import staged
-from fairseq_curriculum.text.scripts import mostly_unspaced, unspaced_tokeniser
+from fairseq_curriculum.text.scripts import unspaced_language, unspaced_tokeniser
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def score(systems: Mapping[str, Output | Runs], options: ScoreOptions) -> Report
     warnings = [warning for text in given for warning in artefacts(text)]
     reader = OutputReader(splits, pipeline, tokenizer.lowercase, warnings)
     runs = {name: reader.read(name, output) for name, output in systems.items()} | {COPY: [sources]}
-    if not options.tokenize and mostly_unspaced(group[0] for group in groups):
+    if not options.tokenize and unspaced_language(group[0] for group in groups):
         warnings.append(_UNSPACED)
     _warn(warnings)
     if options.per_sentence:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from tqdm import tqdm
@@ -37,13 +37,11 @@ def decode(
         for asked, members in rows.items():
             # The user never wrote this file, so its line numbers would tell them nothing.
             job = paraphraser.job(replace(options, style=asked), name_lines=False)
-            for start in range(0, len(members), _CHUNK_LINES):
-                chunk = members[start : start + _CHUNK_LINES]
-                for row, result in zip(chunk, job.run([sources[i] for i in chunk]), strict=True):
-                    outputs[row] = next(iter(result.texts), "")
-                bar.update(len(chunk))
-            bar.clear()
-            job.finish()
+            starts = range(0, len(members), _CHUNK_LINES)
+            chunks = ([sources[row] for row in members[i : i + _CHUNK_LINES]] for i in starts)
+            for row, result in zip(members, chain.from_iterable(job.stream(chunks)), strict=True):
+                outputs[row] = next(iter(result.texts), "")
+                bar.update()
     return outputs
 
 

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.pieces import GOES_ON, join_continued
 from fairseq_curriculum.text.pipeline import TextPipeline
-from fairseq_curriculum.text.symbols import DIRECTION_TAG, RESERVED, UNK
+from fairseq_curriculum.text.symbols import DIRECTION_TAG, RESERVED, UNK, split_style
 
 if TYPE_CHECKING:
     from fairseq_curriculum.text.moses_rules import Moses
 
 CODES_FILE = "bpe.codes"
+_WORDS_CACHED = 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,8 @@ class MosesPipeline(TextPipeline):
 
     A piece that is not among `pieces`, the model's dictionary, is split further.
     """
+
+    learnt_from_pairs = True
 
     tokenizer: str = "moses"
     merges: Sequence[str] | None = field(default=None, repr=False)
@@ -41,12 +44,12 @@ class MosesPipeline(TextPipeline):
             )
 
     @property
-    def uses_bpe(self) -> bool:
+    def makes_pieces(self) -> bool:
         return self.merges is not None
 
-    @property
-    def makes_pieces(self) -> bool:
-        return self.uses_bpe
+    def split_tag(self, text: str) -> tuple[str, str]:
+        """Any tag, since Moses would not give one back as text."""
+        return split_style(text)
 
     def tokenize(self, text: str) -> list[str]:
         text = text.lower() if self.lowercase else text
@@ -56,8 +59,10 @@ class MosesPipeline(TextPipeline):
         return " ".join(words) if self.tokenizer == "space" else self._moses.detokenize(words)
 
     def segment(self, word: str) -> str:
-        if not self.uses_bpe:
+        if not self.makes_pieces:
             return RESERVED[UNK] if word in RESERVED else word
+        if self.merges and len(self._bpe.cache) > _WORDS_CACHED:  # subword-nmt forgets no word
+            self._bpe.cache.clear()
         *pieces, last = self._bpe.segment_tokens([word]) if self.merges else [word]
         # Text that looks like a marker, a tag or one of fairseq's symbols is spelt out.
         mistakable = last.endswith(GOES_ON) or last in RESERVED or DIRECTION_TAG.fullmatch(last)
@@ -66,10 +71,10 @@ class MosesPipeline(TextPipeline):
         )
 
     def join(self, tokens: Sequence[str]) -> str:
-        return join_continued(tokens) if self.uses_bpe else " ".join(tokens)
+        return join_continued(tokens) if self.makes_pieces else " ".join(tokens)
 
     def surface(self, token: str) -> str:
-        goes_on = self.uses_bpe and token.endswith(GOES_ON)
+        goes_on = self.makes_pieces and token.endswith(GOES_ON)
         return token.removesuffix(GOES_ON) if goes_on else f"{token} "
 
     def learn(self, words: Mapping[str, int], types: int) -> tuple[Self, dict[str, int]]:
@@ -80,7 +85,7 @@ class MosesPipeline(TextPipeline):
         return replace(learnt, pieces=tuple(sorted(counts))), counts
 
     def copies(self) -> dict[str, str]:
-        return {CODES_FILE: self._codes} if self.uses_bpe else {}
+        return {CODES_FILE: self._codes} if self.makes_pieces else {}
 
     @property
     def _codes(self) -> str:

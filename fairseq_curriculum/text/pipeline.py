@@ -6,15 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
 from fairseq_curriculum.text.cleaning import clean
-from fairseq_curriculum.text.symbols import (
-    BOS,
-    FILLER,
-    PAD,
-    RESERVED,
-    split_style,
-    style_tag,
-    without_tag,
-)
+from fairseq_curriculum.text.symbols import BOS, FILLER, PAD, RESERVED, split_style, style_tag
 
 
 class Frame(NamedTuple):
@@ -38,6 +30,8 @@ class TextPipeline(ABC):
 
     tokenises: ClassVar[bool] = True
     """Whether punctuation is set apart from words. If not, `join` gives readable text."""
+    learnt_from_pairs: ClassVar[bool] = False
+    """Whether its tokens come from the training pairs, and so show what the model has seen."""
 
     tokenizer: str
     language: str = "en"
@@ -60,11 +54,12 @@ class TextPipeline(ABC):
 
     def decode(self, tokens: str) -> str:
         """Readable text for space-separated model tokens, less any leading tag."""
-        return self.detokenize(self.join(without_tag(tokens.strip()).split()).split())
+        return self.detokenize(self.join(split_style(tokens.strip())[1].split()).split())
 
     def split_tag(self, text: str) -> tuple[str, str]:
         """The style that a cleaned source asks for, if any, and the sentence."""
-        return split_style(text)
+        style, rest = split_style(text)
+        return (style, rest) if style in self.styles else ("", text)
 
     @property
     def makes_pieces(self) -> bool:

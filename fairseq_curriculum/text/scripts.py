@@ -33,15 +33,10 @@ def unspaced_tokeniser(language: str) -> str | None:
     return _TOKENISERS.get(re.split("[-_]", language.lower())[0])
 
 
-def mostly_unspaced(sentences: Iterable[str]) -> bool:
-    """Judged by the first thousand."""
-    text = "".join(islice(sentences, 1000))
-    return not text.isascii() and 2 * len(UNSPACED.findall(text)) > sum(map(str.isalpha, text))
-
-
 def unspaced_language(sentences: Iterable[str]) -> str | None:
     """By the script of the first thousand; None for text with spaces."""
-    if not mostly_unspaced([text := "".join(islice(sentences, 1000))]):
+    text = "".join(islice(sentences, 1000))
+    if text.isascii() or 2 * len(UNSPACED.findall(text)) <= sum(map(str.isalpha, text)):
         return None
     counts = {code: len(re.findall(f"[{letters}]", text)) for code, letters in _SCRIPTS.items()}
     commonest = max(counts, key=counts.__getitem__)

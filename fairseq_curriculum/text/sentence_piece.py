@@ -11,7 +11,7 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.pieces import BEGINS, begun_surface, join_begun
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.scripts import unspaced_tokeniser
-from fairseq_curriculum.text.symbols import split_style, without_tag
+from fairseq_curriculum.text.symbols import without_tag
 
 MODEL_FILE = "sentencepiece.model"
 
@@ -29,6 +29,7 @@ class SentencePiecePipeline(TextPipeline):
     """Any cleaned text comes back exactly."""
 
     tokenises = False
+    learnt_from_pairs = True
 
     tokenizer: str = "sentencepiece"
     model: bytes = field(default=b"", repr=False, metadata={"file": MODEL_FILE})
@@ -37,10 +38,6 @@ class SentencePiecePipeline(TextPipeline):
     def check(cls, *, language: str, whole_words: bool) -> None:
         if whole_words:
             raise UserError("--tokenizer sentencepiece splits words into pieces; leave out --words")
-
-    def split_tag(self, text: str) -> tuple[str, str]:
-        style, rest = split_style(text)
-        return (style, rest) if style in self.styles else ("", text)
 
     def can_decode(self, lines: Sequence[str]) -> bool:
         begun = [without_tag(line).startswith(BEGINS) for line in lines if line]

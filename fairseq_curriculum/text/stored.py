@@ -24,8 +24,7 @@ PIPELINES: dict[str, type[TextPipeline]] = {
     "sentencepiece": SentencePiecePipeline,
     PRETRAINED: PretrainedPipeline,
 }
-TOKENIZERS = tuple(name for name in PIPELINES if name != PRETRAINED)
-"""Those that are learnt from the corpus."""
+TOKENIZERS = tuple(name for name, kind in PIPELINES.items() if kind.learnt_from_pairs)
 PIPELINE_FILE = "pipeline.json"
 
 

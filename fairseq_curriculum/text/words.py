@@ -22,7 +22,8 @@ _CARDINALS = (
     "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety "
     "hundred"
 )
-_NUMBERS = dict(zip(_CARDINALS.split(), map(str, [*range(20), *range(20, 101, 10)]), strict=True))
+NUMBERS = dict(zip(_CARDINALS.split(), map(str, [*range(20), *range(20, 101, 10)]), strict=True))
+"""The digits of each English number word."""
 # These can stand for a number, but too often do not for their loss to count.
 _LOOSE_NUMBERS = {"one": "1", "first": "1", "second": "2", "third": "3"}
 _DIGITS = re.compile(r"\d+(?:,\d{2,3}(?!\d))*(?:\.\d+)*")
@@ -88,11 +89,6 @@ def words_of(text: str, *, tokenised: bool = True) -> list[str]:
     return text.translate(_NO_MARKS).split()
 
 
-def number_named(word: str) -> str | None:
-    """The digits of a case-folded English number word."""
-    return _NUMBERS.get(word)
-
-
 class Wording:
     """What a paraphrase should change, and what it should not lose."""
 
@@ -110,7 +106,7 @@ class Wording:
         """1,000 equals 1000, and in English 5 equals five."""
         numbers = {digits.replace(",", "") for digits in _DIGITS.findall(self.text)}
         if self._english:
-            numbers.update(_NUMBERS[w] for w in self.words if w in _NUMBERS and w != "one")
+            numbers.update(NUMBERS[w] for w in self.words if w in NUMBERS and w != "one")
         return numbers
 
     def loses_number_of(self, source: "Wording") -> bool:

@@ -1,24 +1,30 @@
 import pytest
 
 from corpora.gyafc_tree import build_gyafc_tree
-from decoding.trained import prepare, prepare_pairs, train, transformer
+from decoding.trained import prepare, prepare_pairs, train, transformer, untrained_model
 from fairseq_curriculum import Paraphraser
-from support import export
+from support import built_once, export
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
+def trained():
     """It has learnt the synthetic corpus fairly well, in which many words are several pieces."""
-    folder = tmp_path_factory.mktemp("transformer")
-    prepared = prepare_pairs(folder, 1500, "--bpe-size", 300)
-    flags = f"--arch transformer_small --share-all-embeddings {transformer(48)}"
-    smoothing = "--criterion label_smoothed_cross_entropy --label-smoothing 0.1"
-    return train(prepared, folder, f"{flags} {smoothing}", updates=300)
+
+    def build(folder):
+        prepared = prepare_pairs(folder, 1500, "--bpe-size", 300)
+        flags = f"--arch transformer_small --share-all-embeddings {transformer(48)}"
+        smoothing = "--criterion label_smoothed_cross_entropy --label-smoothing 0.1"
+        return train(prepared, folder, f"{flags} {smoothing}", updates=300)
+
+    return built_once("decoding-trained", build)
 
 
 @pytest.fixture(scope="session")
-def model(trained, tmp_path_factory):
-    return export(trained.checkpoint, trained.prepared, tmp_path_factory.mktemp("model")).path
+def model(trained):
+    def build(folder):
+        return export(trained.checkpoint, trained.prepared, folder, mode="paraphrase").path
+
+    return built_once("decoding-model", build)
 
 
 @pytest.fixture(scope="session")
@@ -27,12 +33,14 @@ def paraphraser(model):
 
 
 @pytest.fixture(scope="session")
-def pieces(tmp_path_factory):
+def pieces():
     """An untrained model over SentencePiece."""
-    folder = tmp_path_factory.mktemp("sentencepiece")
-    prepared = prepare_pairs(folder, 300, "--tokenizer", "sentencepiece", "--bpe-size", 200)
-    run = train(prepared, folder, f"--arch transformer_small {transformer(16)}")
-    return export(run.checkpoint, prepared, folder / "model").path
+
+    def build(folder):
+        prepared = prepare_pairs(folder, 300, "--tokenizer", "sentencepiece", "--bpe-size", 200)
+        return untrained_model(prepared, mode="paraphrase")
+
+    return built_once("decoding-pieces", build)
 
 
 @pytest.fixture(params=["model", "pieces"])
@@ -42,31 +50,36 @@ def either(request):
 
 
 @pytest.fixture(scope="session")
-def tagged(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("gyafc")
-    prepared = prepare("gyafc", build_gyafc_tree(folder, train=300), folder / "prepared")
-    run = train(prepared, folder, f"--arch transformer_gyafc {transformer(32)}")
-    return export(run.checkpoint, prepared, folder / "model").path
+def tagged():
+    def build(folder):
+        prepared = prepare("gyafc", build_gyafc_tree(folder, train=300), folder / "prepared")
+        run = train(prepared, folder, f"--arch transformer_gyafc {transformer(32)}")
+        return export(run.checkpoint, prepared, folder / "model").path
+
+    return built_once("decoding-tagged", build)
 
 
 @pytest.fixture(scope="session")
-def whole_words(tmp_path_factory):
+def whole_words():
     options = "--words --separate-dictionaries --lowercase --max-source-words 15 --overlong cut"
-    return prepare_pairs(tmp_path_factory.mktemp("words"), 200, *options.split())
+    return built_once("decoding-words", lambda out: prepare_pairs(out, 200, *options.split()))
 
 
 @pytest.fixture(scope="session", params=["transeq", "transeq_trans", "transeq_seq"])
-def transeq(request, trained, whole_words, tmp_path_factory):
+def transeq(request, trained, whole_words):
     """Each has another kind of decoder. One starts from word vectors that are then deleted."""
-    folder = tmp_path_factory.mktemp(request.param)
-    vectors = folder / "vectors.txt"
-    vectors.write_text("the " + " ".join(["0.5"] * 12) + "\n")
-    prepared, flags = {
-        "transeq": (whole_words, f"--word-vectors {vectors} --freeze-word-vectors"),
-        "transeq_trans": (whole_words, "--decoder-attention"),
-        "transeq_seq": (trained.prepared, "--copy-gate --share-all-embeddings"),
-    }[request.param]
-    sizes = "--encoder-embed-dim 12 --encoder-layers 1 --encoder-ffn-embed-dim 12"
-    run = train(prepared, folder, f"--arch {request.param} {sizes} {flags}", updates=20)
-    vectors.unlink()
-    return run
+
+    def build(folder):
+        vectors = folder / "vectors.txt"
+        vectors.write_text("the " + " ".join(["0.5"] * 12) + "\n")
+        prepared, flags = {
+            "transeq": (whole_words, f"--word-vectors {vectors} --freeze-word-vectors"),
+            "transeq_trans": (whole_words, "--decoder-attention"),
+            "transeq_seq": (trained.prepared, "--copy-gate --share-all-embeddings"),
+        }[request.param]
+        sizes = "--encoder-embed-dim 12 --encoder-layers 1 --encoder-ffn-embed-dim 12"
+        run = train(prepared, folder, f"--arch {request.param} {sizes} {flags}", updates=20)
+        vectors.unlink()
+        return run
+
+    return built_once(f"decoding-{request.param}", build)

@@ -16,6 +16,8 @@ from fairseq_curriculum.decoding.engines import fairseq_engine
 from fairseq_curriculum.decoding.engines.engine import Hypothesis
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.options import CallOptions, EngineOptions
+from fairseq_curriculum.decoding.sources import SourceReader
+from fairseq_curriculum.decoding.vocabulary import Vocabulary
 from fairseq_curriculum.decoding.weights import load_model
 from fairseq_curriculum.text.stored import load_pipeline
 from fairseq_curriculum.text.symbols import EOS, PAD
@@ -87,6 +89,19 @@ def searches(folder, lines, *, engine="fairseq", device="cpu", **options):
 
     engine.search = recording
     return found, list(paraphraser.stream(lines, **options))
+
+
+def query_for(folder, line, **options):
+    """What the engine is asked for a line of one sentence."""
+    folder = ModelFolder.open(folder)
+    reader = SourceReader(folder, Vocabulary(folder), CallOptions.of(options).resolved(folder))
+    ((_, source),) = reader.read(line)
+    return source.query
+
+
+def kept_texts(folder, line, **options):
+    keep = query_for(folder, line, **options).keep
+    return [load_pipeline(folder).decode(" ".join(tokens)) for tokens in keep]
 
 
 def scores_alone(folder, found):

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from decoding.scripted import answering
 from decoding.trained import command
 from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.paragraphs import is_longer, usual_source
+from fairseq_curriculum.decoding.paragraphs import is_longer, split_sentences, usual_source
 from fairseq_curriculum.text.cleaning import clean
-from fairseq_curriculum.text.sentences import split_sentences
 
 SENTENCES = ["ma will sell da car.", "pops will fix da tv.", "the kid will find da book."]
 PARAGRAPH = " ".join(SENTENCES)

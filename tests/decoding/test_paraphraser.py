@@ -6,23 +6,26 @@ import pytest
 import torch
 
 from corpora.helpers import save, table
-from decoding.scripted import assert_scored_as_alone, scripted, searches
+from decoding.scripted import (
+    answering,
+    assert_scored_as_alone,
+    kept_texts,
+    query_for,
+    scripted,
+    searches,
+)
 from decoding.trained import (
     ENGINES,
     HELD_OUT,
     PAIRS,
     needs_ctranslate2,
     prepare,
-    train,
-    transformer,
+    untrained_model,
 )
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Query, Search
 from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.options import CallOptions
-from fairseq_curriculum.decoding.selection import Selector
-from fairseq_curriculum.decoding.sources import SourceReader
 from fairseq_curriculum.decoding.weights import load_model
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.stored import load_pipeline
@@ -162,10 +165,8 @@ def test_ctranslate2_takes_a_sentencepiece_model(pieces):
 
 
 def test_a_kept_word_is_asked_for_without_the_punctuation_around_it(pieces):
-    folder = ModelFolder.open(pieces)
-    options = CallOptions(keep=["car", "C++"], verbatim=False).resolved(folder)
-    source = SourceReader(folder).read('is "car" in C++', options)
-    assert [folder.pipeline.decode(" ".join(t)) for t in source.query.keep] == ["car", "C++"]
+    kept = kept_texts(pieces, 'is "car" in C++', keep=["car", "C++"], verbatim=False)
+    assert kept == ["car", "C++"]
 
 
 @pytest.mark.parametrize(
@@ -179,11 +180,7 @@ def test_a_kept_word_is_asked_for_without_the_punctuation_around_it(pieces):
     ],
 )
 def test_a_kept_word_is_asked_for_once_as_the_source_has_it(model, line, options, constraints):
-    folder = ModelFolder.open(model)
-    source = SourceReader(folder).read(
-        line, CallOptions(**options, verbatim=False).resolved(folder)
-    )
-    assert [folder.pipeline.decode(" ".join(t)) for t in source.query.keep] == constraints
+    assert kept_texts(model, line, verbatim=False, **options) == constraints
 
 
 def test_keeping_a_word_does_not_lose_a_better_sentence_that_holds_it(model):
@@ -197,10 +194,9 @@ def test_keeping_a_word_does_not_lose_a_better_sentence_that_holds_it(model):
                 for beam in (beams[bool(query.keep)] for query in queries)
             ]
 
-    job = Job(
-        folder, SourceReader(folder), Engine(), CallOptions(n=2, keep=["car"]).resolved(folder)
-    )
-    assert job.run(["my car"])[0].texts == ["the old car", "car car car"]
+    paraphraser = answering(model, list)[0]
+    paraphraser._fairseq = Engine()
+    assert paraphraser("my car", n=2, keep="car") == ["the old car", "car car car"]
 
 
 def test_a_list_given_as_one_avoided_word_is_warned_of(paraphraser, caplog):
@@ -244,15 +240,9 @@ def test_the_mode_decides_on_copies_and_on_the_rank_of_flagged_candidates(model,
         "I dont have 2 cars.", "i dont have 2", "i do have 2 cars", "i dont own cars",
         "i dont own 2 cars", "I dont own 2 cars.",
     ]  # fmt: skip
-    folder = ModelFolder.open(model)
-    reader, options = (
-        SourceReader(folder),
-        CallOptions(n=6, mode=mode, verbatim=False).resolved(folder),
-    )
-    hypotheses = [Hypothesis(folder.pipeline.encode(t).split(), -i) for i, t in enumerate(beam)]
-    chosen = Selector(reader, options).choose(
-        reader.read("i dont have 2 cars", options), hypotheses
-    )
+    paraphraser = answering(model, lambda _: beam)[0]
+    (result,) = paraphraser.stream("i dont have 2 cars", n=6, mode=mode, verbatim=False)
+    chosen = result.paraphrases
     assert [item.text for item in chosen] == [beam[i] for i in order]
     assert {item.text: item.flags for item in chosen}[beam[2]] == ("loses-negation",)
 
@@ -341,8 +331,6 @@ def test_one_stray_tag_in_training_is_not_put_before_every_line(tmp_path, caplog
     pairs = save(tmp_path / "pairs.csv", table(rows))
     data = prepare("pairs", pairs, tmp_path / "data", "--valid", pairs, "--test-size", 0)
     assert "1 of 30 training sources begin with a tag" in caplog.text
-    run = train(data, tmp_path, f"--arch transformer_small {transformer(16)}")
-    folder = export(run.checkpoint, data, tmp_path / "model")
+    folder = untrained_model(data)
     for style, tagged in [(None, False), ("formal", True)]:
-        source = SourceReader(folder).read("my mom", CallOptions(style=style).resolved(folder))
-        assert (source.query.tokens[0] == "<2formal>") == tagged
+        assert (query_for(folder, "my mom", style=style).tokens[0] == "<2formal>") == tagged

@@ -5,29 +5,29 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from decoding.scripted import answering
-from decoding.trained import ENGINES, HELD_OUT, command, prepare, train, transformer
+from decoding.trained import ENGINES, HELD_OUT, command, prepare, untrained_model
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.verbatim.spans import Unit, find_spans, times_held
 from pretrained import tiny
-from support import export
+from support import built_once, export
 
 SPANS = ["https://Example.com/a_(b)?c=1", "Jo.B+x@mail.example", "$1,299.99", "👩‍💻", "Zoë", "北京"]
 
 
 @pytest.fixture(scope="module")
-def words(whole_words, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("word-level")
-    run = train(whole_words, folder, f"--arch transformer_small {transformer(16)}")
-    return export(run.checkpoint, whole_words, folder / "model").path
+def words(whole_words):
+    return built_once("decoding-word-model", lambda folder: untrained_model(whole_words, folder))
 
 
 @pytest.fixture(scope="module", params=["t5", "bart"])
-def pretrained(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    base = tiny.save_model(request.param, folder / "base")
-    tiny.prepare(folder, tiny.PAIRS, "--pretrained-model", base)
-    tiny.train(folder, f"--pretrained-model {base} --max-update 1")
-    return export(folder / "checkpoints/checkpoint_last.pt", folder / "data", folder / "m").path
+def pretrained(request):
+    def build(folder):
+        base = tiny.save_model(request.param, folder / "base")
+        tiny.prepare(folder, tiny.PAIRS, "--pretrained-model", base)
+        tiny.train(folder, f"--pretrained-model {base} --max-update 1")
+        return export(folder / "checkpoints/checkpoint_last.pt", folder / "data", folder / "m").path
+
+    return built_once(f"decoding-{request.param}", build)
 
 
 def best(paraphraser, line, **options):
@@ -123,10 +123,7 @@ def test_characters_that_training_showed_within_pieces_are_not_hidden(tmp_path, 
     (tmp_path / "zh.tsv").write_text("".join(pairs))
     options = ["--language", "zh", "--tokenizer", tokenizer, "--test-size", 0, "--valid-size", 2]
     data = prepare("pairs", tmp_path / "zh.tsv", tmp_path / "data", *options)
-    run = train(data, tmp_path, f"--arch transformer_small {transformer(16)}")
-    paraphraser, batches = answering(
-        export(run.checkpoint, data, tmp_path / "m").path, lambda s: [s]
-    )
+    paraphraser, batches = answering(untrained_model(data), lambda shown: [shown])
     paraphraser(sources, mode="rewrite")
     assert batches[0] == sources
 

@@ -12,7 +12,7 @@ import pytest
 from corpora.helpers import prepare_text
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.demo.corpus import synthetic_pairs
-from support import fairseq
+from support import export, fairseq
 
 PAIRS = synthetic_pairs(1540, seed=3)
 HELD_OUT = [source for source, _ in PAIRS[1500:]]
@@ -57,6 +57,13 @@ def train(prepared, folder, flags, updates=1):
         "--save-interval", 1000, "--no-epoch-checkpoints", "--cpu", *flags.split(),
     )  # fmt: skip
     return Trained(prepared, folder / "checkpoint_last.pt")
+
+
+def untrained_model(prepared, folder=None, **options):
+    """A model folder, for a test that scripts what the model writes."""
+    folder = folder or prepared.parent
+    run = train(prepared, folder, f"--arch transformer_small {transformer(16)}")
+    return export(run.checkpoint, prepared, folder / "model", **options).path
 
 
 def command(*arguments, stdin=b""):

@@ -8,13 +8,10 @@ from fairseq import options, tasks
 from sacrebleu import corpus_bleu
 
 from corpora.helpers import lines, prepare_text, save, table
-from decoding.scripted import scripted
-from decoding.trained import prepare, train, transformer
-from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.options import CallOptions
-from fairseq_curriculum.decoding.sources import SourceReader
+from decoding.scripted import kept_texts, scripted
+from decoding.trained import prepare, untrained_model
 from fairseq_curriculum.evaluation import score
-from support import export
+from support import built_once
 
 PARTS = [["妈妈", "学生", "医生"], ["昨天", "早上", "周末"], ["汽车", "杂志", "吉他", "照片"]]
 CHINESE = [(f"{a}{b}修好了{c}。", f"{b}，{c}被{a}修好了。") for a, b, c in product(*PARTS)]
@@ -24,13 +21,14 @@ JAPANESE = [
 
 
 @pytest.fixture(scope="module", params=[(), ("--tokenizer", "moses")], ids=["default", "moses"])
-def chinese(request, tmp_path_factory):
-    root = tmp_path_factory.mktemp("zh")
-    pairs = save(root / "pairs.csv", table(CHINESE))
-    own = ("--no-header", "--valid", pairs, "--test", pairs)
-    data = prepare("pairs", pairs, root / "data", "--language", "zh", *own, *request.param)
-    run = train(data, root, f"--arch transformer_small {transformer(16)}")
-    return SimpleNamespace(data=data, model=export(run.checkpoint, data, root / "model").path)
+def chinese(request):
+    def build(root):
+        pairs = save(root / "pairs.csv", table(CHINESE))
+        own = ("--no-header", "--valid", pairs, "--test", pairs)
+        data = prepare("pairs", pairs, root / "data", "--language", "zh", *own, *request.param)
+        return SimpleNamespace(data=data, model=untrained_model(data, mode="paraphrase"))
+
+    return built_once("-".join(["chinese", *request.param[1:]]), build)
 
 
 @pytest.mark.parametrize(
@@ -87,11 +85,7 @@ def test_avoid_keep_and_min_change_hold_within_a_clause(chinese):
 
 
 def test_a_kept_word_is_asked_for_without_the_rest_of_its_clause(chinese):
-    folder = ModelFolder.open(chinese.model)
-    source = SourceReader(folder).read(
-        "杂志杂志吉他照片汽车", CallOptions(keep=["吉他"]).resolved(folder)
-    )
-    assert [folder.pipeline.join(tokens) for tokens in source.query.keep] == ["吉他"]
+    assert kept_texts(chinese.model, "杂志杂志吉他照片汽车", keep=["吉他"]) == ["吉他"]
 
 
 def test_no_piece_grows_into_a_clause(tmp_path):

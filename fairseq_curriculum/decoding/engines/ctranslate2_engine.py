@@ -9,8 +9,10 @@ from weakref import WeakKeyDictionary, WeakSet
 
 import ctranslate2
 
+from fairseq_curriculum.cores import thread_limit, usable_cores
 from fairseq_curriculum.decoding.engines.engine import TOP_K, Hypothesis, Query, Sampling, Search
 from fairseq_curriculum.decoding.folder import CTRANSLATE2_FOLDER, ModelFolder, damaged
+from fairseq_curriculum.decoding.options import EngineOptions
 
 # Source tokens times the beam. Small batches keep a step's logits in the processor's cache.
 _BATCH_TOKENS = 2560
@@ -21,8 +23,9 @@ _NO_SEED = 2**32 - 1
 class CTranslate2Engine:
     seeds_each_query = False
 
-    def __init__(self, folder: ModelFolder, *, threads: int) -> None:
-        self._path, self._threads = folder.path / CTRANSLATE2_FOLDER, threads
+    def __init__(self, folder: ModelFolder, options: EngineOptions) -> None:
+        self._path = folder.path / CTRANSLATE2_FOLDER
+        self._threads = options.threads or thread_limit() or usable_cores()
         self._frame, self._types = folder.pipeline.frame, len(folder.target_symbols)
         self._load()
 

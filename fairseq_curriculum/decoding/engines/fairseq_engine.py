@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import torch
 from fairseq.data.data_utils import collate_tokens
@@ -11,13 +10,10 @@ from fairseq.token_generation_constraints import pack_constraints
 
 from fairseq_curriculum.decoding.engines.avoidance import Avoidance
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Query, Search
-from fairseq_curriculum.decoding.engines.strategies import (
-    AvoidingSearch,
-    KeepingSearch,
-    SamplingSearch,
-)
+from fairseq_curriculum.decoding.engines.strategies import strategy
 from fairseq_curriculum.decoding.engines.torch_setup import one_thread_if_forked, set_up
 from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.options import EngineOptions
 from fairseq_curriculum.decoding.weights import load_model
 
 # Source tokens times the beam.
@@ -27,8 +23,8 @@ _BATCH_TOKENS = {"cpu": 8_000, "cuda": 60_000}
 class FairseqEngine:
     seeds_each_query = True
 
-    def __init__(self, folder: ModelFolder, *, device: str, threads: int | None) -> None:
-        self.device = set_up(device, threads)
+    def __init__(self, folder: ModelFolder, options: EngineOptions) -> None:
+        self.device = set_up(options)
         self._model = load_model(folder).to(self.device)
         self._source, self._target = self._model.encoder.dictionary, self._model.decoder.dictionary
         self._pipeline = folder.pipeline
@@ -43,24 +39,6 @@ class FairseqEngine:
             beams = self._generate([queries[i] for i in batch], search)
             found |= dict(zip(batch, beams, strict=True))
         return [found[i] for i in range(len(queries))]
-
-    def _generator(self, queries: Sequence[Query], search: Search) -> Any:
-        strategy: Any
-        if search.sampling:
-            draws = [query.draw for query in queries]
-            strategy = SamplingSearch(self._target, self._avoidance, search.sampling, draws)
-        else:
-            kind = KeepingSearch if queries[0].keep else AvoidingSearch
-            strategy = kind(self._target, self._avoidance)
-        return SequenceGenerator(
-            [self._model],
-            self._target,
-            beam_size=search.beam,
-            max_len_b=search.max_length,
-            unk_penalty=math.inf,
-            tokens_to_suppress=search.suppress,
-            search_strategy=strategy,
-        )
 
     def _batches(self, queries: Sequence[Query], beam: int) -> Iterator[list[int]]:
         order = sorted(range(len(queries)), key=lambda i: -len(queries[i].tokens))
@@ -79,7 +57,16 @@ class FairseqEngine:
             "src_lengths": torch.tensor([len(row) for row in rows], device=self.device),
         }
         kept = [[torch.tensor([*map(target.index, word)]) for word in q.keep] for q in queries]
-        beams = self._generator(queries, search).generate(
+        generator = SequenceGenerator(
+            [self._model],
+            target,
+            beam_size=search.beam,
+            max_len_b=search.max_length,
+            unk_penalty=math.inf,
+            tokens_to_suppress=search.suppress,
+            search_strategy=strategy(target, self._avoidance, queries, search.sampling),
+        )
+        beams = generator.generate(
             [self._model],
             {"net_input": inputs},
             constraints=pack_constraints(kept) if queries[0].keep else None,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,52 +12,52 @@ from fairseq.search import BeamSearch, LexicallyConstrainedBeamSearch, Search
 from torch import Tensor
 
 from fairseq_curriculum.decoding.engines.avoidance import Avoidance
-from fairseq_curriculum.decoding.engines.engine import TOP_K, Sampling
+from fairseq_curriculum.decoding.engines.engine import TOP_K, Query, Sampling
 from fairseq_curriculum.text.symbols import PAD
 
 
-def _ban(avoidance: Avoidance, lprobs: Tensor, prefixes: Tensor) -> None:
-    """lprobs: (batch, beam, vocabulary), changed in place; prefixes: (batch * beam, step + 1)."""
+def strategy(
+    dictionary: Any, avoidance: Avoidance, queries: Sequence[Query], sampling: Sampling | None
+) -> Any:
+    """The one that the queries need, with its steps wrapped if there are words to avoid."""
+    if sampling:
+        search: Any = _SamplingSearch(dictionary, sampling, queries)
+    elif queries[0].keep:
+        search = _KeepingSearch(dictionary, avoidance.texts)
+    else:
+        search = BeamSearch(dictionary)
+    search.stop_on_max_len = True  # a beam that cannot end is no cause for fairseq's assertion
     if avoidance.phrases:
-        size = lprobs.size(2)
-        rows = enumerate(prefixes.tolist())
-        cells = [row * size + token for row, prefix in rows for token in avoidance.banned(prefix)]
-        if cells:
-            lprobs.view(-1)[cells] = -math.inf
+        search.step = partial(_avoiding_step, avoidance, search.step)
+    return search
 
 
-class AvoidingSearch(BeamSearch):
-    def __init__(self, dictionary: Any, avoidance: Avoidance) -> None:
-        super().__init__(dictionary)
-        self._avoidance = avoidance
-        self.stop_on_max_len = True  # a beam that cannot end is no cause for fairseq's assertion
+def _avoiding_step(
+    avoidance: Avoidance, inner: Any, step: int, lprobs: Tensor, scores: Tensor, *rest: Tensor
+) -> Any:
+    """lprobs: (batch, beam, vocabulary); `rest` begins with prefixes: (batch * beam, step + 1)."""
+    size, rows = lprobs.size(2), enumerate(rest[0].tolist())
+    if cells := [row * size + token for row, prefix in rows for token in avoidance.banned(prefix)]:
+        lprobs.view(-1)[cells] = -math.inf
+    return inner(step, lprobs, scores, *rest)
 
-    def step(self, step: int, lprobs: Tensor, scores: Tensor, prefixes: Tensor, *rest: Any) -> Any:
-        _ban(self._avoidance, lprobs, prefixes)
-        return super().step(step, lprobs, scores, prefixes, *rest)
 
-
-class SamplingSearch(Search):
+class _SamplingSearch(Search):
     """Top-k sampling by the Gumbel-max trick, with a generator of its own for each sentence.
 
     fairseq's sampling uses torch's global generator, and puts the temperature into the scores.
     """
 
-    def __init__(
-        self, dictionary: Any, avoidance: Avoidance, sampling: Sampling, draws: Sequence[int]
-    ) -> None:
+    def __init__(self, dictionary: Any, sampling: Sampling, queries: Sequence[Query]) -> None:
         super().__init__(dictionary)
-        self._avoidance, self._temperature, seed = avoidance, sampling.temperature, sampling.seed
-        self._generators = [
-            np.random.default_rng(None if seed is None else [seed, d]) for d in draws
-        ]
-        self.stop_on_max_len = True
+        self._temperature, seed = sampling.temperature, sampling.seed
+        seeds = [None if seed is None else [seed, query.draw] for query in queries]
+        self._generators = list(map(np.random.default_rng, seeds))
 
     def step(
         self, step: int, lprobs: Tensor, scores: Tensor, prefixes: Tensor, sentences: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Each of the results is (batch, beam): total scores, tokens, and the rows they extend."""
-        _ban(self._avoidance, lprobs, prefixes)
         best, tokens = lprobs.topk(min(TOP_K, lprobs.size(2)))
         noise = np.stack(
             [self._generators[i].gumbel(size=best.shape[1:]) for i in sentences.tolist()]
@@ -104,19 +105,14 @@ class _WordState:
         return _WordState(state, self.surfaces, unended, before)
 
 
-class KeepingSearch(LexicallyConstrainedBeamSearch):
+class _KeepingSearch(LexicallyConstrainedBeamSearch):
     """Post and Vilar 2018's dynamic beam allocation, with the kept words in any order."""
 
-    def __init__(self, dictionary: Any, avoidance: Avoidance) -> None:
+    def __init__(self, dictionary: Any, surfaces: Sequence[str]) -> None:
         super().__init__(dictionary, "unordered")
-        self._avoidance = avoidance
-        self.stop_on_max_len = True
+        self._surfaces = surfaces
 
     def init_constraints(self, batch_constraints: Tensor, beam_size: int) -> None:
         super().init_constraints(batch_constraints, beam_size)
         for beam in self.constraint_states:
-            beam[:] = [_WordState(state, self._avoidance.texts) for state in beam]
-
-    def step(self, step: int, lprobs: Tensor, scores: Tensor, prefixes: Tensor, *rest: Any) -> Any:
-        _ban(self._avoidance, lprobs, prefixes)
-        return super().step(step, lprobs, scores, prefixes, *rest)
+            beam[:] = [_WordState(state, self._surfaces) for state in beam]

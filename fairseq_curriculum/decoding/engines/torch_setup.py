@@ -4,6 +4,7 @@ import os
 
 import torch
 
+from fairseq_curriculum.decoding.options import EngineOptions
 from fairseq_curriculum.errors import UserError
 
 _IMPORTED_BY = os.getpid()
@@ -15,11 +16,11 @@ def one_thread_if_forked() -> None:
         torch.set_num_threads(1)
 
 
-def set_up(device: str, threads: int | None) -> torch.device:
-    if threads:
-        torch.set_num_threads(threads)
+def set_up(options: EngineOptions) -> torch.device:
+    if options.threads:
+        torch.set_num_threads(options.threads)
     one_thread_if_forked()
-    if device == "auto":
+    if (device := options.device) == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     gpus = torch.cuda.device_count()
     if device != "cpu" and int(device.partition(":")[2] or 0) >= gpus:

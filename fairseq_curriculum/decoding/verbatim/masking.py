@@ -8,17 +8,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from fairseq_curriculum.decoding.verbatim.spans import Span, Unit, find_spans, joined, units_of
-from fairseq_curriculum.decoding.verbatim.vocabulary import Vocabulary
+from fairseq_curriculum.decoding.vocabulary import Vocabulary
 from fairseq_curriculum.text.scripts import UNSPACED, ends_sentence
 from fairseq_curriculum.text.words import spaced
 
 
 @dataclass(frozen=True)
 class Masked:
-    """`shown` has what the model sees for each of `units`: "" for one that is left out."""
-
     units: list[Unit]
-    shown: list[str]
     unknown: list[str]
     """The words that the model cannot spell."""
 
@@ -27,28 +24,22 @@ class Masked:
         return [unit for unit in self.units if unit.kind]
 
     @property
-    def shown_spans(self) -> list[str]:
-        return [shown for unit, shown in zip(self.units, self.shown, strict=True) if unit.kind]
-
-    @property
-    def has_free_words(self) -> bool:
-        return any(unit.is_word and not unit.kind for unit in self.units)
-
-    @property
     def text(self) -> str:
         kept, gap = [], False
-        for unit, shown in zip(self.units, self.shown, strict=True):
-            if shown:
-                apart = gap and unit.is_word and not UNSPACED.match(shown)
-                kept.append(Unit(" " if apart else unit.space, shown))
-            gap = not shown
+        for unit in self.units:
+            if unit.shown:
+                apart = gap and unit.is_word and not UNSPACED.match(unit.shown)
+                kept.append(Unit(" " if apart else unit.space, unit.shown))
+            gap = not unit.shown
         return joined(kept)
 
 
 def mask(text: str, vocabulary: Vocabulary, is_wanted: Callable[[str], bool]) -> Masked | None:
     """None for a sentence without spans. A text that is not wanted is no span and no stand-in."""
-    found, unknown = _all_spans(text, vocabulary)
-    spans = [span for span in found if is_wanted(text[span.start : span.stop])]
+    found = list(find_spans(text))
+    gaps = zip([0, *(s.stop for s in found)], [*(s.start for s in found), len(text)], strict=True)
+    unknown = [span for gap in gaps for span in vocabulary.unspellable(text, *gap)]
+    spans = [span for span in sorted(found + unknown) if is_wanted(text[span.start : span.stop])]
     if not spans:
         return None
     units = units_of(text, list(_merged(text, spans)))
@@ -69,18 +60,8 @@ def mask(text: str, vocabulary: Vocabulary, is_wanted: Callable[[str], bool]) ->
         trails = unit is units[-1] and ends_sentence(joined(units[:-1]))
         return "" if unit.kind == "symbol" or trails else stand_in(unit)
 
-    return Masked(units, list(map(show, units)), unknown)
-
-
-def _all_spans(text: str, vocabulary: Vocabulary) -> tuple[list[Span], list[str]]:
-    spans: list[Span] = []
-    unknown: list[Span] = []
-    for span in find_spans(text):
-        unknown += vocabulary.unspellable(text, spans[-1].stop if spans else 0, span.start)
-        spans.append(span)
-    unknown += vocabulary.unspellable(text, spans[-1].stop if spans else 0, len(text))
     words = [text[start:stop] for start, stop, kind in unknown if kind == "word"]
-    return sorted([*spans, *unknown]), words
+    return Masked([Unit(u.space, u.text, u.kind, show(u)) for u in units], words)
 
 
 def _merged(text: str, spans: list[Span]) -> Iterator[Span]:

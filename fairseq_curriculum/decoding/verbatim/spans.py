@@ -52,6 +52,8 @@ class Unit:
     space: str
     text: str
     kind: Kind | None = None
+    shown: str = ""
+    """What the model sees of a source's unit: nothing for one that is left out."""
 
     @property
     def is_word(self) -> bool:
@@ -67,12 +69,12 @@ def find_spans(text: str) -> Iterator[Span]:
             yield Span(start, stop, "word")
         elif match["address"]:
             yield Span(start, start + len(_without_closing_marks(match[0])), "word")
-        elif stop - start > 1 or not _SOUNDED.fullmatch(_word_around(text, start)):
+        elif stop - start > 1 or not _is_sounded(text, start):
             yield Span(start, stop, "number")
 
 
-def _word_around(text: str, place: int) -> str:
-    return "".join(_WORD_AROUND.match(text, place).groups())
+def _is_sounded(text: str, digit: int) -> bool:
+    return bool(_SOUNDED.fullmatch("".join(_WORD_AROUND.match(text, digit).groups())))
 
 
 def _without_closing_marks(address: str) -> str:
@@ -90,7 +92,7 @@ def units_of(text: str, spans: Iterable[Span]) -> list[Unit]:
     units, done = [], 0
 
     def add(start: int, stop: int, kind: Kind | None = None) -> None:
-        units.append(Unit(" " * (text[start - 1 : start] == " "), text[start:stop], kind))
+        units.append(Unit(" " if text[start - 1 : start] == " " else "", text[start:stop], kind))
 
     for start, stop, kind in [*spans, Span(len(text), len(text), "word")]:
         for match in _UNIT.finditer(text, done, start):
@@ -104,10 +106,6 @@ def units_of(text: str, spans: Iterable[Span]) -> list[Unit]:
 
 def joined(units: Iterable[Unit]) -> str:
     return "".join(unit.space + unit.text for unit in units).lstrip()
-
-
-def holds(text: str, span: Unit) -> bool:
-    return times_held(text, span) > 0
 
 
 def times_held(text: str, span: Unit) -> int:

@@ -1,4 +1,4 @@
-"""Which words a model cannot spell, and which of its own words can stand in for them."""
+"""What a model can read and write, and which of its words can stand in for those it cannot."""
 
 import re
 from collections import Counter
@@ -9,7 +9,6 @@ from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelFolder
 from fairseq_curriculum.decoding.verbatim.spans import Kind, Span
 from fairseq_curriculum.formats.dictionary import read_entries
 from fairseq_curriculum.text.pieces import has_bytes
-from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED
 from fairseq_curriculum.text.scripts import UNSPACED
 from fairseq_curriculum.text.symbols import RESERVED
 
@@ -28,8 +27,12 @@ _NAMES = ("Java", "Google", "China", "Paris", "London", "Jordan", "Alex", "Oscar
 
 class Vocabulary:
     def __init__(self, folder: ModelFolder) -> None:
-        self._folder, self._pipeline = folder, folder.pipeline
-        self._readable = set(folder.source_symbols) - set(RESERVED)
+        self._folder, self.pipeline = folder, folder.pipeline
+        self.readable = set(folder.source_symbols) - set(RESERVED)
+        self.writable = set(folder.target_symbols) - set(RESERVED)
+        self.source_ids = {symbol: i for i, symbol in enumerate(folder.source_symbols)}
+        self.never_generated = self.pipeline.never_generated(folder.target_symbols)
+        self.target_size = len(folder.target_symbols)
         self.can_spell = lru_cache(100_000)(self._can_spell)
 
     def unspellable(self, text: str, start: int, stop: int) -> Iterator[Span]:
@@ -45,29 +48,28 @@ class Vocabulary:
         """Characters of an unspaced script, which may be known only as parts of longer pieces."""
         if not UNSPACED.search(text):
             return set()
-        pipeline = self._pipeline
-        tokens = {t for word in pipeline.tokenize(text) for t in pipeline.segment(word).split()}
-        known = (t for t in tokens & self._readable if not has_bytes(t))
-        texts = (pipeline.surface(token).strip() for token in known)
+        known = (t for t in self.readable.intersection(self._tokens(text)) if not has_bytes(t))
+        texts = (self.pipeline.surface(token).strip() for token in known)
         return {c for text in texts if len(text) > 1 for c in text if UNSPACED.match(c)}
 
+    def _tokens(self, text: str) -> list[str]:
+        return " ".join(map(self.pipeline.segment, self.pipeline.tokenize(text))).split()
+
     def _can_spell(self, word: str) -> bool:
-        pipeline = self._pipeline
-        words = pipeline.tokenize(word)
-        tokens = [token for part in words for token in pipeline.segment(part).split()]
-        if not self._readable.issuperset(tokens) or any(map(has_bytes, tokens)):
+        pipeline, tokens = self.pipeline, self._tokens(word)
+        if not self.readable.issuperset(tokens) or any(map(has_bytes, tokens)):
             return False
         if word.isascii():
             return True
         # T5's tokeniser turns ½ into 1⁄2, and x² into x2.
-        exact = pipeline.tokenises or pipeline.join(tokens) == " ".join(words)
+        exact = pipeline.tokenises or pipeline.join(tokens) == " ".join(pipeline.tokenize(word))
         return exact and not any(map(self._is_rare_character, tokens))
 
     def _is_rare_character(self, token: str) -> bool:
-        text = self._pipeline.surface(token).strip()
+        text = self.pipeline.surface(token).strip()
         is_part = bool(re.search("[\udc80-\udcff\ufffd]", text))
         # Pretraining has taught a model its whole characters, whatever fine-tuning showed it.
-        is_whole = len(text) == 1 and text.isalpha() and self._pipeline.tokenizer != PRETRAINED
+        is_whole = len(text) == 1 and text.isalpha() and self.pipeline.learnt_from_pairs
         if text.isascii() or not (is_part or is_whole):
             return False
         return (self._counts[token] if is_part else self._character_counts[text]) < _TOO_RARE
@@ -77,7 +79,7 @@ class Vocabulary:
         """Over all the pieces that hold each."""
         counts = Counter[str]()
         for token, count in self._counts.items():
-            counts.update(dict.fromkeys(self._pipeline.surface(token), count))
+            counts.update(dict.fromkeys(self.pipeline.surface(token), count))
         return counts
 
     @cached_property
@@ -87,13 +89,13 @@ class Vocabulary:
     @cached_property
     def stand_ins(self) -> dict[Kind, list[str]]:
         """Words that the model reads and writes, the likeliest to be copied first."""
-        pipeline, symbols = self._pipeline, self._folder.target_symbols
-        both = self._readable.intersection(symbols)
+        pipeline, symbols = self.pipeline, self._folder.target_symbols
+        both = self.readable & self.writable
 
         def is_token(word: str) -> bool:
             return pipeline.segment(word.lower() if pipeline.lowercase else word) in both
 
-        if pipeline.tokenizer == PRETRAINED:
+        if not pipeline.learnt_from_pairs:  # the order of its dictionary says nothing of them
             return {"word": list(filter(self.can_spell, (*_LETTERS, *_NAMES)))}
         texts = [pipeline.surface(symbol).strip() for symbol in symbols[:5000]]
         words = [text for text in texts if len(text) > 3 and text.isalpha() and is_token(text)]
