@@ -116,6 +116,7 @@ def test_a_paraphrase_that_has_a_repeated_number_once_is_flagged(pieces):
     assert "loses-verbatim" in best(paraphraser, "ma sells 10 cars in 10 days")[0][1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tokenizer", ["sentencepiece", "moses"])
 def test_characters_that_training_showed_within_pieces_are_not_hidden(tmp_path, tokenizer):
     sources = [f"{who}想买一{what}。" for who in "我你他她" for what in ("本书", "辆车", "只猫")]

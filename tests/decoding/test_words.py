@@ -98,6 +98,7 @@ BEGUN = [
 ]
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.sampled_from([*BEGUN[4:-3], "<0xC3> <0xA9>", "<0xC2> <0xA1>"]), max_size=7),
     st.sampled_from(["cat", "a", "a cat", "cats", "caté", "é"]),

@@ -8,6 +8,8 @@ from fairseq_curriculum.text.pretrained.base_model import describe
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 from pretrained.tiny import prepare, save_model
 
+pytestmark = pytest.mark.slow  # transformers takes seconds to import
+
 TEXTS = {
     "English": ["Extraordinary cats swim.", "Nobody knows why", "Quickly, follow them!"],
     "Russian": ["Почему кошки не любят воду?", "Сегодня идёт дождь.", "Где мой зонт"],

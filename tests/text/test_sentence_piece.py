@@ -32,6 +32,7 @@ WORDS = Counter(" ".join(s + " " + t for s, t in synthetic_pairs(100)).split() +
 PIPELINE, PIECES = SentencePiecePipeline().learn(WORDS, 400)
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.text() | st.sampled_from([" ", *ODD, *sorted(WORDS)[:30]])).map("".join).map(clean)
 )
