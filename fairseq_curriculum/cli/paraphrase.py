@@ -9,7 +9,6 @@ from typing import cast
 
 from tqdm import tqdm
 
-from fairseq_curriculum.decoding.augmenting import Augmenter
 from fairseq_curriculum.decoding.console import FORMATS, count_lines, read_chunks
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.options import DecodeOptions
@@ -55,6 +54,8 @@ def _answer_stdin(args: Namespace, options: DecodeOptions) -> None:
     job = Paraphraser(ModelFolder.open(args.model), options).job(options)
     stdin, table = cast(BufferedIOBase, sys.stdin.buffer), None
     if args.column is not None:
+        from fairseq_curriculum.decoding.augmenting import Augmenter
+
         table = Augmenter(stdin, args.column, only_json=args.format == "jsonl")
     if stdin.isatty():
         what = "a sentence and press Enter" if table is None else "a table"
