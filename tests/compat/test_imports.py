@@ -1,4 +1,4 @@
-"""The import hook and --user-dir, each in a fresh interpreter."""
+"""The import hook, in fresh interpreters, and --user-dir."""
 
 import sys
 from argparse import Namespace
@@ -8,6 +8,7 @@ from fairseq import tasks, utils
 
 import fairseq_curriculum
 import fairseq_curriculum_compat
+from fairseq_curriculum.cli.main import main
 from support import cli, run
 
 PACKAGE = fairseq_curriculum.__path__[0]
@@ -40,9 +41,12 @@ def test_the_off_switch_leaves_fairseq_as_it_is():
     assert "unset FAIRSEQ_CURRICULUM_COMPAT" in result.stderr
 
 
-def test_doctor_names_versions_devices_and_only_the_fixes_that_apply():
-    shown = cli("doctor").stdout
+def test_doctor_names_versions_devices_and_only_the_fixes_that_apply(capsys):
+    assert main(["doctor"]) == 0
+    shown = capsys.readouterr().out
     assert all(word in shown for word in ("0.12.2", "cores", "weights_only", "meteor"))
+    assert "broadcast           Resuming on several ranks broadcasts" in shown
+    assert "train_iterator" not in shown  # a hook, and no fix
     assert ("typing_io" in shown) == (sys.version_info >= (3, 13))
     assert ("plugin_scanner" in shown) == (sys.version_info >= (3, 12))
 

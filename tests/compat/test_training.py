@@ -14,14 +14,27 @@ from fairseq_cli import train
 from fairseq_curriculum.storage.lock import locked
 from fairseq_curriculum.training.flag_checks import check_flags
 from fairseq_curriculum_compat.faults import shared_save_dir
+from training.in_process import quick_configuration
+
+pytestmark = pytest.mark.slow
 
 
-def configuration(flags, world_size=None):
+def parse(flags, world_size=None):
     parser = options.get_training_parser()
     if world_size:  # fairseq counted the GPUs when it was imported
         parser.set_defaults(distributed_world_size=world_size)
     words = f"data -s a -t b --arch transformer_small --max-tokens 9 {flags}".split()
-    return convert_namespace_to_omegaconf(options.parse_args_and_arch(parser, words))
+    return options.parse_args_and_arch(parser, words)
+
+
+def configuration(flags, world_size=None):
+    with quick_configuration():
+        return convert_namespace_to_omegaconf(parse(flags, world_size))
+
+
+def test_the_configuration_that_tests_build_quickly_is_fairseqs():
+    flags = "--criterion fused_cross_entropy --cuda-graphs --update-freq 3,2 --lr 0.1"
+    assert configuration(flags) == convert_namespace_to_omegaconf(parse(flags))
 
 
 @pytest.mark.parametrize("name", ["adam", "fused_adam"])

@@ -34,6 +34,7 @@ def test_a_batch_is_distinct_pairs_of_the_pool_within_the_limits(
         assert len(ids) * max(source[ids].max(), target[ids].max()) <= (max_tokens or np.inf)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("pool", "baseline"), [(25, None), (300, None), (300, 60)])
 def test_every_pair_of_the_pool_is_equally_likely(pool, baseline):
     rng = np.random.default_rng(0)

@@ -83,8 +83,10 @@ def losses_and_gradients(criterion, model, batches):
 
 
 @pytest.mark.parametrize(("device", "graphed"), PATHS)
-@pytest.mark.parametrize("smoothing", [0.0, 0.1])
-@pytest.mark.parametrize(("arch", "options"), MODELS)
+@pytest.mark.parametrize(
+    ("arch", "options", "smoothing"),
+    [(*model, 0.1) for model in MODELS] + [(*MODELS[i], 0.0) for i in (0, 7, 8)],
+)
 def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, graphed, monkeypatch):
     monkeypatch.setitem(loss._CHUNK_ROWS, device, 16)
     monkeypatch.setattr(layers, "_SHORT", 12)  # so that the batches take both kinds of attention

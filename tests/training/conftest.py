@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fairseq_curriculum.cli.main import main
+from support import built_once
 from training.runs import binarise, random_pairs
 
 
@@ -11,11 +12,13 @@ def pairs():
 
 
 @pytest.fixture(scope="session")
-def data(pairs, tmp_path_factory):
+def data(pairs):
     """With a difficulty named `line`, by which pair i has the score (i + 1) / 200."""
-    folder = binarise(tmp_path_factory.mktemp("data"), pairs, "--joined-dictionary")
-    np.save(folder / "line.npy", np.arange(len(pairs)))
-    assert not main(
-        ["annotate", str(folder), "--from-file", f"{folder}/line.npy", "--name", "line"]
-    )
-    return folder
+
+    def build(root):
+        folder, scores = binarise(root, pairs, "--joined-dictionary"), root / "line.npy"
+        np.save(scores, np.arange(len(pairs)))
+        assert not main(["annotate", str(folder), "--from-file", str(scores), "--name", "line"])
+        return folder
+
+    return built_once("random-pairs", build)

@@ -2,13 +2,17 @@
 
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 import torch
 
-from support import fairseq
+from support import fairseq, skip_if_quick
+from training.in_process import in_process
 
 RECORDER = Path(__file__).parent / "recorder"
 TINY = {
@@ -46,7 +50,7 @@ def binarise(folder, train, *options, valid=None, task="curriculum_translation")
         for side, lang in enumerate(["src", "tgt"]):
             lines = "".join(" ".join(pair[side]) + "\n" for pair in pairs)
             (folder / f"{split}.{lang}").write_text(lines)
-    fairseq(
+    in_process(
         "preprocess", "--task", task, "-s", "src", "-t", "tgt", "--trainpref", "train",
         "--validpref", "valid", "--destdir", "bin", *options, cwd=folder,
     )  # fmt: skip
@@ -75,9 +79,24 @@ class Run:
         return self.checkpoint["optimizer_history"][-1]["num_updates"]
 
 
+def two_ranks(*arguments, env, check):
+    """Each in a process of its own, as under torchrun, which takes far longer to start them."""
+    with TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
+        flags = (
+            "--distributed-world-size 2 --distributed-no-spawn --distributed-backend gloo "
+            f"--distributed-init-method file://{folder}/meeting --distributed-rank"
+        )
+        start = partial(threads.submit, fairseq, "train", *arguments, *flags.split(), check=check)
+        ranks = [start(rank, env=env | {"RANK": rank}) for rank in "01"]
+        first, _ = (rank.result() for rank in ranks)
+    return first
+
+
 def train(
     data, folder, flags, *, arch="transformer_small", launch=None, check=True, gpu=False, **env
 ):
+    """In this process, unless `launch` is given. `env` is for the recorder."""
+    skip_if_quick()
     folder.mkdir(exist_ok=True)
     for record in folder.glob("record.*"):
         record.unlink()
@@ -86,10 +105,8 @@ def train(
         "--criterion", "recording", "--arch", arch, *f"{TINY[arch]} {DEFAULTS} {flags}".split(),
         *([] if gpu else ["--cpu"]),
     ]  # fmt: skip
-    options = {"env": {"RECORD": str(folder / "record")} | {k: str(v) for k, v in env.items()}}
-    if launch:
-        return Run(folder, launch(*arguments, check=check, **options))
-    return Run(folder, fairseq("train", *arguments, check=check, **options))
+    env = {"RECORD": str(folder / "record")} | {name: str(value) for name, value in env.items()}
+    return Run(folder, (launch or partial(in_process, "train"))(*arguments, env=env, check=check))
 
 
 def assert_same_weights(one, other):

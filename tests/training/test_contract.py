@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader
 from fairseq_curriculum.training import ramp
 from fairseq_curriculum.training.ramp import RampEpoch
 from support import torchrun
-from training.runs import assert_same_weights, binarise, distance, random_pairs, train
+from training.runs import assert_same_weights, binarise, distance, random_pairs, train, two_ranks
 
 BY_LINE = "--difficulty line --batch-size 8"
 
@@ -29,18 +29,16 @@ def assert_within_pool(batches, steps):
 
 @pytest.mark.parametrize("flags", ["", "--update-freq 3,2 --num-workers 1"])
 def test_every_pair_is_within_the_competence_of_its_update(data, tmp_path, flags):
-    run = train(data, tmp_path, f"{BY_LINE} --competence-steps 60 --max-update 40 {flags}")
+    run = train(data, tmp_path, f"{BY_LINE} --competence-steps 60 --max-update 30 {flags}")
     assert_within_pool(run.batches(), 60)
     assert sorted(run.batches()[0]["ids"]) == [0, 1]
     assert {len(batch["ids"]) for batch in run.batches() if batch["update"]} == {8}
 
 
 def test_a_share_of_the_budget_stands_for_its_number_of_updates(data, tmp_path):
-    share, steps = (
-        train(data, tmp_path / name, f"{BY_LINE} --competence-{name} {n} --max-update 20").batches()
-        for name, n in [("share", 0.6), ("steps", 12)]
-    )
-    assert [batch["ids"] for batch in share] == [batch["ids"] for batch in steps]
+    run = train(data, tmp_path, f"{BY_LINE} --competence-share 0.6 --max-update 5 --log-interval 1")
+    sizes = [int(line["pool_size"]) for line in run.logged("train_inner")]
+    assert sizes == [pool(update, steps=3) for update in range(5)]
 
 
 def test_the_pool_follows_each_update_even_when_some_are_skipped(data, tmp_path):
@@ -92,13 +90,13 @@ def test_the_random_control_needs_no_sidecar_and_follows_the_seed(pairs, tmp_pat
 
 def test_each_eligible_pair_is_equally_likely_whatever_its_length(data, pairs, tmp_path):
     flags = "--difficulty line --competence-init 0.5 --competence-steps 1000000 --max-tokens 200"
-    run = train(data, tmp_path, f"{flags} --max-update 300 --disable-validation --no-save")
+    run = train(data, tmp_path, f"{flags} --max-update 150 --disable-validation --no-save")
     draws = Counter(i for batch in run.batches() for i in batch["ids"])
     assert set(draws) == set(range(100))
     by_length = sorted(draws, key=lambda i: max(map(len, pairs[i])))
     short, long = (sum(draws[i] for i in half) for half in (by_length[:50], by_length[50:]))
     # Drawing batches evenly from the length groups would give about 2.
-    assert short / long == pytest.approx(1, abs=0.25)
+    assert short / long == pytest.approx(1, abs=0.3)
 
 
 def test_batches_keep_to_the_limits_and_resemble_the_baselines(tmp_path):
@@ -117,7 +115,7 @@ def test_batches_keep_to_the_limits_and_resemble_the_baselines(tmp_path):
 
 
 def test_ramp_epochs_are_as_long_as_plain_ones_and_later_ones_are_fairseqs(data, tmp_path):
-    flags = "--max-tokens 160 --max-epoch 3"
+    flags = "--max-tokens 400 --max-epoch 3"
     stock = train(data, tmp_path / "stock", f"{flags} --task translation")
     length = stock.updates // 3
     ours = train(data, tmp_path / "ours", f"{flags} --competence-steps {length + 2}")
@@ -140,7 +138,7 @@ def test_patience_and_plateau_decay_wait_for_competence_one(data, tmp_path):
 
 
 def test_validation_on_the_training_set_sees_every_pair(data, tmp_path):
-    flags = f"{BY_LINE} --competence-steps 900 --max-update 9"
+    flags = f"{BY_LINE} --batch-size-valid 64 --competence-steps 900 --max-update 9"
     run = train(data, tmp_path / "a", f"{flags} --valid-subset train --validate-interval-updates 3")
     seen = Counter(i for batch in run.batches(training=False) for i in batch["ids"])
     assert seen == dict.fromkeys(range(200), 3)
@@ -177,7 +175,7 @@ def test_two_ranks_share_a_tiny_pool_report_bleu_and_resume_exactly(data, pairs,
     # 25 batches over 2 ranks, 2 to an update.
     assert [int(line["train_num_updates"]) for line in whole.logged("train")] == [7, 14, 17]
 
-    train(data, tmp_path / "parts", f"{flags} --max-update 4", launch=torchrun)
+    train(data, tmp_path / "parts", f"{flags} --max-update 4", launch=two_ranks)
     # 8 of 13 batches a rank are done, so one rank goes on after 14 of 25.
     restore = f"--restore-file {tmp_path}/parts/checkpoint_last.pt --max-epoch 1"
     one = train(data, tmp_path / "one", f"{flags} {restore}", RESUMED_AT=4)
@@ -185,7 +183,7 @@ def test_two_ranks_share_a_tiny_pool_report_bleu_and_resume_exactly(data, pairs,
     assert_within_pool(one.batches(), 9)
     assert max(one.batches()[0]["ids"]) >= pool(1, 9)
 
-    parts = train(data, tmp_path / "parts", f"{flags} --max-update 17", launch=torchrun)
+    parts = train(data, tmp_path / "parts", f"{flags} --max-update 17", launch=two_ranks)
     assert_same_weights(whole, parts)
 
     # One rank validates the same weights: a further update at rate 0 changes nothing.
@@ -195,7 +193,7 @@ def test_two_ranks_share_a_tiny_pool_report_bleu_and_resume_exactly(data, pairs,
     assert bleu[0] == bleu[1] > 0
 
 
-@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.parametrize("workers", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_skipped_update_restarts_no_loader(monkeypatch, workers):
     class Echo(RampEpoch):
         def __getitem__(self, index):

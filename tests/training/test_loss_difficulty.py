@@ -6,29 +6,30 @@ import numpy as np
 import pytest
 import torch
 
-from decoding.trained import prepare_pairs, transformer
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.training import loss_difficulty
-from support import fairseq
+from support import built_once
+from training.in_process import in_process
+from training.runs import binarise, random_pairs, train
 
-TRAINING = "--optimizer adam --lr 0.003 --batch-size 8 --max-update 5 --num-workers 0 --cpu"
+TRAINING = "--difficulty none --criterion cross_entropy --batch-size 8 --max-update 5"
 SIDECAR = "train.src-tgt.difficulty.loss.npy"
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    root = tmp_path_factory.mktemp("loss")
-    data = prepare_pairs(root, 100, "--bpe-size", 150) / "bin"
-    flags = f"--arch transformer_small {transformer(16)} {TRAINING}"
-    fairseq("train", data, *flags.split(), "--save-dir", root)
-    flags = f"--arch transeq_small --encoder-embed-dim 16 {TRAINING}"
-    fairseq("train", data, *flags.split(), "--save-dir", root / "transeq")
-    return root
+def root():
+    def build(root):
+        data = binarise(root, random_pairs(100), "--joined-dictionary")
+        train(data, root, TRAINING)
+        train(data, root / "transeq", f"{TRAINING} --copy-gate", arch="transeq")
+        return root
+
+    return built_once("loss-difficulty", build)
 
 
 @pytest.fixture
 def data(root, tmp_path):
-    return shutil.copytree(root / "prepared/bin", tmp_path / "bin")
+    return shutil.copytree(root / "bin", tmp_path / "bin")
 
 
 def annotate(data, checkpoint):
@@ -41,7 +42,7 @@ def test_the_loss_is_the_negative_of_score_reference(root, data, saved, monkeypa
     checkpoint = root / saved / "checkpoint_last.pt"
     assert annotate(data, checkpoint) == 0
     flags = ["--score-reference", "--gen-subset", "train", "--cpu", "--num-workers", 0]
-    log = fairseq("generate", data, "--path", checkpoint, *flags).stdout.splitlines()
+    log = in_process("generate", data, "--path", checkpoint, *flags).stdout.splitlines()
     theirs = {int(x[2:].split()[0]): -float(x.split()[1]) for x in log if x.startswith("H-")}
     assert np.load(data / SIDECAR) == pytest.approx([theirs[i] for i in sorted(theirs)], abs=1e-3)
 

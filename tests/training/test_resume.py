@@ -1,7 +1,9 @@
+from functools import partial
 from itertools import pairwise
 
 import pytest
 
+from support import fairseq
 from training.runs import assert_same_weights, train
 
 # Five updates an epoch. The rate halves after every second epoch from update 15 on.
@@ -12,7 +14,7 @@ PLATEAU = (
 
 
 def test_a_run_stopped_anywhere_ends_like_one_that_is_not(data, tmp_path):
-    whole = train(data, tmp_path / "whole", PLATEAU)
+    whole = train(data, tmp_path / "whole", PLATEAU, launch=partial(fairseq, "train"))
     assert whole.updates == 40
     # In the ramp, past T in a ramp epoch, at an epoch's end before a decay, in a plain epoch.
     for start, stop in pairwise([0, 3, 13, 20, 25, 27]):

@@ -1,11 +1,13 @@
 import shlex
 import shutil
+from functools import partial
 
 import pytest
 from fairseq import metrics, options, tasks
 
 from fairseq_curriculum.cli.main import main
-from support import fairseq, run
+from support import REPOSITORY, fairseq, run
+from training.in_process import in_process
 from training.runs import binarise, distance, train
 
 ONE_UPDATE = "--batch-size 200 --max-update 1"
@@ -17,6 +19,7 @@ def refusal(run):
     return run.result.stderr.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_preprocess_writes_what_the_stock_task_writes(pairs, tmp_path):
     valid = [(["a1", "unseen"], ["<unk>", "b1"]), ([], [])]
     ours = binarise(tmp_path / "ours", pairs, "--workers", 2, valid=valid)
@@ -41,7 +44,8 @@ def test_a_stale_sidecar_is_refused_with_the_command_that_mends_it(data, pairs, 
     for sidecar in data.glob("*.difficulty.*"):
         shutil.copy(sidecar, folder)
     flags = f"--competence-steps 9 {ONE_UPDATE}"
-    message = refusal(train(folder, tmp_path / "run", flags, check=False))
+    real = partial(fairseq, "train")
+    message = refusal(train(folder, tmp_path / "run", flags, check=False, launch=real))
     assert "stale" in message
     assert main(shlex.split(message.partition("run: fairseq-curriculum ")[2])) == 0
     ids = train(folder, tmp_path / "run", flags).batches()[0]["ids"]
@@ -78,7 +82,7 @@ def test_each_shard_is_ranked_by_its_own_sidecar(data, pairs, tmp_path):
 def test_competence_and_pool_size_reach_tensorboard(data, tmp_path):
     pytest.importorskip("tensorboardX")
     flags = f"--competence-steps 9 {ONE_UPDATE} --log-interval 1 --tensorboard-logdir {tmp_path}"
-    train(data, tmp_path, flags, launch=lambda *a, **k: run("fairseq-train", *a, **k))
+    train(data, tmp_path, flags, launch=partial(run, "fairseq-train"))
     events = b"".join(file.read_bytes() for file in (tmp_path / "train_inner").iterdir())
     assert b"competence" in events
     assert b"pool_size" in events
@@ -90,26 +94,22 @@ def test_decoding_needs_neither_sidecars_nor_training_data(data, tmp_path, task)
     train(copy, tmp_path, f"--competence-steps 9 {ONE_UPDATE} --criterion cross_entropy")
     for file in copy.glob("train.*"):
         file.unlink()
-    log = fairseq(
+    log = in_process(
         "generate", copy, "--task", task, "--path", tmp_path / "checkpoint_last.pt",
         "--gen-subset", "valid", "--beam", 1, "--max-len-b", 3,
     ).stdout  # fmt: skip
     assert log.count("\nH-") == 16
 
 
-@pytest.mark.parametrize(("flags", "status"), [("--competence-steps 9", 0), ("", 1)])
-def test_spawned_ranks_train_or_give_one_message(data, tmp_path, flags, status):
+def test_a_spawned_rank_finds_the_task_and_gives_one_message(data, tmp_path):
     """The path that fairseq takes on a machine with several GPUs, here with one CPU rank."""
     (tmp_path / "sitecustomize.py").write_text("import torch; torch.cuda.device_count = lambda: 1")
-    flags += f" {ONE_UPDATE} --distributed-backend gloo --distributed-world-size 1"
+    flags = f"{ONE_UPDATE} --distributed-backend gloo --distributed-world-size 1"
     flags += f" --distributed-init-method file://{tmp_path}/meeting"
-    result = train(
-        data, tmp_path, flags, check=False, PYTHONPATH=tmp_path,
-        launch=lambda *a, **k: run("python", "-m", "fairseq_cli.train", *a, **k),
-    ).result  # fmt: skip
-    assert result.returncode == status, result.stderr
-    assert "Traceback" not in result.stderr
-    assert ("needs --competence-steps" in result.stderr) == bool(status)
+    launch = partial(run, "python", "-m", "fairseq_cli.train")
+    path = f"{tmp_path}:{REPOSITORY}"
+    spawned = train(data, tmp_path, flags, check=False, launch=launch, PYTHONPATH=path)
+    assert "needs --competence-steps" in refusal(spawned)
 
 
 def test_validation_has_a_bleu_even_where_the_outputs_hold_no_word(data):

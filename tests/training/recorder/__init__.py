@@ -8,7 +8,7 @@ from fairseq.criterions import register_criterion
 from fairseq.criterions.cross_entropy import CrossEntropyCriterion, CrossEntropyCriterionConfig
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-seen = {"updates": int(os.environ.get("RESUMED_AT", 0)), "batches": 0}
+seen = {"updates": 0, "batches": 0}
 
 
 def count_update(optimizer, args, kwargs):
@@ -20,6 +20,10 @@ register_optimizer_step_post_hook(count_update)
 
 @register_criterion("recording", dataclass=CrossEntropyCriterionConfig)
 class RecordingCriterion(CrossEntropyCriterion):
+    def __init__(self, task, sentence_avg):
+        super().__init__(task, sentence_avg)
+        seen.update(updates=int(os.environ.get("RESUMED_AT", 0)), batches=0)
+
     def forward(self, model, sample, reduce=True):
         seen["batches"] += model.training
         if model.training and seen["batches"] in json.loads(os.environ.get("OUT_OF_MEMORY", "[]")):
