@@ -34,7 +34,8 @@ def configuration(flags, world_size=None):
 
 def test_the_configuration_that_tests_build_quickly_is_fairseqs():
     flags = "--criterion fused_cross_entropy --cuda-graphs --update-freq 3,2 --lr 0.1"
-    assert configuration(flags) == convert_namespace_to_omegaconf(parse(flags))
+    # omegaconf cannot compare trees that hold a Namespace.
+    assert repr(configuration(flags)) == repr(convert_namespace_to_omegaconf(parse(flags)))
 
 
 @pytest.mark.parametrize("name", ["adam", "fused_adam"])

@@ -110,6 +110,20 @@ def test_own_scores_cannot_take_a_built_in_or_unsafe_name(data, capsys, name):
 
 
 @pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("annotate --name own", "--from-file and --name go together"),
+        ("annotate --from-file scores.txt", "--from-file and --name go together"),
+        ("annotate --checkpoint best.pt", "--metric loss and --checkpoint go together"),
+        ("inspect --competence-init 5", "--competence-init is 5; give a number from 0 to 1"),
+        ("inspect --competence-power 0", "--competence-power must be above 0"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(data, capsys, command, words):
+    assert words in fails(capsys, *command.split(), data)
+
+
+@pytest.mark.parametrize(
     ("file", "content", "words"),
     [
         ("train.src-tgt.difficulty.length.json", '{"version": 2}', "upgrade"),
