@@ -39,9 +39,7 @@ PATCHES = {
     "fairseq.options": ["faults.bf16_implies_tpu.separate", "faults.cpu_ranks.default_to_one"],
     "fairseq.trainer": [
         "faults.broadcast.load_on_every_rank",
-        "faults.finetune_folder.load_weights",
-        "faults.unused_weights.migrate_optimizer",
-        "faults.wrong_dictionary.check_training",
+        "faults.wrong_dictionary.add_fingerprint",
         "hooks.before_resuming.add",
         "hooks.train_iterator.add",
     ],

@@ -65,7 +65,7 @@ def _check(model: Path) -> str:
 
 
 def run(args: Namespace) -> None:
-    if getattr(args, "model", None):
+    if args.model:
         print(_check(args.model))
         return
     versions = {"fairseq-curriculum": __version__, "Python": platform.python_version()}

@@ -2,9 +2,11 @@
 
 import shlex
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from fairseq_curriculum.decoding.export.mode import MODE_MEANINGS
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.decoding.export.mode import MODE_MEANINGS, Choice, choose_mode
 from fairseq_curriculum.decoding.folder import MODES
 from fairseq_curriculum.stages.export import ExportOptions, export
 
@@ -18,19 +20,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    folder = export(args.checkpoint, args.prepared, args.out, ExportOptions.among(args))
+    options, data = ExportOptions.among(args), PreparedFolder.open(args.prepared)
+    choice = Choice(options.mode, "you asked for it") if options.mode else choose_mode(data)
+    folder = export(args.checkpoint, args.prepared, args.out, replace(options, mode=choice.mode))
     settings, styles = folder.settings, folder.pipeline.styles
     engine = f"CTranslate2 in {settings['ctranslate2']}" if settings["ctranslate2"] else "fairseq"
     print(
         f"{args.out}: {settings['training']['arch']}, {settings['parameters']:,} parameters, "
-        f"{settings['training']['updates']:,} updates; mode {settings['mode']}; runs on {engine}"
+        f"{settings['training']['updates']:,} updates; runs on {engine}"
     )
-    (other,) = set(MODES) - {settings["mode"]}
-    print(f"in {settings['mode']} mode {MODE_MEANINGS[settings['mode']]}")
+    (other,) = set(MODES) - {choice.mode}
+    print(f"mode {choice.mode}, because {choice.reason}: {MODE_MEANINGS[choice.mode]}")
     print(f"to change that, export with --mode {other}, or give paraphrase --mode {other}")
-    command = [
-        "paraphrase",
-        str(args.out),
-        *(["--style", styles[0]] if styles and not folder.pipeline.untagged else []),
-    ]
-    print(f"try: fairseq-curriculum {shlex.join(command)}")
+    style = ["--style", styles[0]] if styles and not folder.pipeline.untagged else []
+    print(f"try: fairseq-curriculum paraphrase {shlex.join([str(args.out), *style])}")

@@ -6,9 +6,8 @@ from typing import Any
 import safetensors.torch
 import torch
 
-import fairseq_curriculum.plugin  # noqa: F401
 from fairseq_curriculum.decoding.folder import SETTINGS_FILE, WEIGHTS_FILE, ModelFolder, damaged
-from fairseq_curriculum.models.families import FAMILIES, build
+from fairseq_curriculum.models.family import family_of
 
 
 def _tensors(model: Any) -> dict[str, torch.Tensor]:
@@ -26,20 +25,19 @@ def save_weights(model: Any, folder: Path) -> None:
 
 
 def load_model(folder: ModelFolder) -> Any:
-    name = folder.settings["model"]
-    if name not in FAMILIES:
+    name, symbols = folder.settings["model"], [folder.source_symbols, folder.target_symbols]
+    if not (family := family_of(name)):
         raise damaged(folder.path / SETTINGS_FILE, f"this release knows no model {name!r}")
     try:
-        architecture = folder.settings["architecture"]
-        model = build(name, architecture, folder.source_symbols, folder.target_symbols)
+        model = family.build(name, folder.settings["architecture"], symbols)
     except (AssertionError, RuntimeError, TypeError, ValueError) as error:
         raise damaged(folder.path / SETTINGS_FILE, error) from error
-    fill_weights(model, folder)
+    fill_weights(family.stored(model), folder)
     return model
 
 
 def fill_weights(model: Any, folder: ModelFolder) -> None:
-    path, model = folder.path / WEIGHTS_FILE, FAMILIES[folder.settings["model"]].stored(model)
+    path = folder.path / WEIGHTS_FILE
     try:
         weights = safetensors.torch.load_file(path)
     except (FileNotFoundError, safetensors.SafetensorError) as error:

@@ -1,14 +1,12 @@
 """Which dictionaries a checkpoint was trained with. Those of two corpora often have one size."""
 
 import hashlib
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fairseq_curriculum.errors import UserError
 
 KEY = "dictionaries"  # in a checkpoint's extra_state
-OVERRIDE = "FAIRSEQ_CURRICULUM_ANY_DICTIONARY"
 VERSION = 1
 
 Symbols = Sequence[Sequence[str]]
@@ -26,7 +24,7 @@ def require_same(
 ) -> None:
     if stored["version"] > VERSION:
         raise UserError(f"a newer fairseq-curriculum wrote {model}; upgrade to use it")
-    if stored != dictionary_fingerprint(symbols) and os.environ.get(OVERRIDE) != "1":
+    if stored != dictionary_fingerprint(symbols):
         raise mismatch(model, data)
 
 

@@ -2,24 +2,18 @@
 
 import re
 
-# A family's name -> the module that registers its models with fairseq. Each `--arch` of a family
-# is its name, or begins with its name and an underscore.
+# A family's name, with which each of its `--arch` begins, and the module that registers its models
+# with fairseq and defines `FAMILY`.
 FAMILIES = {
-    "transformer": "fairseq_curriculum.models.presets",
+    "transformer": "fairseq_curriculum.models.transformer",
     "transeq": "fairseq_curriculum.models.transeq.model",
-    "pretrained": "fairseq_curriculum.models.pretrained.model",
+    "pretrained": "fairseq_curriculum.models.pretrained.family",
 }
 
 # fairseq names other models as if they were presets of its transformer.
 _NAMESAKES = re.compile(r"transformer_(u?lm(_.*)?|.*align|.*pipeline_parallel|from_pretrained_xlm)")
 
 
-def family_name(arch: str) -> str | None:
-    if _NAMESAKES.fullmatch(arch):
-        return None
-    return next((name for name in FAMILIES if f"{arch}_".startswith(f"{name}_")), None)
-
-
 def can_export(arch: str) -> bool:
     """Whether a model folder can hold a model of this `--arch`."""
-    return family_name(arch) is not None
+    return arch.startswith(tuple(FAMILIES)) and not _NAMESAKES.fullmatch(arch)

@@ -4,38 +4,41 @@ import logging
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from fairseq_curriculum import __version__
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.engines.engine import logging_left_alone
 from fairseq_curriculum.decoding.export.mode import choose_mode
 from fairseq_curriculum.decoding.folder import (
+    CARD_FILE,
     CTRANSLATE2_FOLDER,
-    DICTIONARY_FILES,
     MODES,
     SETTINGS,
     SETTINGS_FILE,
-    WEIGHTS_FILE,
     ModelFolder,
     ModelSettings,
     checksums,
 )
-from fairseq_curriculum.decoding.paragraphs import usual_source
+from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.evaluation import Report, score
+from fairseq_curriculum.migrations.models import FILES_BEFORE_CHECKSUMS
 from fairseq_curriculum.options import Options, option, switch
+from fairseq_curriculum.stages.decode import decode
 from fairseq_curriculum.storage.folders import Destination
 from fairseq_curriculum.storage.lines import LineReader
-from fairseq_curriculum.text.moses import CODES_FILE
-from fairseq_curriculum.text.stored import PIPELINE_FILE, save_pipeline
+from fairseq_curriculum.storage.staging import write_text
+from fairseq_curriculum.text.scripts import unspaced_tokeniser
 
 logger = logging.getLogger(__name__)
 
-_BEFORE_CHECKSUMS = (WEIGHTS_FILE, CTRANSLATE2_FOLDER, *DICTIONARY_FILES, PIPELINE_FILE, CODES_FILE)
+_DEV_SENTENCES = 500
+_BLEU_TOLERANCE = 0.3
 
 
 def _foreign(out: Path) -> list[Path]:
-    written = SETTINGS.read(out / SETTINGS_FILE).get("checksums") or _BEFORE_CHECKSUMS
+    written = SETTINGS.read(out / SETTINGS_FILE).get("checksums") or FILES_BEFORE_CHECKSUMS
     ours = {SETTINGS_FILE, *(name.partition("/")[0] for name in written)}
     return [path for path in out.iterdir() if path.name not in ours]
 
@@ -64,67 +67,84 @@ class ExportOptions(Options):
     ctranslate2: bool | None = option(
         None, "add a faster CTranslate2 model (default: where that is possible)", read=switch
     )
-    int8: bool = option(False, "give the CTranslate2 model 8-bit weights")
+    int8: bool | None = option(
+        None,
+        "give the CTranslate2 model 8-bit weights (default: for a pretrained model, if that costs "
+        f"at most {_BLEU_TOLERANCE} dev BLEU)",
+        read=switch,
+    )
+
+    def __post_init__(self) -> None:
+        if self.int8 and self.ctranslate2 is False:
+            raise UserError("--int8 applies to the CTranslate2 model; leave out --no-ctranslate2")
 
 
 def export(checkpoint: Path, prepared: Path, out: Path, options: ExportOptions) -> ModelFolder:
     """Writes the model folder `out`, replacing an earlier one."""
     data, out = PreparedFolder.open(prepared), Path(out).resolve()
-    ctranslate2, int8 = options.ctranslate2, options.int8
-    mode = options.mode or choose_mode(data).mode
-    if int8 and ctranslate2 is False:
-        raise UserError("--int8 applies to the CTranslate2 model; leave out --no-ctranslate2")
     with _DESTINATION.replacing(out) as scratch:
         with logging_left_alone():
-            from fairseq_curriculum.decoding.export import checkpoint as checkpoints
-            from fairseq_curriculum.decoding.export.card import write_card
-            from fairseq_curriculum.decoding.export.conversion import convert
-            from fairseq_curriculum.decoding.weights import save_weights
-            from fairseq_curriculum.models.families import FAMILIES, NoCTranslate2Error
+            from fairseq_curriculum.decoding.export.checkpoint import Checkpoint
+            from fairseq_curriculum.decoding.export.conversion import convert, write_ctranslate2
+            from fairseq_curriculum.models.family import NoCTranslate2Error
 
-        trained = checkpoints.Checkpoint(Path(checkpoint))
-        model = trained.model(data)
-        limits = trained.max_tokens(model)
-        checkpoints.warn_if_untrained(model, checkpoints.sample_pairs(data, limits), data)
-        family, pipeline = FAMILIES[trained.name], data.pipeline
-        save_weights(family.stored(model), scratch)
-        never = pipeline.never_generated(model.decoder.dictionary.symbols)
-        is_standard = family.write_own_files(model, scratch, never=never, longest=limits[1])
-        save_pipeline(pipeline, scratch)
-        for name in DICTIONARY_FILES:
-            shutil.copyfile(data.bin / name, scratch / name)
-        fast = None if ctranslate2 is False else "int8" if int8 else "float32"
+        trained = Checkpoint(Path(checkpoint), data)
+        model, family, converted = trained.model, trained.family, scratch / CTRANSLATE2_FOLDER
+        settings = trained.write(scratch, options.mode or choose_mode(data).mode)
+
+        def use(weights: str) -> None:
+            write_ctranslate2(model, family, converted, weights)
+            settings["ctranslate2"] = weights
+
         try:
-            if fast:
-                place = scratch / CTRANSLATE2_FOLDER
-                convert(model, family, trained.architecture, place, fast, pipeline.frame)
+            if options.ctranslate2 is not False:
+                convert(model, family, converted, data.pipeline.frame)
+                settings["ctranslate2"] = "float32"
         except NoCTranslate2Error as reason:
-            if ctranslate2 or int8:
+            if options.ctranslate2 or options.int8:
                 raise UserError(f"cannot write a CTranslate2 model: {reason}") from reason
             logger.info(f"paraphrase will run this model on fairseq ({reason})")
-            shutil.rmtree(scratch / CTRANSLATE2_FOLDER, ignore_errors=True)
-            fast = None
-        settings = ModelSettings(
-            written_by=__version__,
-            mode=mode,
-            model=trained.name,
-            architecture=trained.architecture,
-            parameters=sum(weight.numel() for weight in model.parameters()),
-            dictionary_sizes=[len(model.encoder.dictionary), len(model.decoder.dictionary)],
-            max_source_tokens=limits[0],
-            max_target_tokens=limits[1],
-            ctranslate2=fast,
-            training={
-                "corpus": data.corpus,
-                "pairs": data.counts("train")["pairs"],
-                **trained.training(),
-            },
-        )
-        if data.source("train").is_file():
-            sources = LineReader().lines(data.source("train"))
-            settings["usual_source"] = usual_source(sources, pipeline.language)
-        if is_standard:  # its card holds scores, for which the folder must already work
-            SETTINGS.write(scratch / SETTINGS_FILE, settings)
-            write_card(ModelFolder.open(scratch), data)
+            shutil.rmtree(converted, ignore_errors=True)
+        if options.int8:
+            use("int8")
+        try_int8 = options.int8 is None and family.gains_from_int8 and settings["ctranslate2"]
+        dev = _dev_scores(scratch, settings, data) if try_int8 or family.card else None
+        if try_int8 and dev:
+            use("int8")
+            quantised = _dev_scores(scratch, settings, data)
+            if quantised and _holds_bleu(dev, quantised):
+                dev = quantised
+            else:
+                use("float32")
+        if family.card:
+            write_text(scratch / CARD_FILE, family.card(settings, data, dev))
         SETTINGS.write(scratch / SETTINGS_FILE, settings | {"checksums": checksums(scratch)})
     return ModelFolder.open(out)
+
+
+def _dev_scores(folder: Path, settings: ModelSettings, data: PreparedFolder) -> Report | None:
+    """Of the unfinished folder, on the first dev sentences, if there are any."""
+    if "valid" not in data.splits or not data.source("valid").is_file():
+        return None
+    files = data.source("valid"), *data.references("valid")
+    sources, *references = (list(islice(LineReader().lines(f), _DEV_SENTENCES)) for f in files)
+    logger.info(f"scoring {len(sources):,} dev sentences in {settings['ctranslate2'] or 'float32'}")
+    SETTINGS.write(folder / SETTINGS_FILE, settings)
+    return score(
+        {"model": decode(folder, data, "valid", DecodeOptions(mode="rewrite"), limit=len(sources))},
+        source=sources,
+        references=[lines for lines in references if any(lines)],
+        metrics=["bleu", "self-bleu", "copy-rate"],
+        lowercase=data.pipeline.lowercase,
+        tokenize=unspaced_tokeniser(data.pipeline.language),
+    )
+
+
+def _holds_bleu(exact: Report, quantised: Report) -> bool:
+    before, after = (report.systems["model"]["bleu"].score for report in (exact, quantised))
+    holds = after >= before - _BLEU_TOLERANCE
+    logger.info(
+        f"dev BLEU is {before:.2f} in float32 and {after:.2f} in int8, so the CTranslate2 model "
+        f"is in {'int8' if holds else 'float32'}"
+    )
+    return holds

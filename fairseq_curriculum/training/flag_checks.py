@@ -1,13 +1,14 @@
 """Flags of fairseq-train that would cost a run, or be ignored, without a word."""
 
-import json
 import logging
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.pretrained.base_model import same_weights
+from fairseq_curriculum.models.family import arch_of, family_of, settings_of
+from fairseq_curriculum.options import flag
 
 logger = logging.getLogger(__name__)
 
@@ -22,20 +23,18 @@ def check_flags(cfg: Any) -> None:
         logger.warning(f"--cuda-graphs has no effect {reason}")
 
 
-def check_checkpoint(path: str, stored: Any, given: Any, *, with_optimiser: bool) -> None:
-    """`stored` and `given` are the model's settings in the checkpoint and in the command."""
-    bases = [getattr(settings, "base_model", "") for settings in (stored, given)]
-    if all(bases) and not same_weights(*bases):
-        old, new = (json.loads(base)["name"] for base in bases)
-        raise UserError(
-            f"{path} began as {old}, but the data was prepared for other weights, those of {new}; "
-            "give a new --save-dir, or the data that the checkpoint was trained on"
-        )
-    for name in ("freeze_embeddings", "freeze_word_vectors") if with_optimiser else ():
-        if (was := bool(getattr(stored, name, False))) != bool(getattr(given, name, False)):
+def check_checkpoint(path: Path, state: Any, cfg: Any, *, reset_optimizer: bool) -> None:
+    """`state` is what the checkpoint holds, and `cfg` the model's settings in the command."""
+    stored, given = settings_of(getattr(state.get("cfg"), "model", None)), settings_of(cfg)
+    if (family := family_of(arch_of(given))) and family is family_of(arch_of(stored)):
+        family.check_start(path, stored, given)
+    if reset_optimizer or "last_optimizer_state" not in state:
+        return
+    for name in ("freeze_embeddings", "freeze_word_vectors"):
+        if (was := bool(stored.get(name))) != bool(given.get(name)):
             raise UserError(
-                f"{path} was trained {'with' if was else 'without'} --{name.replace('_', '-')}, "
-                "and its optimiser's state fits no other choice; resume in the same way, or add "
+                f"{path} was trained {'with' if was else 'without'} {flag(name)}, and its "
+                "optimiser's state fits no other choice; resume in the same way, or add "
                 "--reset-optimizer"
             )
 

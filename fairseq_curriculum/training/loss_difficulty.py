@@ -2,7 +2,6 @@
 
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,14 +13,19 @@ from fairseq_curriculum.curriculum.sidecars import LOSS, write_sidecar
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs, Sentences
 from fairseq_curriculum.text.symbols import EOS
+from fairseq_curriculum.training.checkpoints import opening
 from fairseq_curriculum.training.pair_loss import scored
 
 _PAIRS_IN_MEMORY = 20_000
 
 
 def annotate_loss(pairs: BinarisedPairs, checkpoint: Path, name: str = LOSS) -> None:
-    model = _load(checkpoint, pairs).eval()
-    model.to("cuda" if torch.cuda.is_available() else "cpu")
+    # The compat package checks these dictionaries against the checkpoint's own.
+    data = {"source_lang": pairs.source_lang, "target_lang": pairs.target_lang}
+    overrides = data | {"data": str(pairs.folder), "eval_bleu": False}
+    with opening(checkpoint):
+        (model,), _ = checkpoint_utils.load_model_ensemble([str(checkpoint)], overrides)
+    model.eval().to("cuda" if torch.cuda.is_available() else "cpu")
     source_limit, target_limit = map(int, model.max_positions())
     values = np.empty(len(pairs))
     with tqdm(total=len(pairs), desc=LOSS, unit=" pairs", disable=None, leave=False) as bar:
@@ -37,22 +41,6 @@ def annotate_loss(pairs: BinarisedPairs, checkpoint: Path, name: str = LOSS) -> 
             f"{checkpoint} gives losses that are not finite; name an earlier checkpoint"
         )
     write_sidecar(pairs, name, values, settings={"checkpoint": checkpoint.name})
-
-
-def _load(checkpoint: Path, pairs: BinarisedPairs) -> Any:
-    """With the dictionaries of `pairs`, which the compat package checks against its own."""
-    if not checkpoint.is_file():
-        raise UserError(f"{checkpoint} is not a file; name a checkpoint such as checkpoint_best.pt")
-    data = {"source_lang": pairs.source_lang, "target_lang": pairs.target_lang}
-    overrides = data | {"data": str(pairs.folder), "eval_bleu": False}
-    try:
-        (model,), *_ = checkpoint_utils.load_model_ensemble_and_task([str(checkpoint)], overrides)
-    except (AssertionError, EOFError, LookupError, OSError, RuntimeError, TypeError) as error:
-        raise UserError(
-            f"{checkpoint} is not a whole checkpoint of a translation task ({error!r}); name one "
-            "that fairseq-train has finished writing"
-        ) from error
-    return model
 
 
 def _sentences(side: Sentences, start: int, stop: int, limit: int) -> list[Tensor]:

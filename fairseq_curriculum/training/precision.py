@@ -10,7 +10,6 @@ from typing import Any
 import torch
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.models.pretrained.model import Pretrained
 
 CHOICES = ("off", "bf16", "auto")
 
@@ -43,8 +42,8 @@ def choose(
 ) -> tuple[bool, str]:
     """Whether to use bfloat16, and why. `common` holds fairseq's own flags for low precision."""
     own = next((f"--{name}" for name in ("fp16", "bf16", "amp") if getattr(common, name)), None)
-    if common.amp and isinstance(model, Pretrained):
-        model.refuse_float16()
+    if common.amp and callable(refuse := getattr(model, "refuse_float16", None)):
+        refuse()
     if asked == "off":
         return False, "as asked"
     if own and asked == "bf16":

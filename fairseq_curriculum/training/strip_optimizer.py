@@ -9,7 +9,7 @@ import torch
 def drop_optimiser_state(path: Path) -> None:
     """What remains is what fairseq's --no-save-optimizer-state writes."""
     # fairseq's own reader converts the settings to a form that it cannot read a second time.
-    state = torch.load(path, map_location="cpu", weights_only=False)
+    state = torch.load(path, map_location="cpu", weights_only=True)
     state.pop("last_optimizer_state", None)
     partial = path.with_name(f"{path.name}.tmp")
     torch.save(state, partial)

@@ -2,7 +2,7 @@
 
 import logging
 from argparse import Namespace
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Optional
 
@@ -11,7 +11,6 @@ import torch
 from fairseq import metrics, utils
 from fairseq.data.iterators import EpochBatchIterator
 from fairseq.dataclass import ChoiceEnum
-from fairseq.optim import AMPOptimizer
 from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from numpy.typing import NDArray
@@ -24,7 +23,8 @@ from fairseq_curriculum.curriculum.ranking import ORDERS, TIES, Ranking
 from fairseq_curriculum.curriculum.sampler import BatchLimits, PoolSampler
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
-from fairseq_curriculum.models.pretrained.model import bind_to_folder
+from fairseq_curriculum.models.family import arch_of, family_of, settings_of
+from fairseq_curriculum.models.settings import setting
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.training import allocator, precision
 from fairseq_curriculum.training.dev_bleu import bleu_so_far, joining_pieces
@@ -41,38 +41,28 @@ Ties: Any = ChoiceEnum(TIES)
 Precision: Any = ChoiceEnum(precision.CHOICES)
 
 
+# ruff: noqa: UP045
 @dataclass
 class CurriculumTranslationConfig(TranslationConfig):
-    difficulty: str = field(
-        default=DEFAULT_METRICS[0],
-        metadata={
-            "help": "edit-distance, length, rarity, any annotated name, random (the control) "
-            "or none (plain training)"
-        },
+    difficulty: str = setting(
+        DEFAULT_METRICS[0],
+        "edit-distance, length, rarity, any annotated name, random (the control) or none (plain "
+        "training)",
     )
-    competence_steps: Optional[int] = field(  # noqa: UP045 (fairseq cannot parse `int | None`)
-        default=None, metadata={"help": "T, the update at which competence reaches 1"}
+    competence_steps: Optional[int] = setting(None, "T, the update at which competence reaches 1")
+    competence_share: Optional[float] = setting(
+        None, "T as a share of --max-update, in place of the above"
     )
-    competence_share: Optional[float] = field(  # noqa: UP045
-        default=None, metadata={"help": "T as a share of --max-update, in place of the above"}
+    competence_init: float = setting(Competence.init, "c0, the competence at update 0")
+    competence_power: float = setting(
+        Competence.power, "the root in the competence schedule: 2 is the paper's, 1 is linear"
     )
-    competence_init: float = field(
-        default=Competence.init, metadata={"help": "c0, the competence at update 0"}
+    difficulty_order: Order = setting(ORDERS[0], "which pairs enter the pool first")
+    difficulty_ties: Ties = setting(
+        TIES[0], "admit equally difficult pairs one by one (rank) or together (cdf)"
     )
-    competence_power: float = field(
-        default=Competence.power,
-        metadata={"help": "the root in the competence schedule: 2 is the paper's, 1 is linear"},
-    )
-    difficulty_order: Order = field(
-        default=ORDERS[0], metadata={"help": "which pairs enter the pool first"}
-    )
-    difficulty_ties: Ties = field(
-        default=TIES[0],
-        metadata={"help": "admit equally difficult pairs one by one (rank) or together (cdf)"},
-    )
-    mixed_precision: Precision = field(
-        default=precision.CHOICES[0],
-        metadata={"help": "bfloat16 products over float32 weights; auto: where that is quicker"},
+    mixed_precision: Precision = setting(
+        precision.CHOICES[0], "bfloat16 products over float32 weights; auto: where that is quicker"
     )
 
 
@@ -111,8 +101,8 @@ class CurriculumTranslationTask(TranslationTask):
         sidecars.annotate(pairs, DEFAULT_METRICS)
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
-        if getattr(cfg, "base_model", None) == "":
-            bind_to_folder(cfg, self._folder(1))
+        if family := family_of(arch_of(settings_of(cfg))):
+            family.bind_to_data(cfg, self._folder(1))
         model = super().build_model(cfg, from_checkpoint)
         if self.cfg.eval_bleu and (folder := PreparedFolder.around(self._folder(1))):
             self._pipeline = folder.pipeline
@@ -171,25 +161,11 @@ class CurriculumTranslationTask(TranslationTask):
         if asked != "off":
             logger.info(f"mixed precision: {'bf16' if chosen else 'off'} ({reason})")
 
-    def train_step(
-        self,
-        sample: Any,
-        model: Any,
-        criterion: Any,
-        optimizer: Any,
-        update_num: int,
-        ignore_grad: bool = False,
-    ) -> Any:
-        """fairseq's own would switch a GPU's autocast off. Validation stays in float32."""
-        model.train()
-        model.set_num_updates(update_num)
-        autocast = torch.autocast("cuda", enabled=isinstance(optimizer, AMPOptimizer))
-        if self._bfloat16_on:
-            autocast = torch.autocast(self._bfloat16_on, torch.bfloat16)
-        with autocast:
-            loss, sample_size, logging_output = criterion(model, sample)
-        optimizer.backward(loss * 0 if ignore_grad else loss)
-        return loss, sample_size, logging_output
+    def train_step(self, sample: Any, model: Any, criterion: Any, *args: Any, **kwargs: Any) -> Any:
+        """Validation stays in float32."""
+        if self._bfloat16_on:  # around the criterion, since fairseq switches a GPU's autocast off
+            criterion = torch.autocast(self._bfloat16_on, torch.bfloat16)(criterion.__call__)
+        return super().train_step(sample, model, criterion, *args, **kwargs)
 
     def optimizer_step(self, optimizer: Any, model: Any, update_num: int) -> None:
         super().optimizer_step(optimizer, model, update_num)

@@ -1,7 +1,6 @@
 """`--tokenizer prepared`: raw text for fairseq-interactive and `from_pretrained`."""
 
-import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq import utils
@@ -11,16 +10,13 @@ from omegaconf import II
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
-from fairseq_curriculum.formats.fingerprint import OVERRIDE
+from fairseq_curriculum.models.settings import setting
 from fairseq_curriculum.text.stored import load_pipeline
 
 
 @dataclass
 class PreparedTokenizerConfig(FairseqDataclass):
-    prepared: str = field(
-        default="",
-        metadata={"help": "the prepared folder or model folder whose text pipeline to use"},
-    )
+    prepared: str = setting("", "the prepared folder or model folder whose text pipeline to use")
     # Here, as `from_pretrained` builds its tokeniser without asking the task.
     data: str = II("task.data")
 
@@ -41,7 +37,7 @@ class PreparedTokenizer:
 
 def _require_same_dictionaries(folder: Path, data: Path) -> None:
     ours, theirs = _dictionaries(folder / "bin") or _dictionaries(folder), _dictionaries(data)
-    if theirs and not ours <= theirs and os.environ.get(OVERRIDE) != "1":
+    if theirs and not ours <= theirs:
         raise UserError(
             f"--prepared {folder} has other dictionaries than {data}, so it would split text into "
             "tokens that the model does not know; name the folder that the model was trained on, "

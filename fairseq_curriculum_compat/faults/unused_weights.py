@@ -5,16 +5,13 @@ from the weights and optimiser state of checkpoints that have them. Unpatched fa
 in when it loads weights that lack them.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import ModuleType
 from typing import Any
 
 import torch
 
 from fairseq_curriculum_compat.faults.fast_path import has_fast_path
 from fairseq_curriculum_compat.loader import record
-from fairseq_curriculum_compat.patching import swapped, wrap
+from fairseq_curriculum_compat.patching import Function, afterwards, wrap
 
 COPIES = [
     f"{layer}_{kind}"
@@ -23,16 +20,15 @@ COPIES = [
 ]
 
 
-@contextmanager
-def remove(transformer_layer: ModuleType) -> Iterator[None]:
-    yield
+@afterwards
+def remove(transformer_layer: Any) -> None:
     layer_class = transformer_layer.TransformerEncoderLayerBase
     if not has_fast_path(layer_class):
         return
     record(__name__)
 
     @wrap(layer_class, "__init__")
-    def _(init: Callable[..., None], layer: Any, *args: Any, **kwargs: Any) -> None:
+    def _(init: Function, layer: Any, *args: Any, **kwargs: Any) -> None:
         init(layer, *args, **kwargs)
         layer.removed_copy_sizes = [getattr(layer, name).numel() for name in COPIES]
         for name in COPIES:
@@ -61,7 +57,13 @@ def _stock_layout(*roots: torch.nn.Module) -> list[tuple[int, bool]]:
     return layout
 
 
-def _drop_copies(optimizer: dict[str, Any], layout: list[tuple[int, bool]]) -> None:
+def migrate_optimizer(checkpoint: Any, trainer: Any) -> None:
+    """Drops the copies from the optimiser state of a checkpoint that `trainer` is to resume."""
+    optimizer = checkpoint.get("last_optimizer_state") or {}
+    has_copies = any(name.endswith(".fc1_weight") for name in checkpoint["model"])
+    if not (has_copies and "param_groups" in optimizer):
+        return
+    layout = _stock_layout(trainer.get_model(), trainer.get_criterion())
     group, states = optimizer["param_groups"][0], optimizer["state"]
     sizes, remains = zip(*layout, strict=True)
     if len(group["params"]) == len(layout):
@@ -74,24 +76,3 @@ def _drop_copies(optimizer: dict[str, Any], layout: list[tuple[int, bool]]) -> N
             for name, value in state.items():
                 if torch.is_tensor(value) and value.shape == mask.shape:
                     state[name] = value[mask]
-
-
-@contextmanager
-def migrate_optimizer(trainer_module: ModuleType) -> Iterator[None]:
-    yield
-    checkpoint_utils = trainer_module.checkpoint_utils
-
-    @wrap(trainer_module.Trainer, "load_checkpoint")
-    def _(resume: Callable[..., Any], trainer: Any, *args: Any, **kwargs: Any) -> Any:
-        read = checkpoint_utils.load_checkpoint_to_cpu
-
-        def read_and_migrate(*args: Any, **kwargs: Any) -> Any:
-            checkpoint = read(*args, **kwargs)
-            optimizer = checkpoint.get("last_optimizer_state") or {}
-            has_copies = any(name.endswith(".fc1_weight") for name in checkpoint["model"])
-            if has_copies and "param_groups" in optimizer:
-                _drop_copies(optimizer, _stock_layout(trainer.get_model(), trainer.get_criterion()))
-            return checkpoint
-
-        with swapped(checkpoint_utils, "load_checkpoint_to_cpu", read_and_migrate):
-            return resume(trainer, *args, **kwargs)

@@ -7,9 +7,6 @@ They are allow-listed once fairseq is imported, since its scripts call `torch.lo
 import argparse
 import pickle
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,7 +14,7 @@ import torch
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum_compat.loader import record
-from fairseq_curriculum_compat.patching import swapped, wrap
+from fairseq_curriculum_compat.patching import Function, afterwards, wrap
 
 
 def _plain_data() -> list[Any]:
@@ -38,33 +35,29 @@ def _plain_data() -> list[Any]:
     ]
 
 
-@contextmanager
-def allow_list(checkpoint_utils: ModuleType) -> Iterator[None]:
-    yield
+@afterwards
+def allow_list(checkpoint_utils: Any) -> None:
     record(__name__)
     torch.serialization.add_safe_globals(_plain_data())
     for name in ("load_checkpoint_to_cpu", "load_ema_from_checkpoint"):
         wrap(checkpoint_utils, name)(_explaining)
 
 
-def _explaining(load: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    path, read = args[0] if args else kwargs.get("path", kwargs.get("fpath")), torch.load
-
-    def read_or_explain(*args: Any, **kwargs: Any) -> Any:
-        try:
-            return read(*args, **kwargs)
-        except (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError) as error:
-            if code := re.search(r"GLOBAL ([\w.]+)", str(error)):
-                raise UserError(
-                    f"{path} was not loaded: it holds {code[1]}, which is neither weights nor "
-                    "settings, and could run code"
-                ) from error
-            raise UserError(
-                f"{path} is cut short, or is no checkpoint; put back a whole copy, name another, "
-                "or delete it to train again"
-            ) from error
-
+def _explaining(load: Function, *args: Any, **kwargs: Any) -> Any:
+    path = args[0] if args else kwargs.get("path", kwargs.get("fpath"))
     # Again, since leaving a `torch.serialization.safe_globals` block removes its entries.
     torch.serialization.add_safe_globals(_plain_data())
-    with swapped(torch, "load", read_or_explain):
+    try:
         return load(*args, **kwargs)
+    except (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError) as error:
+        if getattr(error, "filename", None):  # it could not be opened, and may well be whole
+            raise
+        if code := re.search(r"GLOBAL ([\w.]+)", str(error)):
+            raise UserError(
+                f"{path} was not loaded: it holds {code[1]}, which is neither weights nor "
+                "settings, and could run code"
+            ) from error
+        raise UserError(
+            f"{path} is cut short, or is no checkpoint; put back a whole copy, name another, or "
+            "delete it to train again"
+        ) from error

@@ -6,12 +6,10 @@ checks. One without a fingerprint is refused only where its weights do not fit.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import ModuleType
 from typing import Any
 
 from fairseq_curriculum.formats import fingerprint
-from fairseq_curriculum_compat.loader import record
-from fairseq_curriculum_compat.patching import swapped, wrap
+from fairseq_curriculum_compat.patching import Function, around, swapped
 
 
 def _symbols(task: Any) -> fingerprint.Symbols | None:
@@ -23,24 +21,28 @@ def _symbols(task: Any) -> fingerprint.Symbols | None:
 
 
 @contextmanager
-def _checking(checkpoint_utils: Any, task: Any) -> Iterator[None]:
-    """Checks each checkpoint that is read against `task`, or against the one that it sets up."""
-    from fairseq import tasks
+def checked_reading(task: Any, then: Callable[[Any], None] | None = None) -> Iterator[None]:
+    """Checks each checkpoint that fairseq reads against `task`, or the one that it sets up."""
+    from fairseq import checkpoint_utils, tasks
 
     read, set_up = checkpoint_utils.load_checkpoint_to_cpu, tasks.setup_task
-    path, state, misfit = "", None, False
+    path, state, misfit = "", None, None
 
     def check() -> None:
         nonlocal misfit
         if state and (symbols := _symbols(task)):
-            misfit = fingerprint.other_sizes(state["model"], symbols)
+            data = getattr(task.cfg, "data", "the data")
             if stored := state["extra_state"].get(fingerprint.KEY):
-                fingerprint.require_same(stored, symbols, model=path, data=_data(task))
+                fingerprint.require_same(stored, symbols, model=path, data=data)
+            elif fingerprint.other_sizes(state["model"], symbols):
+                misfit = fingerprint.mismatch(path, data)  # held back, as BART resizes its tables
 
     def read_and_check(name: str, *args: Any, **kwargs: Any) -> Any:
         nonlocal path, state
         path, state = name, read(name, *args, **kwargs)
         check()
+        if then:
+            then(state)
         return state
 
     def set_up_and_check(*args: Any, **kwargs: Any) -> Any:
@@ -57,44 +59,19 @@ def _checking(checkpoint_utils: Any, task: Any) -> Iterator[None]:
             yield
     except Exception as error:  # the trainer raises this very class
         if misfit:
-            raise fingerprint.mismatch(path, _data(task)) from error
+            raise misfit from error
         raise
 
 
-def _data(task: Any) -> object:
-    return getattr(task.cfg, "data", "the data")
+@around("load_model_ensemble_and_task")
+def check_decoding(load: Function, *args: Any, **kwargs: Any) -> Any:
+    with checked_reading(args[2] if len(args) > 2 else kwargs.get("task")):
+        return load(*args, **kwargs)
 
 
-@contextmanager
-def check_decoding(checkpoint_utils: ModuleType) -> Iterator[None]:
-    yield
-    record(__name__)
-
-    @wrap(checkpoint_utils, "load_model_ensemble_and_task")
-    def _(
-        load: Callable[..., Any],
-        filenames: Any,
-        arg_overrides: Any = None,
-        task: Any = None,
-        *args: Any,
-        **kwargs: Any,
-    ) -> Any:
-        with _checking(checkpoint_utils, task):
-            return load(filenames, arg_overrides, task, *args, **kwargs)
-
-
-@contextmanager
-def check_training(trainer_module: ModuleType) -> Iterator[None]:
-    yield
-
-    @wrap(trainer_module.Trainer, "state_dict")
-    def _(gather: Callable[..., Any], trainer: Any) -> Any:
-        state = gather(trainer)
-        if symbols := _symbols(trainer.task):
-            state["extra_state"][fingerprint.KEY] = fingerprint.dictionary_fingerprint(symbols)
-        return state
-
-    @wrap(trainer_module.Trainer, "load_checkpoint")
-    def _(resume: Callable[..., Any], trainer: Any, *args: Any, **kwargs: Any) -> Any:
-        with _checking(trainer_module.checkpoint_utils, trainer.task):
-            return resume(trainer, *args, **kwargs)
+@around("Trainer.state_dict")
+def add_fingerprint(gather: Function, trainer: Any) -> Any:
+    state = gather(trainer)
+    if symbols := _symbols(trainer.task):
+        state["extra_state"][fingerprint.KEY] = fingerprint.dictionary_fingerprint(symbols)
+    return state

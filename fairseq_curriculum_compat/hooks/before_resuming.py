@@ -1,36 +1,34 @@
-"""Checks fairseq-train's flags against the checkpoint that it reads: see `training.flag_checks`."""
+"""All that is done to the checkpoint, or the model folder, from which fairseq-train starts."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import ModuleType
+from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum_compat.patching import swapped, wrap
+from fairseq_curriculum_compat.faults.unused_weights import migrate_optimizer
+from fairseq_curriculum_compat.faults.wrong_dictionary import checked_reading
+from fairseq_curriculum_compat.patching import Function, around
 
 
-@contextmanager
-def add(trainer_module: ModuleType) -> Iterator[None]:
-    yield
+@around("Trainer.load_checkpoint")
+def add(
+    resume: Function,
+    trainer: Any,
+    filename: str,
+    reset_optimizer: bool = False,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    from fairseq_curriculum.training.flag_checks import check_checkpoint
 
-    @wrap(trainer_module.Trainer, "load_checkpoint")
-    def _(
-        resume: Callable[..., Any],
-        trainer: Any,
-        filename: str,
-        reset_optimizer: bool = False,
-        *args: Any,
-        **kwargs: Any,
-    ) -> Any:
-        from fairseq_curriculum.training.flag_checks import check_checkpoint
+    if Path(filename).is_dir():  # fairseq would take it for an absent checkpoint, and start afresh
+        from fairseq_curriculum.decoding.export.finetuning import start_from
 
-        read = trainer_module.checkpoint_utils.load_checkpoint_to_cpu
+        start_from(Path(filename), trainer.get_model(), trainer.cfg.model, trainer.task)
+        trainer._optim_history = []
+        return None
 
-        def read_and_check(*args: Any, **kwargs: Any) -> Any:
-            state = read(*args, **kwargs)
-            stored = getattr(state.get("cfg"), "model", None)
-            resumes = "last_optimizer_state" in state and not reset_optimizer
-            check_checkpoint(filename, stored, trainer.cfg.model, with_optimiser=resumes)
-            return state
+    def adapt(state: Any) -> None:
+        check_checkpoint(Path(filename), state, trainer.cfg.model, reset_optimizer=reset_optimizer)
+        migrate_optimizer(state, trainer)
 
-        with swapped(trainer_module.checkpoint_utils, "load_checkpoint_to_cpu", read_and_check):
-            return resume(trainer, filename, reset_optimizer, *args, **kwargs)
+    with checked_reading(trainer.task, then=adapt):
+        return resume(trainer, filename, reset_optimizer, *args, **kwargs)

@@ -1,4 +1,5 @@
 import os
+import pickle
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from fairseq import checkpoint_utils, meters
 from fairseq.file_io import PathManager
 
 from fairseq_curriculum.errors import UserError
-from support import fairseq, run
+from fairseq_curriculum.training.strip_optimizer import drop_optimiser_state
+from support import built_once, fairseq, run
 from training import runs
 from training.runs import assert_same_weights, binarise, needs_gpu, random_pairs, train
 
@@ -23,8 +25,8 @@ cli_main()
 
 
 @pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    return binarise(tmp_path_factory.mktemp("data"), random_pairs(64))
+def data():
+    return built_once("checkpoints", lambda folder: binarise(folder, random_pairs(64)))
 
 
 @pytest.mark.parametrize("gpu", [False, pytest.param(True, marks=needs_gpu, id="gpu")])
@@ -78,7 +80,14 @@ def test_a_checkpoint_that_carries_code_is_refused(tmp_path):
     torch.save({"model": MakesFolder()}, tmp_path / "model.pt")
     with pytest.raises(UserError, match=r"holds posix\.mkdir.*could run code"):
         checkpoint_utils.load_checkpoint_to_cpu(str(tmp_path / "model.pt"))
+    with pytest.raises(pickle.UnpicklingError):
+        drop_optimiser_state(tmp_path / "model.pt")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_file_that_cannot_be_opened_is_not_called_damaged(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        checkpoint_utils.load_checkpoint_to_cpu(str(tmp_path / "absent.pt"))
 
 
 def test_scripts_that_call_torch_load_and_old_checkpoints_with_meters_work(data, tmp_path):

@@ -13,7 +13,7 @@ from decoding.trained import PAIRS, prepare, prepare_pairs, transformer
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
 from fairseq_curriculum.text.stored import load_pipeline
-from support import export, fairseq
+from support import built_once, export, fairseq
 
 MODEL = f"--arch transformer_small {transformer(16)}"
 TRAINING = "--optimizer adam --batch-size 8 --max-update 1 --num-workers 0 --cpu"
@@ -29,10 +29,7 @@ def refusal(result):
     return result.stderr.splitlines()[-1]
 
 
-@pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    """`prepared` and what was trained on it; `same-size` and `larger` have other dictionaries."""
-    root = tmp_path_factory.mktemp("dictionaries")
+def build(root):
     data = prepare_pairs(root, 100, "--bpe-size", 150, "--lowercase")
     train(data.relative_to(root), "run", cwd=root)
     export(root / "run/checkpoint_last.pt", data, root / "model")
@@ -43,6 +40,12 @@ def root(tmp_path_factory):
     del state["extra_state"]["dictionaries"]
     torch.save(state, root / "older.pt")
     return root
+
+
+@pytest.fixture(scope="module")
+def root():
+    """`prepared` and what was trained on it; `same-size` and `larger` have other dictionaries."""
+    return built_once("dictionaries", build)
 
 
 @pytest.mark.parametrize(
@@ -71,11 +74,9 @@ def test_decoding_and_export_with_other_dictionaries_are_refused(root, tmp_path,
         export(checkpoint, data, tmp_path / "model")
 
 
-def test_a_checkpoint_without_a_fingerprint_or_with_the_override_loads_as_before(root, monkeypatch):
+def test_a_checkpoint_without_a_fingerprint_loads_with_any_dictionary_of_its_size(root):
     other = {"data": str(root / "same-size/bin")}
     assert checkpoint_utils.load_model_ensemble([str(root / "older.pt")], other)[0]
-    monkeypatch.setenv("FAIRSEQ_CURRICULUM_ANY_DICTIONARY", "1")
-    assert checkpoint_utils.load_model_ensemble([str(root / "run/checkpoint_last.pt")], other)[0]
 
 
 @pytest.mark.parametrize("like", ["prepared", "model"])

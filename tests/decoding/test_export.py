@@ -39,7 +39,7 @@ def edit_settings(folder, change):
 
 
 def edited_checkpoint(run, path, change):
-    state = torch.load(run.checkpoint, weights_only=False)
+    state = torch.load(run.checkpoint)
     change(state)
     torch.save(state, path)
     return path
@@ -72,7 +72,7 @@ def test_every_transeq_exports_with_the_checkpoints_weights_and_paraphrases(tran
     status, out = command("export", transeq.checkpoint, transeq.prepared, tmp_path / "m")
     assert status == 0 and "runs on fairseq" in out
     ours = load_file(tmp_path / "m" / "model.safetensors")
-    theirs = torch.load(transeq.checkpoint, weights_only=False)["model"]
+    theirs = torch.load(transeq.checkpoint)["model"]
     torch.testing.assert_close(ours, {name: theirs[name] for name in ours}, rtol=0, atol=0)
     lines = ["ma might sell da car", "tbh my dad is gonna fix the old tv tmrw lol"]
     assert_scored_as_alone(tmp_path / "m", lines, n=2, keep=["sell"])
@@ -96,6 +96,7 @@ def test_the_folder_records_training_but_no_path_or_optimiser_state(model):
     settings = json.loads(text)
     expected = {"arch": "transformer_small", "updates": 300, "difficulty": "none", "lr": [0.01]}
     assert expected.items() <= settings["training"].items()
+    assert settings["ctranslate2"] != "int8"
     assert "/" not in text.replace("ctranslate2/", "") and "user_dir" not in text
     size = (model / "model.safetensors").stat().st_size
     assert 0 < size - 4 * settings["parameters"] < 10_000
@@ -122,16 +123,6 @@ def test_a_setting_that_fairseq_would_evaluate_is_not_run(copy, tmp_path):
     with pytest.raises(UserError, match="damaged"):
         Paraphraser.load(copy, engine="fairseq")
     assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize("cutoff", ["4,6", [4, 6]])
-def test_an_adaptive_softmax_keeps_its_cutoffs(model, cutoff):
-    from fairseq_curriculum.models.families import build
-
-    settings = json.loads((model / "model.json").read_text())["architecture"]
-    symbols = list("abcdefghij")
-    built = build("transformer", settings | {"adaptive_softmax_cutoff": cutoff}, symbols, symbols)
-    assert built.decoder.adaptive_softmax.cutoff == [4, 6, 10]
 
 
 def test_another_prepared_folder_is_noticed_without_a_fingerprint(trained, tmp_path, caplog):
@@ -206,9 +197,7 @@ def test_int8_is_smaller_and_scores_nearly_alike(trained, model, tmp_path):
 
 @needs_ctranslate2
 def test_a_conversion_that_computes_something_else_is_left_out(trained, tmp_path, monkeypatch):
-    from fairseq_curriculum.models import ctranslate2_spec
-
-    monkeypatch.setitem(ctranslate2_spec._ACTIVATIONS, "relu", "SWISH")
+    monkeypatch.setattr("fairseq_curriculum.models.transformer._ACTIVATIONS", {"relu": "SWISH"})
     folder = export(trained.checkpoint, trained.prepared, tmp_path / "m")
     assert folder.settings["ctranslate2"] is None and not (folder.path / "ctranslate2").exists()
 

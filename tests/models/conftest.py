@@ -1,8 +1,9 @@
 import pytest
 
 from models.helper import reversal_data
+from support import built_once
 
 
 @pytest.fixture(scope="session")
-def reversal(tmp_path_factory):
-    return reversal_data(tmp_path_factory.mktemp("reversal"))
+def reversal():
+    return built_once("reversal", reversal_data)

@@ -5,17 +5,19 @@ import torch
 
 from benchmarks.source_use import source_use
 from models.helper import accuracy, generate, train, training_flags, weights
-from support import fairseq, torchrun
+from support import built_once, fairseq, torchrun
 
 SMALL_GYAFC = "transformer_gyafc --decoder-layers 1 --decoder-embed-dim 48 "
 SMALL_GYAFC += "--decoder-ffn-embed-dim 64 --attention-dropout 0 --activation-dropout 0"
 
 
 @pytest.fixture(scope="module")
-def trained(reversal, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("transeq")
-    train(reversal, folder, "transeq --task curriculum_translation --difficulty none", 150)
-    return folder
+def trained(reversal):
+    def build(folder):
+        train(reversal, folder, "transeq --task curriculum_translation --difficulty none", 150)
+        return folder
+
+    return built_once("reversing-transeq", build)
 
 
 def test_transeq_masters_reversal_and_scores_its_references_alike(reversal, trained):

@@ -8,7 +8,6 @@ from torch.testing import assert_close
 from models.helper import batch, build, build_as_if_trained, dictionary
 
 WORDS = [f"w{number}" for number in range(40)]
-PLAIN = "--plain-transformer-init"
 
 
 def likeness_to_the_words(model):
@@ -28,9 +27,7 @@ def test_a_new_transformer_of_full_size_does_not_drown_the_words(arch, size, tmp
         lines = (" ".join([w, *map(str, row)]) for w, row in zip(WORDS, rows.tolist(), strict=True))
         (tmp_path / "vectors.txt").write_text("\n".join(lines))
         arch += f" --word-vectors {tmp_path / 'vectors.txt'}"
-    new, plain = (build(flags, dictionary(WORDS), sizes="") for flags in (arch, f"{arch} {PLAIN}"))
-    assert likeness_to_the_words(new) > 0.98
-    assert likeness_to_the_words(plain) < 0.7
+    assert likeness_to_the_words(build(arch, dictionary(WORDS), sizes="")) > 0.98
 
 
 def test_blocks_that_start_at_zero_learn_all_the_same():
@@ -49,10 +46,11 @@ def test_a_shared_table_is_amplified_for_the_transformer_alone():
     assert decoder.embed_tokens(torch.arange(4, 44)).std().item() == pytest.approx(1, abs=0.05)
 
 
-@pytest.mark.parametrize(("saved", "loading", "version"), [(PLAIN, "", 1), ("", PLAIN, 2)])
-def test_weights_keep_their_scale_whatever_the_flags_that_load_them(saved, loading, version):
-    first, inputs = build_as_if_trained(f"transeq {saved}"), batch([[4, 5, 6]], [[7, 8]])
-    second = build(f"transeq {loading}", seed=2)
-    second.load_state_dict(first.state_dict())
+@pytest.mark.parametrize(("version", "gain"), [(1, 1.0), (2, 0.37 * 4)])
+def test_weights_keep_the_scale_of_their_version(version, gain):
+    first, inputs = build_as_if_trained("transeq"), batch([[4, 5, 6]], [[7, 8]])
+    first.encoder.transformer.gain = gain
+    second = build("transeq", seed=2)
+    second.load_state_dict(first.state_dict() | {"version": torch.tensor(version)})
     assert_close(second(**inputs)[0], first(**inputs)[0])
     assert second.state_dict()["version"] == version

@@ -12,9 +12,8 @@ from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.evaluation import score
 from fairseq_curriculum.text.words import change, words_of
-from fairseq_curriculum.training.strip_optimizer import drop_optimiser_state
 from pretrained.tiny import PAIRS, prepare, save_model, train, train_flags, weights
-from support import export, fairseq, run, torchrun
+from support import built_once, export, fairseq, run, torchrun
 
 SOURCES = [source for source, _ in PAIRS[:6]]
 
@@ -82,12 +81,12 @@ def test_generate_has_no_short_limit_and_none_of_the_base_models_settings(tuned)
     assert tuned.kind != "bart" or output[:2].tolist() == [2, 0]
 
 
-def test_the_card_names_base_data_training_and_scores_and_may_be_edited(tuned, tmp_path):
-    card = (tuned.model / "README.md").read_text()
+def test_the_card_names_base_data_training_and_scores_and_may_be_edited(t5, tmp_path):
+    card = (t5.model / "README.md").read_text()
     for fact in ('name: "base"', "revision: ", "train pairs: 64", "updates: 60", "| copy "):
         assert fact in card
-    assert str(tuned.folder) not in card
-    copy = shutil.copytree(tuned.model, tmp_path / "copy")
+    assert str(t5.folder) not in card
+    copy = shutil.copytree(t5.model, tmp_path / "copy")
     (copy / "README.md").write_text("Mine.")
     assert ModelFolder.open(copy).verify()
 
@@ -108,14 +107,17 @@ def test_paraphrase_imports_neither_torch_nor_transformers(tuned):
     assert run("python", "-c", code).stdout == "set()\n"
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """Prepared for a tiny T5, with style tags."""
-    folder = tmp_path_factory.mktemp("tagged")
+def prepare_tagged(folder):
     tagged = [(f"<2passive> {s}", t) for s, t in PAIRS] + [(f"<2active> {t}", s) for s, t in PAIRS]
     base = save_model("t5", folder / "base")
     prepare(folder, tagged, "--pretrained-model", base, held_out=tagged[::30])
     return folder
+
+
+@pytest.fixture(scope="module")
+def folder():
+    """Prepared for a tiny T5, with style tags. Each test saves its runs under names of its own."""
+    return built_once("tagged-t5", prepare_tagged)
 
 
 @pytest.mark.parametrize("precision", ["off", "bf16"])
@@ -166,7 +168,7 @@ def test_another_model_and_float16_are_refused(folder, tmp_path):
 
     other = save_model("t5", tmp_path / "other", seed=1)
     assert f"was prepared for {folder / 'base'}, and not" in refusal(f"--pretrained-model {other}")
-    assert "--mixed-precision bf16" in refusal("--fp16")
+    assert all("--mixed-precision bf16" in refusal(flag) for flag in ("--fp16", "--amp"))
     assert (
         "needs --task curriculum_translation"
         in fairseq(
@@ -207,6 +209,9 @@ def test_a_checkpoint_of_other_weights_or_other_frozen_ones_is_not_resumed(folde
     other = save_model("t5", tmp_path / "other", seed=1)
     prepare(tmp_path, tagged, "--pretrained-model", other, held_out=tagged[:2])
     assert "prepared for other weights" in train(tmp_path, f"{flags} 3", save, check=False).stderr
+    model = export(save / "checkpoint_last.pt", folder / "data", tmp_path / "m", int8=False).path
+    result = train(tmp_path, f"{flags} 1 --finetune-from-model {model}", check=False)
+    assert f"prepare the pairs with --like {model}" in result.stderr
 
 
 def test_a_checkpoint_without_its_optimiser_is_exported_and_starts_a_run_after_a_move(
@@ -216,7 +221,7 @@ def test_a_checkpoint_without_its_optimiser_is_exported_and_starts_a_run_after_a
     flags = "--max-update 1 --disable-validation"
     train(folder, f"--pretrained-model {moved} {flags}", tmp_path / "first")
     checkpoint = tmp_path / "first/checkpoint_last.pt"
-    drop_optimiser_state(checkpoint)
+    run("python", "-m", "fairseq_curriculum.training.strip_optimizer", checkpoint)
     assert "last_optimizer_state" not in load_checkpoint_to_cpu(str(checkpoint))
     model = export(checkpoint, folder / "data", tmp_path / "model", ctranslate2=False).path
     log = train(folder, f"--finetune-from-model {model} {flags}", tmp_path / "second").stdout

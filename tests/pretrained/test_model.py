@@ -14,7 +14,8 @@ from fairseq.sequence_generator import SequenceGenerator
 
 from fairseq_curriculum.decoding.export.conversion import convert
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.models.families import FAMILIES, NoCTranslate2Error
+from fairseq_curriculum.models.family import NoCTranslate2Error
+from fairseq_curriculum.models.pretrained.family import FAMILY
 from fairseq_curriculum.models.pretrained.model import Pretrained, PretrainedConfig
 from fairseq_curriculum.text.pretrained.base_model import describe
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
@@ -136,9 +137,8 @@ def test_other_kinds_train_and_are_converted_or_declined(kind, limits, converts,
     assert model.max_positions() == limits  # the configuration's, less one for <s>
     FusedCrossEntropy(task, False, 0.1)(model.train(), batch(task, UNEVEN))[0].backward()
     assert model.network.get_input_embeddings().weight.grad.any()
-    arguments = FAMILIES["pretrained"], {}, tmp_path / "converted", "float32", task.pipeline.frame
     with nullcontext() if converts else pytest.raises(NoCTranslate2Error):
-        convert(model.eval(), *arguments)
+        convert(model.eval(), FAMILY, tmp_path / "converted", task.pipeline.frame)
 
 
 def test_two_models_joined_as_one_are_refused(tmp_path):

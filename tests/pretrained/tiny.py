@@ -3,6 +3,8 @@
 import contextlib
 import io
 import json
+import shutil
+from types import SimpleNamespace
 
 import pytest
 import tokenizers
@@ -12,7 +14,7 @@ import transformers
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.pretrained.base_model import load_network
-from support import fairseq
+from support import built_once, export, fairseq
 
 NOUNS = ["cat", "bobcat", "dog", "river", "teacher", "garden", "window", "story"]
 PAIRS = [
@@ -129,3 +131,22 @@ def train(folder, flags, save="checkpoints", **options):
 
 def weights(folder, save="checkpoints"):
     return torch.load(folder / save / "checkpoint_last.pt", weights_only=False)["model"]
+
+
+def fine_tuned(kind):
+    """And exported in float32. The base model is deleted once the first update has read it."""
+
+    def build(folder):
+        base = save_model(kind, folder / "base")
+        prepare(folder, PAIRS, "--pretrained-model", base)
+        train(folder, f"--pretrained-model {base} --max-update 1")
+        shutil.rmtree(base)
+        flags = '--max-update 60 --eval-bleu --eval-bleu-print-samples --eval-bleu-args {"beam":1}'
+        log = train(folder, f"--pretrained-model {base} {flags}").stdout
+        checkpoint, model = folder / "checkpoints/checkpoint_last.pt", folder / "model"
+        export(checkpoint, folder / "data", model, ctranslate2=True, int8=False, mode="paraphrase")
+        return SimpleNamespace(
+            kind=kind, folder=folder, checkpoint=checkpoint, model=model, log=log
+        )
+
+    return built_once(f"tuned-{kind}", build)

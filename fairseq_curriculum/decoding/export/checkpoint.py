@@ -1,28 +1,29 @@
-"""Reading a checkpoint, and making sure that it belongs to a prepared folder."""
+"""A checkpoint that belongs to a prepared folder, and the files of its model folder."""
 
-import logging
 import math
-from argparse import Namespace
-from collections import Counter
-from itertools import islice
+import shutil
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fairseq import checkpoint_utils
 from fairseq.models import ARCH_MODEL_NAME_REGISTRY
-from omegaconf import OmegaConf
 
+from fairseq_curriculum import __version__
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.folder import DICTIONARY_FILES
+from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelSettings
+from fairseq_curriculum.decoding.paragraphs import usual_source
+from fairseq_curriculum.decoding.weights import save_weights
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats import fingerprint
-from fairseq_curriculum.formats.dictionary import read_entries, read_symbols
-from fairseq_curriculum.models.families import FAMILIES, build, plain_settings
+from fairseq_curriculum.formats.dictionary import read_symbols
+from fairseq_curriculum.migrations.models import compare_dictionaries, warn_of_poor_predictions
+from fairseq_curriculum.models.catalogue import FAMILIES
+from fairseq_curriculum.models.family import arch_of, family_of, settings_of
 from fairseq_curriculum.storage.lines import LineReader
-from fairseq_curriculum.training.pair_loss import Pair, log_probabilities
-
-logger = logging.getLogger(__name__)
-
+from fairseq_curriculum.text.stored import save_pipeline
+from fairseq_curriculum.training.checkpoints import opening
+from fairseq_curriculum.training.pair_loss import log_probabilities
 
 # What the folder records of training: settings that hold no paths.
 _TRAINING = {
@@ -41,74 +42,72 @@ _TRAINING = {
 
 
 class Checkpoint:
-    def __init__(self, path: Path) -> None:
-        if not path.is_file():
-            raise UserError(f"{path} is not a file; name a checkpoint such as checkpoint_best.pt")
-        self.path = path
-        try:
+    def __init__(self, path: Path, data: PreparedFolder) -> None:
+        with opening(path):
             self._state = checkpoint_utils.load_checkpoint_to_cpu(str(path))
-            cfg = OmegaConf.to_container(self._state["cfg"], enum_to_str=True)
-        except (AssertionError, EOFError, LookupError, OSError, RuntimeError, TypeError) as error:
+            self._cfg = {k: settings_of(v) for k, v in settings_of(self._state["cfg"]).items()}
+            given, task = self._cfg["model"], self._cfg["task"]
+        self._data, self._arch = data, arch_of(given)
+        if not (family := family_of(self._arch)):
             raise UserError(
-                f"{path} is not a whole fairseq checkpoint ({error!r}); name one that "
-                "fairseq-train has finished writing"
-            ) from error
-        self._cfg = {k: vars(v) if isinstance(v, Namespace) else v or {} for k, v in cfg.items()}
-        given = self._cfg["model"]
-        self.arch = given.get("arch") or given.get("_name")
-        self.name = ARCH_MODEL_NAME_REGISTRY.get(self.arch)
-        if self.name not in FAMILIES:
-            raise UserError(
-                f"{path} holds --arch {self.arch}, but export takes only "
-                f"{', '.join(FAMILIES)} and their presets; use fairseq-interactive"
+                f"{path} holds --arch {self._arch}, but export takes only {', '.join(FAMILIES)} "
+                "and their presets; use fairseq-interactive"
             )
-        self.architecture = plain_settings(self.name, given)
-
-    def model(self, prepared: PreparedFolder) -> Any:
-        symbols = [read_symbols(prepared.bin / name) for name in DICTIONARY_FILES]
-        remedy = "name the prepared folder that it was trained on"
-        weights = self._state["model"]
+        self.family, weights = family, self._state["model"]
+        symbols = [read_symbols(data.bin / name) for name in DICTIONARY_FILES]
         if stored := self._state["extra_state"].get(fingerprint.KEY):
-            fingerprint.require_same(stored, symbols, model=self.path, data=prepared.path)
+            fingerprint.require_same(stored, symbols, model=path, data=data.path)
         else:
-            self._compare_with_originals(prepared, symbols)
-        if fingerprint.other_sizes(weights, symbols):
-            raise fingerprint.mismatch(self.path, prepared.path)
+            compare_dictionaries(path, weights, Path(str(task.get("data"))), data)
+        self._name = ARCH_MODEL_NAME_REGISTRY[self._arch]
         try:
-            model = build(self.name, self.architecture, *symbols)
-            model.load_state_dict(weights)
+            self.model = family.build(self._name, given, symbols)
+            self.model.load_state_dict(weights)
         except (RuntimeError, ValueError) as error:
             raise UserError(
-                f"{self.path} does not fit {prepared.path}; {remedy}: {error}"
+                f"{path} does not fit {data.path}; name the prepared folder that it was trained "
+                f"on: {error}"
             ) from error
-        if not all(weight.isfinite().all() for weight in model.parameters()):
-            raise UserError(
-                f"{self.path} holds NaN or infinite weights; name an earlier checkpoint"
-            )
-        return model
+        if not all(weight.isfinite().all() for weight in self.model.parameters()):
+            raise UserError(f"{path} holds NaN or infinite weights; name an earlier checkpoint")
+        sides = zip(("source", "target"), self.model.max_positions(), strict=True)
+        # In tokens, without the end of the sentence.
+        self._limits = [int(min(n, task.get(f"max_{s}_positions") or n)) - 1 for s, n in sides]
+        if not stored:
+            warn_of_poor_predictions(partial(log_probabilities, self.model), self._limits, data)
 
-    def _compare_with_originals(self, prepared: PreparedFolder, symbols: list[list[str]]) -> None:
-        """For a checkpoint without a fingerprint, if its data is still where it was."""
-        trained_on = Path(str(self._cfg["task"].get("data")))
-        for name, ours in zip(DICTIONARY_FILES, symbols, strict=True):
-            original = trained_on / name
-            if original.is_absolute() and original.is_file() and read_symbols(original) != ours:
-                raise UserError(
-                    f"{fingerprint.mismatch(self.path, prepared.path)}. If {trained_on}, where it "
-                    "was trained, has since changed, move that away"
-                )
+    def write(self, folder: Path, mode: str) -> ModelSettings:
+        """Writes what the fairseq engine needs, except model.json, whose content it returns."""
+        model, data, pipeline = self.model, self._data, self._data.pipeline
+        save_weights(self.family.stored(model), folder)
+        never = pipeline.never_generated(model.decoder.dictionary.symbols)
+        self.family.write_own_files(model, folder, never, self._limits[1])
+        save_pipeline(pipeline, folder)
+        for name in DICTIONARY_FILES:
+            shutil.copyfile(data.bin / name, folder / name)
+        settings = ModelSettings(
+            written_by=__version__,
+            mode=mode,
+            model=self._name,
+            architecture=self.family.architecture(self._cfg["model"]),
+            parameters=sum(weight.numel() for weight in model.parameters()),
+            dictionary_sizes=[len(model.encoder.dictionary), len(model.decoder.dictionary)],
+            max_source_tokens=self._limits[0],
+            max_target_tokens=self._limits[1],
+            ctranslate2=None,
+            training=self._training(),
+        )
+        if data.source("train").is_file():
+            sources = LineReader().lines(data.source("train"))
+            settings["usual_source"] = usual_source(sources, pipeline.language)
+        return settings
 
-    def max_tokens(self, model: Any) -> list[int]:
-        """For source and target, without the end-of-sentence token."""
-        sides = zip(("source", "target"), model.max_positions(), strict=True)
-        task = self._cfg["task"]
-        return [int(min(n, task.get(f"max_{side}_positions") or n)) - 1 for side, n in sides]
-
-    def training(self) -> dict[str, Any]:
-        extra = self._state["extra_state"]
-        score = extra.get("val_loss")
+    def _training(self) -> dict[str, Any]:
+        score = self._state["extra_state"].get("val_loss")
         record = {
-            "arch": self.arch,
+            "corpus": self._data.corpus,
+            "pairs": self._data.counts("train")["pairs"],
+            "arch": self._arch,
             "updates": int(self._state["optimizer_history"][-1]["num_updates"]),
             "validation_score": float(score) if score and math.isfinite(score) else None,
         }
@@ -116,30 +115,3 @@ class Checkpoint:
             given = self._cfg.get(group, {})
             record |= {group if n == "_name" else n: given[n] for n in names.split() if n in given}
         return record
-
-
-def sample_pairs(prepared: PreparedFolder, limits: list[int], count: int = 48) -> list[Pair]:
-    """The first training pairs as tokens; none where the folder's text has been deleted."""
-    source, target = prepared.source("train"), prepared.references("train")[0]
-    if not (source.is_file() and target.is_file()):
-        return []
-    encode = prepared.pipeline.encode
-    lines = zip(LineReader().lines(source), LineReader().lines(target), strict=False)
-    return [
-        (encode(one).split()[: limits[0]], encode(other).split()[: limits[1]])
-        for one, other in islice(lines, count)
-    ]
-
-
-def warn_if_untrained(model: Any, pairs: list[Pair], prepared: PreparedFolder) -> None:
-    """An older checkpoint has no fingerprint, but with the wrong dictionary it predicts badly."""
-    if not pairs:
-        return
-    counts = Counter(dict(read_entries(prepared.bin / DICTIONARY_FILES[1])))
-    total = counts.total()
-    by_frequency = sum(math.log((counts[t] + 1) / total) for _, target in pairs for t in target)
-    if sum(sum(row[:-1]) for row in log_probabilities(model, pairs)) < by_frequency:
-        logger.warning(
-            f"warning: the model predicts the pairs of {prepared.path} no better than word "
-            "frequencies do: it is barely trained, or was trained on another prepared folder"
-        )

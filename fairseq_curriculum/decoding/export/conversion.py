@@ -5,32 +5,32 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_curriculum.decoding.engines.engine import INSTALL_CTRANSLATE2
-from fairseq_curriculum.models.families import Architecture, Family, NoCTranslate2Error
+from fairseq_curriculum.models.family import Family, NoCTranslate2Error
 from fairseq_curriculum.text.pipeline import Frame
 from fairseq_curriculum.training.pair_loss import log_probabilities
 
 _TOLERANCE = 0.005  # in one token's log-probability
 
 
-def convert(
-    model: Any, family: Family, architecture: Architecture, out: Path, weights: str, frame: Frame
-) -> None:
-    """Raises `NoCTranslate2Error`."""
+def write_ctranslate2(model: Any, family: Family, out: Path, weights: str) -> None:
+    """`weights` is float32 or int8. Raises `NoCTranslate2Error`."""
     if not find_spec("ctranslate2"):
         raise NoCTranslate2Error(f"it is not installed ({INSTALL_CTRANSLATE2})")
+    spec = family.ctranslate2_spec(model)
+    try:
+        spec.validate()
+    except ValueError as error:
+        raise NoCTranslate2Error("it refuses the converted model") from error
+    spec.optimize(quantization=weights)
+    out.mkdir(exist_ok=True)
+    spec.save(str(out))
+
+
+def convert(model: Any, family: Family, out: Path, frame: Frame) -> None:
+    """Writes it in float32, and tries it on one pair. Raises `NoCTranslate2Error`."""
+    write_ctranslate2(model, family, out, "float32")
     import ctranslate2
 
-    def write(quantization: str) -> None:
-        spec = family.ctranslate2_spec(model, architecture)
-        try:
-            spec.validate()
-        except ValueError as error:
-            raise NoCTranslate2Error("it refuses the converted model") from error
-        spec.optimize(quantization=quantization)
-        out.mkdir(exist_ok=True)
-        spec.save(str(out))
-
-    write("float32")
     length = min(8, *(n - 1 for n in model.max_positions()))
     source, target = (s.dictionary.symbols[4:][:length] for s in (model.encoder, model.decoder))
     framed = [[*frame.before, *source, *frame.after]], [[*frame.opening, *target]]
@@ -39,5 +39,3 @@ def convert(
     both = zip(ours, theirs.log_probs[len(frame.opening) :], strict=True)
     if not all(abs(one - other) < _TOLERANCE for one, other in both):
         raise NoCTranslate2Error("the converted model gives other probabilities")
-    if weights != "float32":
-        write(weights)

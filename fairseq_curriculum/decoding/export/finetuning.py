@@ -1,7 +1,6 @@
 """The way back: from a model folder's weights into a model that is about to be trained."""
 
 import logging
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,9 @@ from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.weights import fill_weights
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.fingerprint import dictionary_fingerprint, require_same
+from fairseq_curriculum.models.family import arch_of, family_of, settings_of
+from fairseq_curriculum.options import flag
 from fairseq_curriculum.storage.versioned import DamagedError
-from fairseq_curriculum.text.pretrained.base_model import same_weights
 
 logger = logging.getLogger(__name__)
 
@@ -23,29 +23,24 @@ def start_from(path: Path, model: Any, cfg: Any, task: Any) -> None:
     stored = dictionary_fingerprint([folder.source_symbols, folder.target_symbols])
     symbols = [task.source_dictionary.symbols, task.target_dictionary.symbols]
     require_same(stored, symbols, model=path, data=task.cfg.data)
-    settings, arch = folder.settings, getattr(cfg, "arch", None) or cfg._name
+    settings, given = folder.settings, settings_of(cfg)
+    arch, family = arch_of(given), family_of(settings["model"])
     remedy = f"--arch {settings.get('training', {}).get('arch', settings['model'])}"
-    if ARCH_MODEL_NAME_REGISTRY.get(arch) != settings["model"]:
+    if not family or ARCH_MODEL_NAME_REGISTRY.get(arch) != settings["model"]:
         raise UserError(f"{path} holds another kind of model than --arch {arch}; give {remedy}")
-    shape = dict(settings["architecture"])
-    if (base := shape.pop("base_model", None)) and not same_weights(base, cfg.base_model):
-        raise UserError(
-            f"{path} holds another pretrained model; prepare the pairs with --like {path}"
-        )
+    old, new = family.architecture(settings["architecture"]), family.architecture(given)
+    family.check_start(path, old, new)
     # Some settings, such as the number of heads, change what the same weights compute.
+    free = {*family.adjustable, *getattr(model, "always_on", ())}
     differing = [
-        _flag(name, value)
-        for name, value in shape.items()
-        if getattr(cfg, name, None) != value
-        and name not in getattr(model, "always_on", ())
-        and not re.search("dropout$|^max_|^plain_", name)
+        _as_flag(n, value) for n, value in old.items() if n not in free and new.get(n) != value
     ]
     if differing:
         raise UserError(
             f"{path} holds a model of another shape; give {remedy} {' '.join(differing)}"
         )
     try:
-        fill_weights(model, folder)
+        fill_weights(family.stored(model), folder)
     except DamagedError as error:
         raise UserError(
             f"{path} does not fit the model; give {remedy}, with the flags that it was trained "
@@ -54,10 +49,7 @@ def start_from(path: Path, model: Any, cfg: Any, task: Any) -> None:
     logger.info(f"starting from the weights of {path}")
 
 
-def _flag(name: str, value: object) -> str:
-    flag = f"--{name.replace('_', '-')}"
-    return (
-        {True: flag, False: f"(and no {flag})"}[value]
-        if isinstance(value, bool)
-        else f"{flag} {value}"
-    )
+def _as_flag(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return flag(name) if value else f"(and no {flag(name)})"
+    return f"{flag(name)} {value}"

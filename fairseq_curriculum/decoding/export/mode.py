@@ -29,6 +29,8 @@ def choose_mode(data: PreparedFolder) -> Choice:
     if CORPORA[data.corpus].rewrites:
         return Choice("rewrite", f"in {data.corpus} a near copy is often right")
     files = data.source("train"), data.references("train")[0]
+    if not all(path.is_file() for path in files):
+        return Choice("paraphrase", f"{data.path} has no training text left to choose by")
     lines = zip(*(LineReader().lines(path) for path in files), strict=True)
     stride = -(-data.counts("train")["pairs"] // _SAMPLE)
     pairs = [

@@ -1,6 +1,5 @@
 """The transformers model inside the wrapper: built from its record, and filled only if need be."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from fairseq_curriculum.storage.hub import NO_CODE, import_transformers
 from fairseq_curriculum.text.pretrained.base_model import (
     FLAG,
     BaseModel,
-    folder_revision,
+    is_in,
     is_on_hub,
     load_network,
 )
@@ -53,9 +52,7 @@ def tables(network: Any) -> list[nn.Parameter]:
 def fill(network: Any, base: BaseModel) -> None:
     """With the pretrained weights. Every rank draws the same new rows."""
     name = base["name"]
-    if not is_on_hub(base) and not (
-        Path(name).is_dir() and folder_revision(Path(name)) == base["revision"]
-    ):
+    if not (is_on_hub(base) or is_in(base, name)):
         raise UserError(
             f"{name} no longer holds the model that the data was prepared for; name its folder "
             f"with {FLAG}, or prepare the data again"

@@ -7,61 +7,53 @@ from typing import Any, Optional
 from fairseq.dataclass import FairseqDataclass
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.models.settings import setting
+from fairseq_curriculum.options import flag
 
 
-def _option(default: object, description: str, **metadata: str) -> Any:
-    return field(default=default, metadata={"help": description, **metadata})
-
-
-# fairseq's parser understands Optional[X] but not X | None.
 # ruff: noqa: UP045
 @dataclass
 class TranseqConfig(FairseqDataclass):
-    encoder_embed_dim: int = _option(300, "width of the source embeddings and the transformer")
-    encoder_layers: int = _option(6, "transformer layers")
-    encoder_attention_heads: int = _option(6, "heads in each transformer layer")
-    encoder_ffn_embed_dim: int = _option(2048, "width of the feed-forward blocks")
-    decoder_embed_dim: Optional[int] = _option(
+    encoder_embed_dim: int = setting(300, "width of the source embeddings and the transformer")
+    encoder_layers: int = setting(6, "transformer layers")
+    encoder_attention_heads: int = setting(6, "heads in each transformer layer")
+    encoder_ffn_embed_dim: int = setting(2048, "width of the feed-forward blocks")
+    decoder_embed_dim: Optional[int] = setting(
         None, "width of the target embeddings (default: --encoder-embed-dim)"
     )
-    gru_dim: Optional[int] = _option(None, "units in each GRU (default: --encoder-embed-dim)")
-    share_all_embeddings: bool = _option(
+    gru_dim: Optional[int] = setting(None, "units in each GRU (default: --encoder-embed-dim)")
+    share_all_embeddings: bool = setting(
         False, "one table for source, target and output; needs a joint dictionary"
     )
-    plain_transformer_init: bool = _option(
-        False,
-        "start a new transformer with embeddings of size 1 and random blocks, which learns slower",
-    )
 
-    dropout: float = _option(0.7, "dropout on the output of each transformer block")
-    embedding_dropout: float = _option(0.0, "dropout on the transformer's input")
-    attention_dropout: float = _option(0.0, "dropout on the transformer's attention weights")
-    activation_dropout: float = _option(0.0, "dropout inside the feed-forward blocks")
-    gru_dropout: float = _option(0.0, "dropout on both GRUs' inputs and the decoder's output")
+    dropout: float = setting(0.7, "dropout on the output of each transformer block")
+    embedding_dropout: float = setting(0.0, "dropout on the transformer's input")
+    attention_dropout: float = setting(0.0, "dropout on the transformer's attention weights")
+    activation_dropout: float = setting(0.0, "dropout inside the feed-forward blocks")
+    gru_dropout: float = setting(0.0, "dropout on both GRUs' inputs and the decoder's output")
 
-    word_vectors: Optional[str] = _option(
+    word_vectors: Optional[str] = setting(
         None,
         "GloVe or word2vec text (plain, .gz or .zip) that starts the source embeddings",
         argparse_alias="--encoder-embed-path",
     )
-    word_vectors_member: Optional[str] = _option(None, "the file to read within a .zip")
-    freeze_word_vectors: bool = _option(False, "do not train the source embeddings")
+    word_vectors_member: Optional[str] = setting(None, "the file to read within a .zip")
+    freeze_word_vectors: bool = setting(False, "do not train the source embeddings")
 
-    decoder_attention: bool = _option(False, "let the decoder attend to the encoder's states")
-    copy_gate: bool = _option(
+    decoder_attention: bool = setting(False, "let the decoder attend to the encoder's states")
+    copy_gate: bool = setting(
         False, "let the decoder copy source tokens; turns attention on, needs a joint dictionary"
     )
-    copy_tracking: bool = _option(
+    copy_tracking: bool = setting(
         False, "tell the decoder where in the source its last tokens stand; turns copying on"
     )
-    bidirectional_gru: bool = _option(
+    bidirectional_gru: bool = setting(
         False, "let half of the GRU encoder's units read the source backwards"
     )
 
 
 def _changed(name: str, default: object) -> Any:
-    (setting,) = (item for item in fields(TranseqConfig) if item.name == name)
-    return field(default=default, metadata=setting.metadata)
+    return field(default=default, metadata=TranseqConfig.__dataclass_fields__[name].metadata)
 
 
 @dataclass
@@ -91,12 +83,11 @@ def resolved(given: TranseqConfig, *, always_on: Iterable[str] = ()) -> TranseqC
 
 def _check(cfg: TranseqConfig) -> None:
     for name, value in vars(cfg).items():
-        flag = f"--{name.replace('_', '-')}"
         least = 4 if name == "encoder_embed_dim" else 1  # two frequencies of sinusoid
         if name.endswith("dropout") and not 0 <= value < 1:
-            raise UserError(f"{flag} is {value}; give a rate from 0 up to, but not including, 1")
+            raise UserError(f"{flag(name)} is {value}; give a rate from 0 to below 1")
         if name.endswith(("_dim", "_layers", "_heads")) and value < least:
-            raise UserError(f"{flag} is {value}; give at least {least}")
+            raise UserError(f"{flag(name)} is {value}; give at least {least}")
     if not cfg.word_vectors and (cfg.freeze_word_vectors or cfg.word_vectors_member):
         raise UserError(
             "--freeze-word-vectors and --word-vectors-member need a file; add --word-vectors FILE"

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from fairseq_curriculum.kernels.dropout import dropout
 from fairseq_curriculum.kernels.layers import encoder_layer, rate
-from fairseq_curriculum.models.checks import require_heads_divide_width
+from fairseq_curriculum.models.settings import require_heads_divide_width
 from fairseq_curriculum.models.transeq.config import TranseqConfig
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
 from fairseq_curriculum.models.transeq.gru import BidirectionalGRU, PaddedGRU
@@ -58,11 +58,10 @@ class TransformerStack(nn.Module):
         )
         self.layer_norm = LayerNorm(width)
         self.gain = _GLOVE_ROOT_MEAN_SQUARE * width**0.5
-        self.amplifies = not cfg.plain_transformer_init
-        if not cfg.plain_transformer_init:
-            for name, parameter in self.layers.named_parameters():
-                if name.split(".")[-2] in ("out_proj", "fc2"):
-                    nn.init.zeros_(parameter)
+        self.amplifies = True
+        for name, parameter in self.layers.named_parameters():
+            if name.split(".")[-2] in ("out_proj", "fc2"):
+                nn.init.zeros_(parameter)
 
     def forward(self, embedded: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
         """(source, batch, width) in and out; `tokens` and `padding` are (batch, source)."""
@@ -91,7 +90,9 @@ class TranseqEncoder(FairseqEncoder):
         self.gru = recurrent(width, units) if gru else None
         self.bridge = nn.Identity() if gru or units == width else nn.Linear(width, units)
 
-    def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None) -> Encoded:
+    def forward(
+        self, src_tokens: Tensor, src_lengths: Tensor | None = None, **_: object
+    ) -> Encoded:
         padding = src_tokens.eq(self.dictionary.pad())
         states = self.embed_tokens(src_tokens.t())
         if self.transformer is not None:

@@ -4,6 +4,7 @@ Each is registered as a model, not as a preset: only then does fairseq fill in t
 an older checkpoint lacks.
 """
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,16 +12,13 @@ import torch
 from fairseq.models import FairseqEncoderDecoderModel, register_model
 from torch import Tensor
 
-from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.models.checks import require_joint_dictionary
+from fairseq_curriculum.migrations.models import TRANSEQ_VERSION, transeq_amplifies
+from fairseq_curriculum.models.family import Family
+from fairseq_curriculum.models.settings import require_joint_dictionary
 from fairseq_curriculum.models.transeq.config import TranseqConfig, TranseqSmallConfig, resolved
 from fairseq_curriculum.models.transeq.decoder import TranseqDecoder
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
 from fairseq_curriculum.models.transeq.encoder import TranseqEncoder
-
-# The transformer amplifies the embeddings in version 2 of the weights, and not in version 1.
-# Weights keep their version for life, whatever the flags of the command that loads them.
-_PLAIN, _AMPLIFIED = 1, 2
 
 
 @register_model("transeq", dataclass=TranseqConfig)
@@ -37,8 +35,8 @@ class Transeq(FairseqEncoderDecoderModel):
         super().__init__(encoder, decoder)
         self.cfg = cfg
         self._unread_vectors = cfg.word_vectors
-        amplifies = encoder.transformer is not None and encoder.transformer.amplifies
-        self.register_buffer("version", torch.tensor(_AMPLIFIED if amplifies else _PLAIN))
+        encoder.register_forward_pre_hook(self._read_vectors_once)
+        self.register_buffer("version", torch.tensor(TRANSEQ_VERSION))
 
     @classmethod
     def build_model(cls, cfg: TranseqConfig, task: Any) -> Self:
@@ -58,39 +56,22 @@ class Transeq(FairseqEncoderDecoderModel):
         )
         return cls(cfg, encoder, TranseqDecoder(cfg, target))
 
-    def forward(
-        self, src_tokens: Tensor, src_lengths: Tensor, prev_output_tokens: Tensor, **options: Any
-    ) -> tuple[Tensor, dict[str, Any]]:
-        self._read_vectors_once()
-        output: tuple[Tensor, dict[str, Any]] = self.decoder(
-            prev_output_tokens, self.encoder(src_tokens), **options
-        )
-        return output
-
-    def extract_features(self, *args: Any, **kwargs: Any) -> tuple[Tensor, dict[str, Any]]:
-        return self.forward(*args, features_only=True, **kwargs)
-
     def max_positions(self) -> Any:
         # A model is built before it is known whether a checkpoint will fill it. This is the
         # trainer's one call after restoring a checkpoint and before the optimiser copies weights.
         self._read_vectors_once()
         return super().max_positions()
 
-    def _read_vectors_once(self) -> None:
+    def _read_vectors_once(self, *_: object) -> None:
         if self._unread_vectors:
             path = Path(self._unread_vectors).expanduser()
             self.encoder.embed_tokens.load_vectors(path, self.cfg.word_vectors_member)
             self._unread_vectors = None
 
     def _load_from_state_dict(self, weights: dict[str, Tensor], prefix: str, *args: Any) -> None:
-        version = int(weights.get(f"{prefix}version", _PLAIN))
-        if version > _AMPLIFIED:
-            raise UserError(
-                f"the checkpoint holds version {version} of TRANSEQ, but this release reads up "
-                f"to {_AMPLIFIED}; upgrade fairseq-curriculum"
-            )
+        amplifies = transeq_amplifies(int(weights.get(f"{prefix}version", 1)))
         if self.encoder.transformer is not None:
-            self.encoder.transformer.amplifies = version == _AMPLIFIED
+            self.encoder.transformer.amplifies = amplifies
         self._unread_vectors = None
         super()._load_from_state_dict(weights, prefix, *args)
 
@@ -126,3 +107,11 @@ class TranseqSmall(Transeq):
     def build_model(cls, cfg: TranseqConfig, task: Any) -> Self:
         require_joint_dictionary(task, "--arch transeq_small")
         return super().build_model(cfg, task)
+
+
+_NAMES = [item.name for item in fields(TranseqConfig) if not item.name.startswith("_")]
+FAMILY = Family(
+    models=["transeq", "transeq_trans", "transeq_seq", "transeq_small"],
+    settings=[name for name in _NAMES if "word_vectors" not in name],
+    adjustable=[name for name in _NAMES if name.endswith("dropout")],
+)

@@ -64,9 +64,9 @@ def is_on_hub(base: BaseModel) -> bool:
     return not base["revision"].startswith("sha256:")
 
 
-def same_weights(one: str, other: str) -> bool:
-    """Of two records in JSON. Their names may differ, since a folder can move."""
-    return bool(json.loads(one)["revision"] == json.loads(other)["revision"])
+def is_in(base: BaseModel, folder: str) -> bool:
+    """Whether a folder, which may have moved, holds the recorded weights."""
+    return Path(folder).is_dir() and folder_revision(Path(folder)) == base["revision"]
 
 
 def load_network(name: str, revision: str | None = None) -> Any:

@@ -1,8 +1,14 @@
-"""Messages for impossible settings, where fairseq would fail an assertion."""
+"""Declaring a flag for fairseq, and messages for impossible settings, where it would assert."""
 
+from dataclasses import field
 from typing import Any
 
 from fairseq_curriculum.errors import UserError
+
+
+def setting(default: object, help: str, **metadata: str) -> Any:
+    """A field of one of fairseq's dataclasses, whose parser knows Optional[X] but not X | None."""
+    return field(default=default, metadata={"help": help, **metadata})
 
 
 def require_heads_divide_width(side: str, *, heads: int, width: int) -> None:

@@ -1,0 +1,41 @@
+"""Which mode `export` chooses from the training pairs."""
+
+import shutil
+
+import pytest
+
+from corpora.helpers import NO_HOLD_OUT, prepare_text, save
+from decoding.trained import command
+from fairseq_curriculum.decoding.export.mode import choose_mode
+
+NINE = "one two three four five six seven eight nine"
+
+
+@pytest.mark.parametrize(
+    ("pair", "count", "mode", "shares"),
+    [
+        (("Is it so?", "is it so"), 4, "paraphrase", ("4%", "4%")),
+        (("Is it so?", "is it so"), 5, "rewrite", ("5%", "5%")),
+        (("Who no what is it?", "What is it?"), 14, "paraphrase", ("14%", "0%")),
+        (("Who no what is it?", "What is it?"), 15, "rewrite", ("15%", "0%")),
+        ((f"{NINE} tne", f"{NINE} ten"), 15, "rewrite", ("15%", "0%")),
+        ((f"{NINE} tne", f"zero {NINE} ten"), 60, "paraphrase", ("0%", "0%")),
+    ],
+)
+def test_the_mode_follows_the_share_of_near_copies(tmp_path, pair, count, mode, shares):
+    pairs = [(f"say it {i}", f"tell me {i}") for i in range(100 - count)] + [pair] * count
+    path = save(tmp_path / "pairs.tsv", "".join(f"{s}\t{t}\n" for s, t in pairs))
+    options = (*NO_HOLD_OUT, "--tokenizer", "space", "--words")
+    choice = choose_mode(prepare_text("pairs", path, tmp_path / "data", *options))
+    assert choice.mode == mode
+    assert tuple(word for word in choice.reason.split() if "%" in word) == shares
+
+
+def test_export_says_why_it_chose_the_mode_even_without_the_text(trained, tmp_path):
+    data = shutil.copytree(trained.prepared, tmp_path / "data")
+    words = "export", trained.checkpoint, data, tmp_path / "model", "--no-ctranslate2"
+    assert "% of the training targets are near copies" in command(*words)[1]
+    shutil.rmtree(data / "text")
+    status, printed = command(*words)
+    assert status == 0 and f"mode paraphrase, because {data} has no training text" in printed
+    assert "mode rewrite, because you asked for it" in command(*words, "--mode", "rewrite")[1]
