@@ -127,6 +127,7 @@ def test_a_mistake_gets_one_message(capsys, arguments, message):
     assert message in err
 
 
+@pytest.mark.slow
 def test_plot_writes_the_figure_and_nothing_else(capsys, tmp_path):
     command(capsys, "poor.txt", "good.txt", *TEST, "--plot", "plots/thirds.png")
     assert os.listdir(tmp_path / "plots") == ["thirds.png"]  # noqa: PTH208

@@ -16,9 +16,8 @@ from pytest import approx
 from evaluation.helpers import scores
 from fairseq_curriculum.evaluation import score
 from fairseq_curriculum.evaluation.metrics import meteor
-from support import real_data
+from support import built_once, real_data
 
-pytestmark = pytest.mark.xdist_group("meteor")
 needs_java = pytest.mark.skipif(
     not (shutil.which("java") or os.environ.get("CI")), reason="METEOR needs Java"
 )
@@ -74,47 +73,61 @@ def nlg_eval():
         yield [(out, refs) for out, *refs in zip(outputs, *references, strict=True)], case["METEOR"]
 
 
-@pytest.fixture(scope="module")
-def cases():
+def all_cases():
     if not os.environ.get("FAIRSEQ_CURRICULUM_DATA"):
         return CASES
     examples = {f"nlg-eval {n}": rows for n, (rows, _) in enumerate(nlg_eval())}
     return CASES | examples | {"e2e": as_coco_tokenises(e2e())}
 
 
-@pytest.fixture(scope="module")
-def measured(cases):
+def measure(_):
     """Each case's METEOR, from one call in a locale with decimal commas and without UTF-8."""
+    cases = all_cases()
     outputs, *references = columns([row for rows in cases.values() for row in rows])
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
         patch.setenv("LC_ALL", "C")
-        report = score({"s": outputs}, source=outputs, references=references, metrics=["meteor"])
+        test = {"source": outputs, "references": references, "resamples": 40}
+        report = score({"s": outputs}, **test, metrics="meteor")
     rows = report.systems["s"]["meteor"].statistics[0]
     bounds = pairwise(accumulate(map(len, cases.values()), initial=0))
     found = {name: rows[start:stop] for name, (start, stop) in zip(cases, bounds, strict=True)}
     found["mixed"] = rows[:3]
-    return {name: float(meteor.meteor(part.sum(axis=0))) for name, part in found.items()}
+    return cases, {name: float(meteor.meteor(part.sum(axis=0))) for name, part in found.items()}
+
+
+@pytest.fixture
+def cases():
+    return built_once("meteor", measure)[0]
+
+
+@pytest.fixture
+def measured():
+    return built_once("meteor", measure)[1]
 
 
 @needs_java
+@pytest.mark.slow
 def test_meteor_equals_pycocoevalcaps(measured):
     expected = {"whole": 100.0, "stages": 24.263209, "accents": 40.663031, "mixed": 36.53707}
     assert {name: measured[name] for name in expected} == approx(expected)
 
 
 @needs_java
+@pytest.mark.slow
 def test_bars_and_empty_outputs_keep_the_protocol_in_step(measured):
     assert (measured["bars"], measured["empty"]) == (approx(100), 0)
 
 
 @needs_java
+@pytest.mark.slow
 def test_nlg_evals_meteor_matches(measured):
     for n, (_, expected) in enumerate(nlg_eval()):
         assert measured[f"nlg-eval {n}"] / 100 == approx(expected, abs=5e-7)
 
 
 @needs_java
+@pytest.mark.slow
 def test_the_published_e2e_figures_match_to_their_digits(cases, measured):
     bleu = scores(*columns(e2e()), metrics=["bleu"], lowercase=True)["bleu"]
     rouge = scores(*columns(cases["e2e"]), metrics=["rouge-l-coco"], tokenize="none")
@@ -126,8 +139,9 @@ def with_java(script, tmp_path, monkeypatch):
     (tmp_path / "java").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "java").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    systems = {"a": ["a b " * 50] * 999, "b": [f"b {n} " * 50 for n in range(999)]}
-    test = {"source": ["c"] * 999, "references": [["a"] * 999], "resamples": 40}
+    # The requests are more than a pipe holds.
+    systems = {"a": ["a b " * 50] * 300, "b": [f"b {n} " * 50 for n in range(300)]}
+    test = {"source": ["c"] * 300, "references": [["a"] * 300], "resamples": 40}
     return score(systems, **test, metrics=["meteor", "copy-rate"])
 
 

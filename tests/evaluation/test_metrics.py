@@ -26,6 +26,7 @@ ROWS = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(ROWS)
 def test_the_bleu_family_equals_sacrebleu_with_uneven_references(rows):
     outputs, source, first, second = map(list, zip(*rows, strict=True))

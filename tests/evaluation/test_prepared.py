@@ -1,5 +1,6 @@
 import json
 import random
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -13,19 +14,26 @@ from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
 from fairseq_curriculum.text.pieces import has_marks
+from support import built_once
 
 
-@pytest.fixture(scope="module", params=["moses", "sentencepiece"])
-def folder(request, tmp_path_factory):
-    root, rng = tmp_path_factory.mktemp("score"), random.Random(0)
+def prepare(tokenizer, root):
+    rng = random.Random(0)
     words = ["cats", "dogs", "birds", "horses", "mice", "foxes", "owls", "bats", "ants", "bees"]
     triples = sorted({tuple(rng.choices(words, k=3)) for _ in range(400)})
     rows = [f'Do {a} like {b} or {c}?\tWhy don\'t {a} like "{b}" & {c}?' for a, b, c in triples]
     pairs = write(root / "pairs.tsv", ["source\ttarget", *rows])
     flags = ["--valid-size", "24", "--test-size", "15", "--bpe-size", "70", "--workers", "1"]
-    flags += ["--lowercase", "--quoting", "none", "--tokenizer", request.param]
+    flags += ["--lowercase", "--quoting", "none", "--tokenizer", tokenizer]
     assert main(["prepare", "pairs", str(pairs), str(root / "data"), *flags]) == 0
-    return PreparedFolder.open(root / "data")
+    return root / "data"
+
+
+@pytest.fixture(params=["moses", "sentencepiece"])
+def folder(request):
+    return PreparedFolder.open(
+        built_once(f"score-{request.param}", partial(prepare, request.param))
+    )
 
 
 def lines(path):

@@ -61,6 +61,7 @@ def test_a_missing_reference_is_not_one_that_deletes_everything():
     )
 
 
+@pytest.mark.slow
 def test_sari_on_asset_is_the_published_figure_and_leads_the_report():
     folder = real_data("oracles/asset")
     report = score(
@@ -103,6 +104,7 @@ def test_gleu_splits_tokenised_text_only_at_spaces_unless_told_otherwise():
 
 
 @pytest.mark.parametrize(("output", "first", "expected"), [("src", 0, 38.20), ("ref0", 1, 55.76)])
+@pytest.mark.slow
 def test_gleu_on_jfleg_is_what_the_corpus_script_gives(output, first, expected):
     folder = real_data("oracles/jfleg")
     references = [folder / f"dev.ref{number}" for number in range(first, 4)]

@@ -53,6 +53,7 @@ def test_the_interval_of_a_mean_is_the_normal_one():
     assert (high - low) / 2 == approx(196 * values.std() / 2000**0.5, rel=0.06)
 
 
+@pytest.mark.slow
 def test_between_equals_a_star_is_as_rare_as_by_a_t_test_but_a_low_p_value_is_not():
     rng, trials = np.random.default_rng(0), 1000
     equals = {str(n): sentence_mean(rng.random((2, 200)), "") for n in range(trials)}

@@ -47,6 +47,7 @@ def test_thirds_are_equal_and_ordered_and_each_change_is_sacrebleus(report):
             assert third.bleu["_new $x^$"].versus_baseline.difference == approx(new - base)
 
 
+@pytest.mark.slow
 def test_the_figure_shows_the_changes_and_names_as_typed(report):
     figure = report.figure()
     for panel, thirds in zip(figure.axes, report.thirds.values(), strict=True):

@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import spearmanr
 
 from fairseq_curriculum.evaluation import score
+from fairseq_curriculum.evaluation.metrics import MODELS
 from judges.models import skipped_without_the_hub
 from support import real_data
 
@@ -58,12 +59,17 @@ def test_faithful_passes_a_rewording_and_fails_a_changed_negation_number_name_or
     assert not any("not beat" in note for note in report.notes)
 
 
-def test_similarity_has_the_published_correlation_with_people_on_sts_b():
+def test_similarity_is_sentence_transformers_and_agrees_with_people_on_sts_b():
+    from sentence_transformers import SentenceTransformer
+
     with real_data("oracles/stsb/test.csv").open(encoding="utf-8", newline="") as file:
-        first, second, ratings = zip(*csv.reader(file), strict=True)
+        first, second, ratings = zip(*list(csv.reader(file))[::20], strict=True)
     report = scored({"a": second}, source=first, references=[first], metrics="similarity")
-    correlation = spearmanr(each(report, "similarity", "a"), list(map(float, ratings))).statistic
-    assert correlation == pytest.approx(0.820, abs=0.001)
+    found, theirs = each(report, "similarity", "a"), SentenceTransformer(MODELS["similarity"])
+    expected = theirs.similarity_pairwise(theirs.encode(first), theirs.encode(second))
+    assert found == pytest.approx(100 * expected, abs=1e-3)
+    # The published figure for all 1,379 pairs is 0.820; this is two standard errors for 69.
+    assert spearmanr(found, list(map(float, ratings))).statistic == pytest.approx(0.82, abs=0.09)
 
 
 def test_bertscore_is_its_packages_with_the_layer_that_the_package_chooses():
