@@ -6,8 +6,8 @@ out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 
 .venv/bin/fairseq-curriculum demo "$out"
-.venv/bin/fairseq-curriculum score "model=$out/generate.log" --prepared "$out/data" \
-  --metrics bleu --format json | .venv/bin/python -c '
+.venv/bin/fairseq-curriculum score "model=$(echo "$out"/model.work/runs/*/test.out)" \
+  --prepared "$out"/model.work/data/*/prepared --metrics bleu --format json | .venv/bin/python -c '
 import json, sys
 bleu = {name: row["bleu"]["score"] for name, row in json.load(sys.stdin)["systems"].items()}
 assert bleu["model"] > bleu["copy"] + 20, bleu'

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fairseq_curriculum.decoding import Paraphraser
 
 __all__ = ["Paraphraser", "TrainedModel", "__version__", "train"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {"Paraphraser": "decoding", "TrainedModel": "autotrain", "train": "autotrain"}
 

@@ -7,7 +7,7 @@ nothing, and its finder does nothing until one of the modules in `PATCHES` is im
 import os
 import sys
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 OFF_SWITCH = "FAIRSEQ_CURRICULUM_COMPAT"
 

@@ -1,14 +1,17 @@
 """The tutorial's commands run as written, on the demo's corpus and with smaller budgets."""
 
 import json
+import re
 
+from sacrebleu import corpus_bleu
+
+from corpora.helpers import lines
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from manual import run_script, shell_blocks
 
 SMALLER = {
     "train.json model ": "train.json model --max-update 2 ",
-    "--max-update 400": "--max-update 2 --seeds 1 --set 'score.metrics=[\"bleu\"]' "
-    "--set train.validate-interval-updates=2 --set train.warmup-updates=1",
+    "--max-update 400": "--max-update 2 --seeds 1 --arms baseline --set 'score.metrics=[\"bleu\"]'",
 }
 
 
@@ -19,7 +22,12 @@ def test_the_commands_lead_from_a_corpus_to_a_model_its_scores_and_a_study(tmp_p
         (tmp_path / f"{name}.json").write_text(json.dumps(keyed))
     download, *blocks = shell_blocks("docs/tutorial.md")
     assert "git clone" in download
-    run_script("".join(blocks), SMALLER, tmp_path)
-    assert len((tmp_path / "test.out").read_text().splitlines()) == 4
+    printed = run_script("".join(blocks), SMALLER, tmp_path)
+    # The page says that `score`, and the study's first baseline, give what `train` gave.
+    outputs = lines(tmp_path / "test.out")
+    assert outputs == lines(next(tmp_path.glob("model.work/runs/*/test.out")))
+    assert outputs == lines(next(tmp_path.glob("study/runs/baseline-seed1-*/*/output.txt")))
+    references = [[entry["original"] for entry in entries[44:]]]
+    shown = re.findall(r"^(?:model|test) +([\d.]+) ±", printed, re.MULTILINE)
+    assert shown == [f"{corpus_bleu(outputs, references).score:.2f}"] * 2
     assert "chrf" in (tmp_path / "sentences.tsv").read_text().splitlines()[0]
-    assert "edit-distance" in (tmp_path / "study/report.html").read_text()
