@@ -148,7 +148,8 @@ class Options:
                 continue
             if how.group not in groups:
                 groups[how.group] = parser.add_argument_group(how.group)
-            shown = "" if default in (None, False, True, ()) else f"(default: {default})"
+            silent = default is None or default == () or how.read is switch
+            shown = "" if silent else f"(default: {default})"
             kind: dict[str, Any] = {"metavar": how.metavar, "choices": how.choices or None}
             if how.read is switch:
                 kind = {"action": "store_true" if default is False else BooleanOptionalAction}

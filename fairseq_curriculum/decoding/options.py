@@ -94,7 +94,7 @@ class CallOptions(Options):
     )
     sample: bool = _sampling(False, "draw at random, for more variety than a beam has")
     temperature: float = _sampling(
-        1.0, "lower is safer, higher more varied (default: 1)", read=number(0.01, 100), metavar="X"
+        1.0, "lower is safer, higher more varied", read=number(0.01, 100), metavar="X"
     )
     seed: int | None = _sampling(
         None, "gives the same draws again", read=whole(0, 2**31 - 1), metavar="N"

@@ -103,7 +103,7 @@ def test_a_system_without_locks_gets_a_message(tmp_path, monkeypatch):
         "import sys; sys.modules['fcntl'] = None; from fairseq_curriculum.cli.main import main; "
     )
     script += "sys.exit(main())"
-    result = run("python", "-c", script, "experiment", "--help", check=False)
+    result = run("python", "-c", script, "experiment", "compare", "in", "out", check=False)
     assert (
         result.stderr == "error: fairseq-curriculum runs on Linux and macOS; on Windows, use WSL\n"
     )
