@@ -16,6 +16,7 @@ from fairseq_curriculum.corpora.tokenising import tokenise_all
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import commonest, dictionary_text, read_symbols
 from fairseq_curriculum.storage.lines import read_lines
+from fairseq_curriculum.text.languages import UNDETERMINED, english_or_undetermined
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.pretrained.base_model import describe
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
@@ -87,8 +88,10 @@ class EncodedCorpus:
             logger.info(f"reading {settings.pretrained_model}")
             base, files = describe(settings.pretrained_model, tagged)
             own = dict[str, Any](base=base, files=files)
+        if (language := settings.language) == UNDETERMINED:
+            language = english_or_undetermined(f"{e.source} {e.references[0]}" for e in train)
         return PIPELINES[settings.tokenizer](
-            language=settings.language,
+            language=language,
             lowercase=settings.lowercase,
             tokenizer=settings.tokenizer,
             max_source_words=self._cut["src"],

@@ -11,6 +11,7 @@ from fairseq_curriculum.corpora.splits import positive_size
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
 from fairseq_curriculum.options import Options, flag, option
+from fairseq_curriculum.text.languages import UNDETERMINED, language_tag
 from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED
 from fairseq_curriculum.text.stored import PIPELINE_FILE, PIPELINES, TOKENIZERS, load_pipeline
 
@@ -35,7 +36,11 @@ class TextOptions(Options):
     pretrained_model: str | None = _option(
         None, "a Hugging Face encoder-decoder, such as google-t5/t5-small", metavar="NAME"
     )
-    language: str = _option("en", "a code such as de; one without spaces is found by its script")
+    language: str = _option(
+        UNDETERMINED,
+        "a tag such as de or en-GB; und finds English, and the languages without spaces",
+        read=language_tag,
+    )
     lowercase: bool = _option(False, "lower-case everything, references too")
     tokenizer: str = _option(
         None,

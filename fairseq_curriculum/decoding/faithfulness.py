@@ -7,6 +7,7 @@ from itertools import islice
 from fairseq_curriculum.decoding.options import EngineOptions
 from fairseq_curriculum.decoding.selection import CUT_SHORT, UNFAITHFUL, Candidate
 from fairseq_curriculum.storage.hub import require_extra
+from fairseq_curriculum.text.languages import is_english
 
 logger = logging.getLogger(__name__)
 
@@ -26,9 +27,9 @@ def load_judge(name: str | None, language: str, setup: EngineOptions) -> Agreeme
     from fairseq_curriculum.evaluation.metrics import MODELS
     from fairseq_curriculum.judges.entailment import Entailment
 
-    if name is None and not language.startswith("en"):
+    if name is None and not is_english(language):
         logger.warning(
-            f"warning: --faithful judges with a model of English, and the text is in {language}; "
+            "warning: --faithful judges with a model of English, and the text is not English; "
             "name another with --faithful-model"
         )
     judge = Entailment(name or MODELS["faithful"], device=str(set_up(setup)))

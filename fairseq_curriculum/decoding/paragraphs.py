@@ -7,6 +7,7 @@ from itertools import pairwise
 import sentencex
 
 from fairseq_curriculum.decoding.folder import UsualSource
+from fairseq_curriculum.text.languages import primary_language
 
 UNRECORDED = UsualSource(characters=120, sentences=1)
 """For a folder that does not say how long its training sources were."""
@@ -14,7 +15,7 @@ UNRECORDED = UsualSource(characters=120, sentences=1)
 
 def split_sentences(text: str, language: str) -> list[str]:
     """Each with the space after it. They are slices of `text`, so joined they give it back."""
-    found = sentencex.get_sentence_boundaries(language, text)
+    found = sentencex.get_sentence_boundaries(primary_language(language), text)
     cuts = sorted({sentence["start_index"] for sentence in found[1:]})
     # An ASCII mark with no space after it is inside something, such as an address.
     cuts = [cut for cut in cuts if text[cut - 1].isspace() or not text[cut - 1].isascii()]

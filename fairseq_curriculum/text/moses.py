@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.text.languages import ENGLISH, UNDETERMINED, primary_language
 from fairseq_curriculum.text.pieces import GOES_ON, join_continued
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.symbols import DIRECTION_TAG, RESERVED, UNK, split_style
@@ -32,16 +32,6 @@ class MosesPipeline(TextPipeline):
     tokenizer: str = "moses"
     merges: Sequence[str] | None = field(default=None, repr=False)
     pieces: Sequence[str] = field(default=(), repr=False)
-
-    @classmethod
-    def check(cls, *, language: str, whole_words: bool) -> None:
-        from fairseq_curriculum.text.moses_rules import LANGUAGES
-
-        if language not in LANGUAGES:
-            raise UserError(
-                f"Moses has no rules for --language {language}; pass --tokenizer sentencepiece, "
-                f"which needs none, or choose the nearest of {', '.join(LANGUAGES)}"
-            )
 
     @property
     def makes_pieces(self) -> bool:
@@ -102,7 +92,8 @@ class MosesPipeline(TextPipeline):
         from fairseq_curriculum.text.moses_rules import Moses
 
         strict = self.tokenizer == "moses-strict"
-        return Moses(self.language, lowercase=self.lowercase, strict=strict)
+        language = ENGLISH if self.language == UNDETERMINED else primary_language(self.language)
+        return Moses(language, lowercase=self.lowercase, strict=strict)
 
 
 def _learn_merges(words: Mapping[str, int], count: int) -> tuple[str, ...]:

@@ -4,11 +4,7 @@ import re
 from itertools import pairwise
 
 from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer
-from sacremoses.corpus import NonbreakingPrefixes
 from sacremoses.util import is_cjk
-
-# Japanese and Korean have rules of their own but no list of abbreviations.
-LANGUAGES = sorted({*NonbreakingPrefixes().available_langs.values(), "ja", "ko"})
 
 _QUOTE = re.compile(r"""['"]+""")
 _PAUSE = re.compile(r"[,.?!;]+")

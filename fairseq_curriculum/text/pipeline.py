@@ -42,8 +42,7 @@ class TextPipeline(ABC):
     """Whether, beside those with `styles`, some training sources had no tag."""
 
     @classmethod
-    @abstractmethod
-    def check(cls, *, language: str, whole_words: bool) -> None:
+    def check(cls, *, language: str, whole_words: bool) -> None:  # noqa: B027
         """Raises `UserError` if a pipeline of this kind cannot be learnt so."""
 
     def encode(self, raw: str) -> str:

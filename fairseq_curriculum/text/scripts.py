@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
+from fairseq_curriculum.text.languages import primary_language
+
 # Han, kana, Thai, Lao, Tibetan, Myanmar and Khmer. Each such character counts as a word.
 UNSPACED = re.compile(
     r"[\u0e01-\u0fff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30ff\u3400-\u9fff"
@@ -30,7 +32,7 @@ def ends_sentence(text: str) -> bool:
 
 def unspaced_tokeniser(language: str) -> str | None:
     """None for a language with spaces. zh-TW counts as zh."""
-    return _TOKENISERS.get(re.split("[-_]", language.lower())[0])
+    return _TOKENISERS.get(primary_language(language))
 
 
 def unspaced_language(sentences: Iterable[str]) -> str | None:

@@ -9,6 +9,7 @@ from itertools import accumulate
 
 import editdistance
 
+from fairseq_curriculum.text.languages import is_english
 from fairseq_curriculum.text.scripts import UNSPACED
 
 _NEGATING = (
@@ -93,7 +94,7 @@ class Wording:
     """What a paraphrase should change, and what it should not lose."""
 
     def __init__(self, text: str, language: str = "en", *, tokenised: bool = True) -> None:
-        self.text, self._english = text, language == "en"
+        self.text, self._english = text, is_english(language)
         self.words = words_of(text, tokenised=tokenised)
         self.letters = "".join(self.words)
 

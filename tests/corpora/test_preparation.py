@@ -113,7 +113,7 @@ def test_a_stray_tag_is_a_warning_in_train_and_refused_elsewhere(tmp_path, caplo
 @pytest.mark.parametrize(
     "options",
     [
-        ["--language", "xx", "--words"],
+        ["--language", "English"],
         ["--words", "--bpe-size", 9],
         ["--min-count", 2],
         ["--overlong", "cut"],
