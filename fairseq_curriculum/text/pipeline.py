@@ -41,8 +41,8 @@ class TextPipeline(ABC):
     untagged: bool = False
     """Whether, beside those with `styles`, some training sources had no tag."""
 
-    @classmethod
-    def check(cls, *, language: str, whole_words: bool) -> None:  # noqa: B027
+    @classmethod  # noqa: B027
+    def check(cls, *, language: str, whole_words: bool) -> None:
         """Raises `UserError` if a pipeline of this kind cannot be learnt so."""
 
     def encode(self, raw: str) -> str:
