@@ -16,13 +16,13 @@ logger = logging.getLogger(__name__)
 def from_document(document: Any, origin: object, layout: Layout) -> Table:
     records = [document]
     if isinstance(document, dict):
-        records = _records(document, origin, layout)
+        records = document_records(document, origin, layout)
     elif isinstance(document, list) and not any(isinstance(item, str) for item in document[:1]):
         records = document
     return from_records(((n, r, "") for n, r in enumerate(records, 1)), origin, layout, "record")
 
 
-def _records(document: dict[str, Any], origin: object, layout: Layout) -> list[Any]:
+def document_records(document: dict[str, Any], origin: object, layout: Layout) -> list[Any]:
     rows, names = document.get("data"), document.get("columns")
     if isinstance(rows, list) and isinstance(names, list):  # pandas' orient="split"
         keys = list(map(str, names))

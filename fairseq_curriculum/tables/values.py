@@ -1,0 +1,48 @@
+"""A value of Python's, numpy's or a data frame's, as the table's CSV would hold it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, time, timedelta
+from numbers import Number
+from typing import Any
+
+# Excel's, Google's and LibreOffice's, and the commonest ones in other languages.
+_ERROR = re.compile(
+    r"#[¡¿]?(N/[ADB]|NV|Н/Д|GETTING_DATA|(NAME|NOM|NOME|NOMBRE|NAAM|ИМЯ)\?"
+    r"|(REF|VALUE|DIV/0|NULL|NUM|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|BEZUG|WERT"
+    r"|ZAHL|VALEUR|VALOR|VALORE|RIF|VERW|WAARDE|ЗНАЧ|ССЫЛКА|ДЕЛ/0)!)|Err:[57]\d\d"
+)
+
+
+def is_error_value(cell: str) -> bool:
+    """Whether a spreadsheet wrote it for a formula that failed."""
+    return bool(_ERROR.fullmatch(cell))
+
+
+def plain(value: Any) -> Any:
+    """A string or a truth value, None for a missing one, or a list or dict of such values."""
+    if type(value) in (str, bool) or value is None:
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+        return list(map(plain, value))
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value), key=str)
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    if isinstance(value, bytes):
+        return _decoded(value)
+    if not isinstance(value, str | Number | date | time | timedelta) or value != value:
+        return None  # pandas' NA, NaN and NaT, or an object such as an image
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    # One missing value makes a data frame's whole numbers floats.
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _decoded(value: bytes) -> str | None:
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return None
