@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.engines.engine import logging_left_alone
@@ -91,11 +92,6 @@ def export(checkpoint: Path, prepared: Path, out: Path, options: ExportOptions) 
         trained = Checkpoint(Path(checkpoint), data)
         model, family, converted = trained.model, trained.family, scratch / CTRANSLATE2_FOLDER
         settings = trained.write(scratch, options.mode or choose_mode(data).mode)
-
-        def use(weights: str) -> None:
-            write_ctranslate2(model, family, converted, weights)
-            settings["ctranslate2"] = weights
-
         try:
             if options.ctranslate2 is not False:
                 convert(model, family, converted, data.pipeline.frame)
@@ -106,16 +102,20 @@ def export(checkpoint: Path, prepared: Path, out: Path, options: ExportOptions) 
             logger.info(f"paraphrase will run this model on fairseq ({reason})")
             shutil.rmtree(converted, ignore_errors=True)
         if options.int8:
-            use("int8")
+            write_ctranslate2(model, family, converted, "int8")
+            settings["ctranslate2"] = "int8"
         try_int8 = options.int8 is None and family.gains_from_int8 and settings["ctranslate2"]
         dev = _dev_scores(scratch, settings, data) if try_int8 or family.card else None
         if try_int8 and dev:
-            use("int8")
-            quantised = _dev_scores(scratch, settings, data)
-            if quantised and _holds_bleu(dev, quantised):
-                dev = quantised
-            else:
-                use("float32")
+            with TemporaryDirectory(dir=scratch) as aside:
+                exact = converted.rename(Path(aside, "float32"))
+                write_ctranslate2(model, family, converted, "int8")
+                quantised = _dev_scores(scratch, settings | {"ctranslate2": "int8"}, data)
+                if quantised and _holds_bleu(dev, quantised):
+                    dev, settings["ctranslate2"] = quantised, "int8"
+                else:
+                    shutil.rmtree(converted)
+                    exact.rename(converted)
         if family.card:
             write_text(scratch / CARD_FILE, family.card(settings, data, dev))
         SETTINGS.write(scratch / SETTINGS_FILE, settings | {"checksums": checksums(scratch)})

@@ -108,10 +108,20 @@ def test_scripts_that_call_torch_load_and_old_checkpoints_with_meters_work(data,
     assert run("python", "-c", script, path).stdout == "loss ups\n"
 
 
+def cut_checkpoint(path, size):
+    torch.save({"model": torch.zeros(10_000)}, path)
+    os.truncate(path, size)
+    return str(path)
+
+
 @pytest.mark.parametrize("size", [0, 50, 20_000])
-def test_a_cut_checkpoint_ends_training_with_its_name_and_a_remedy(data, tmp_path, size):
-    torch.save({"model": torch.zeros(10_000)}, tmp_path / "checkpoint_last.pt")
-    os.truncate(tmp_path / "checkpoint_last.pt", size)
+def test_a_cut_checkpoint_is_named(tmp_path, size):
+    with pytest.raises(UserError, match=r"cut\.pt is cut short"):
+        checkpoint_utils.load_checkpoint_to_cpu(cut_checkpoint(tmp_path / "cut.pt", size))
+
+
+def test_a_cut_checkpoint_ends_training_with_its_name_and_a_remedy(data, tmp_path):
+    cut_checkpoint(tmp_path / "checkpoint_last.pt", 50)
     stderr = train(data, tmp_path, f"{FLAGS} --max-update 1", check=False).result.stderr
     assert "checkpoint_last.pt is cut short" in stderr and "Traceback" not in stderr
 

@@ -159,10 +159,11 @@ def test_an_unusable_checkpoint_is_named(trained, tmp_path, change, message):
         export(checkpoint, trained.prepared, tmp_path / "m")
 
 
-@pytest.mark.parametrize("size", [0, 10, 5000, 200_000])
-def test_a_cut_checkpoint_is_named(trained, tmp_path, size):
-    (tmp_path / "c.pt").write_bytes(trained.checkpoint.read_bytes()[:size])
-    with pytest.raises(UserError, match=r"c\.pt"):
+def test_a_missing_or_cut_checkpoint_is_named(trained, tmp_path):
+    with pytest.raises(UserError, match=r"c\.pt is not a file"):
+        export(tmp_path / "c.pt", trained.prepared, tmp_path / "m")
+    (tmp_path / "c.pt").write_bytes(trained.checkpoint.read_bytes()[:200_000])
+    with pytest.raises(UserError, match=r"c\.pt is cut short"):
         export(tmp_path / "c.pt", trained.prepared, tmp_path / "m")
 
 

@@ -19,6 +19,7 @@ def dropout_rates(model):
     return {name: m.p for name, m in model.named_modules() if isinstance(m, FairseqDropout) and m.p}
 
 
+@pytest.mark.slow
 def test_the_gyafc_transformer_is_the_authors():
     model = build("transformer_gyafc", dictionary(map(str, range(15_832))), sizes="")
     assert size(model) == 37_535_744

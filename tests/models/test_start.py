@@ -19,6 +19,7 @@ def likeness_to_the_words(model):
     return cosine_similarity(states, embedded, dim=2).mean().item()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arch", ["transeq", "transeq_trans"])
 @pytest.mark.parametrize("size", [None, 0.05, 0.37], ids=["random", "small-vectors", "glove"])
 def test_a_new_transformer_of_full_size_does_not_drown_the_words(arch, size, tmp_path):

@@ -33,21 +33,16 @@ def their_score(model, tokenizer, source, target, without=()):
     return float(scores[0, int(model.config.model_type == "bart") :].mean())
 
 
-def test_score_reference_is_what_the_exported_model_gives_in_transformers(tuned):
-    data = tuned.folder / "data"
-    flags = ["--path", tuned.checkpoint, "--cpu", "--score-reference", "--batch-size", 4]
-    lines = fairseq("generate", data / "bin", *flags, "--num-workers", 0).stdout.splitlines()
+def test_score_reference_is_what_transformers_gives_and_its_log_is_scored_as_text(tuned, tmp_path):
+    data, log = tuned.folder / "data", tmp_path / "generate-test.txt"
+    flags = ["--path", tuned.checkpoint, "--cpu", "--score-reference", "--results-path", tmp_path]
+    fairseq("generate", data / "bin", *flags, "--batch-size", 4, "--num-workers", 0)
+    lines, theirs = log.read_text().splitlines(), standard(tuned.model)
     ours = {int(x[2:].split()[0]): float(x.split()[1]) for x in lines if x.startswith("H-")}
-    expected = [their_score(*standard(tuned.model), *pair) for pair in PAIRS[:6]]
+    expected = [their_score(*theirs, *pair) for pair in PAIRS[:6]]
     natural = [ours[i] * torch.tensor(2.0).log().item() for i in range(6)]
     assert natural == pytest.approx(expected, abs=1e-3)
-
-
-def test_a_log_of_fairseq_generate_is_scored_as_text(tuned, tmp_path):
-    flags = ["--path", tuned.checkpoint, "--cpu", "--score-reference", "--results-path", tmp_path]
-    fairseq("generate", tuned.folder / "data/bin", *flags, "--num-workers", 0)
-    log = tmp_path / "generate-test.txt"
-    report = score({"references": log}, prepared=tuned.folder / "data", metrics=["bleu"])
+    report = score({"references": log}, prepared=data, metrics=["bleu"])
     assert report.systems["references"]["bleu"].score == pytest.approx(100)
 
 

@@ -22,6 +22,8 @@ from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 from fairseq_curriculum.training.criterion import FusedCrossEntropy
 from pretrained.tiny import PAIRS, real_model, save_model, save_relative
 
+pytestmark = pytest.mark.slow
+
 UNEVEN = [PAIRS[3], ("Why?", "Is n't it, cat?"), (PAIRS[9][0], "A dog.")]
 
 
@@ -90,6 +92,7 @@ def test_the_fused_loss_and_its_gradients_equal_fairseqs(kind, smoothing, frozen
     for criterion in (FusedCrossEntropy, LabelSmoothedCrossEntropyCriterion):
         model.train().zero_grad()
         loss = criterion(task, False, smoothing)(model, batch(task, UNEVEN))[0]
+        loss *= 1  # fairseq zeroes a dummy batch's loss in place
         loss.backward()
         results.append([loss, {n: p.grad for n, p in model.named_parameters() if p.requires_grad}])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)

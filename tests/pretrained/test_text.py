@@ -20,6 +20,8 @@ from fairseq_curriculum.text.symbols import RESERVED
 from pretrained.tiny import PAIRS, prepare, real_model, save_model
 from support import run
 
+pytestmark = pytest.mark.slow
+
 REAL = ["google-t5/t5-small", "facebook/bart-base"]
 
 

@@ -13,7 +13,7 @@ _TOLERANCE = 0.005  # in one token's log-probability
 
 
 def write_ctranslate2(model: Any, family: Family, out: Path, weights: str) -> None:
-    """`weights` is float32 or int8. Raises `NoCTranslate2Error`."""
+    """`weights` is float32 or int8. The latter spoils `model`, whose weights it scales in place."""
     if not find_spec("ctranslate2"):
         raise NoCTranslate2Error(f"it is not installed ({INSTALL_CTRANSLATE2})")
     spec = family.ctranslate2_spec(model)
