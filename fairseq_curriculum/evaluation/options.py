@@ -7,8 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.inputs.sentences import Text
-from fairseq_curriculum.evaluation.metrics import BY_NAME, METRICS, choose
+from fairseq_curriculum.evaluation.metrics import BY_NAME, METRICS
 from fairseq_curriculum.evaluation.metrics.judged import MODELS
 from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Tokenizer
 from fairseq_curriculum.evaluation.metrics.word_vectors import UNKNOWN_WORDS
@@ -111,7 +112,11 @@ class ScoreOptions(Options):
             "faithful": self.faithful_model,
             "classifier": self.classifier,
         }
-        names = choose([*(self.metrics or METRICS), *filter(implied.get, implied)])
+        listed = ",".join(self.metrics or METRICS).lower().replace(",", " ").split()
+        for name in listed or [""]:
+            if name not in BY_NAME:
+                raise UserError(f"no metric is named {name!r}; choose from {', '.join(BY_NAME)}")
+        names = list(dict.fromkeys([*listed, *filter(implied.get, implied)]))
         for name in names[::-1]:
             if (beside := BY_NAME[name].beside) and beside not in names:
                 names.insert(names.index(name) + 1, beside)

@@ -60,15 +60,6 @@ class Report:
         """Whether the 95% interval of the difference from the copy row lies above zero."""
         return self.versus_copy(system, metric).interval[0] > _TIE
 
-    def not_above_copy(self, system: str) -> list[str]:
-        """The metrics of quality on which copying the source does at least as well."""
-        quality = (name for name in self.metrics if not BY_NAME[name].descriptive)
-        return [name for name in quality if self.versus_copy(system, name).difference <= _TIE]
-
-    def edits_above_copy(self, system: str) -> list[str]:
-        """The metrics that judge edits, such as SARI, on which the system beats copying."""
-        return [n for n in self.metrics if BY_NAME[n].judges_edits and self.beats_copy(system, n)]
-
     @property
     def notes(self) -> list[str]:
         """What a reader of the scores must be told, as plain sentences."""
@@ -105,9 +96,11 @@ class Report:
         return notes
 
     def _on_copying(self, system: str) -> Iterator[str]:
-        behind = self.not_above_copy(system)
-        rest = [n for n in self.metrics if not BY_NAME[n].descriptive and n not in behind]
-        if ahead := self.edits_above_copy(system):
+        quality = [name for name in self.metrics if not BY_NAME[name].descriptive]
+        won = [name for name in quality if self.beats_copy(system, name)]
+        behind = [name for name in quality if self.versus_copy(system, name).difference <= _TIE]
+        unclear = [name for name in quality if name not in won + behind]
+        if ahead := [name for name in won if BY_NAME[name].judges_edits]:
             yield f"{system} beats copying the source on {_listed(ahead, 'and')}."
             if lenient := [name for name in behind if not BY_NAME[name].judges_edits]:
                 yield (
@@ -117,7 +110,7 @@ class Report:
             behind = [name for name in behind if name not in lenient]
         if behind:
             yield f"{system} does not beat copying the source on {_listed(behind)}."
-        if unclear := [name for name in rest if not self.beats_copy(system, name)]:
+        if unclear:
             yield f"{system} does not measurably beat copying the source on {_listed(unclear)}."
 
     def to_dict(self) -> dict[str, Any]:

@@ -72,7 +72,7 @@ def test_sari_on_asset_is_the_published_figure_and_leads_the_report():
     )
     found = [report.systems[name]["sari"].score for name in ("TS_T5", "copy")]
     assert found == pytest.approx([45.05, 20.73], abs=0.005)
-    assert report.not_above_copy("TS_T5") == ["bleu"]
+    assert [report.beats_copy("TS_T5", name) for name in ("bleu", "sari")] == [False, True]
     assert report.notes[0] == "TS_T5 beats copying the source on SARI."
     assert "does not beat" not in report.render()
 

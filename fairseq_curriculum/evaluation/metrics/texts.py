@@ -59,9 +59,6 @@ class Tokenizer:
         return list(map(sys.intern, self._tokenize(text).split()))
 
 
-Resources = dict[str, Any]
-
-
 class Sentences(NamedTuple):
     sources: Sequence[str]
     references: Sequence[Sequence[str]]
