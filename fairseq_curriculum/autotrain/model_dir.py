@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from fairseq_curriculum.autotrain.options import AutotrainOptions
 from fairseq_curriculum.commands import Command, words
 from fairseq_curriculum.decoding.folder import SETTINGS_FILE, WEIGHTS_FILE, ModelFolder
 from fairseq_curriculum.errors import UserError
@@ -22,14 +23,19 @@ def exported(run: TrainingRun, model_dir: Path) -> ModelFolder | None:
     """The model folder, if it holds what an earlier call exported from this run."""
     with suppress(UserError):
         folder = ModelFolder.open(model_dir)
-        return folder if _stamp(run, folder).is_file() and folder.verify() else None
+        return folder if (run.folder / stamp_name(folder)).is_file() and folder.verify() else None
     return None
 
 
-def export_run(run: TrainingRun, model_dir: Path, work: Path, mode: str | None) -> ModelFolder:
+def export_run(
+    run: TrainingRun, model_dir: Path, work: Path, asked: AutotrainOptions
+) -> ModelFolder:
     """A folder that already holds this run's model stays as it is, unless its mode must change."""
+    mode = asked.mode
     if (folder := exported(run, model_dir)) and mode in (None, folder.settings["mode"]):
         return folder
+    if asked.from_model and not mode:
+        mode = ModelFolder.open(asked.from_model).settings["mode"]
     if not folder and (model_dir / SETTINGS_FILE).is_file():
         # A copy, so that the folder holds a whole model at every moment.
         place = next(p for n in count(1) if not (p := work / REPLACED / str(n)).exists())
@@ -40,10 +46,10 @@ def export_run(run: TrainingRun, model_dir: Path, work: Path, mode: str | None) 
     options, places = ExportOptions.of({"mode": mode}), (run.checkpoint, run.prepared, model_dir)
     logger.info(f"\n$ {Command('export', [*places, *words(options.flags())])}")
     folder = export(*places, options)
-    _stamp(run, folder).touch()
+    (run.folder / stamp_name(folder)).touch()
     return folder
 
 
-def _stamp(run: TrainingRun, folder: ModelFolder) -> Path:
-    """An empty file that names the weights which were exported from the run."""
-    return run.folder / f"exported-{folder.settings.get('checksums', {}).get(WEIGHTS_FILE)}"
+def stamp_name(folder: ModelFolder) -> str:
+    """Of the empty file that shows, in a run's folder, which weights were exported from it."""
+    return f"exported-{folder.settings.get('checksums', {}).get(WEIGHTS_FILE)}"

@@ -14,6 +14,12 @@ NOT_OFFERED = ("like", "separate_dictionaries", "val")
 """Options of `prepare` that `train` gives itself, or that its models cannot work with."""
 
 
+def default_work_dir(model_dir: Path) -> Path:
+    """Beside the model folder, which holds only what is to be shipped."""
+    named = model_dir if model_dir.name not in ("", "..") else model_dir.resolve()
+    return named.parent / f"{named.name}.work"
+
+
 @dataclass(frozen=True, kw_only=True)
 class AutotrainOptions(TrainOptions, PrepareOptions):
     mode: str | None = option(
@@ -29,9 +35,7 @@ class AutotrainOptions(TrainOptions, PrepareOptions):
             raise UserError(f"train has no option {name}")
 
     def checked_work_dir(self, model_dir: Path) -> Path:
-        """By default beside the model folder, which holds only what is to be shipped."""
-        named = model_dir if model_dir.name not in ("", "..") else model_dir.resolve()
-        work_dir = self.work_dir or named.parent / f"{named.name}.work"
+        work_dir = self.work_dir or default_work_dir(model_dir)
         model, work = model_dir.resolve(), work_dir.resolve()
         if work.is_relative_to(model):
             raise UserError(f"--work-dir must lie outside {model_dir}, which is for the model")

@@ -2,14 +2,17 @@
 
 import logging
 import shlex
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from fairseq_curriculum.autotrain.earlier_pairs import trained_on
 from fairseq_curriculum.autotrain.model_dir import export_run, exported
 from fairseq_curriculum.autotrain.options import AutotrainOptions
 from fairseq_curriculum.autotrain.result import MODEL, TrainedModel, draw_samples
 from fairseq_curriculum.commands import Command, words
+from fairseq_curriculum.corpora.defaults import default_flags
 from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.summary import summary
@@ -19,11 +22,11 @@ from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import Report
 from fairseq_curriculum.evaluation.options import ScoreOptions
-from fairseq_curriculum.migrations.preparations import earlier_flags_of_train
+from fairseq_curriculum.migrations.preparations import earlier_flags_of_train, is_earlier
 from fairseq_curriculum.stages import train as training
 from fairseq_curriculum.stages.decode import decode
 from fairseq_curriculum.stages.fingerprints import of_files
-from fairseq_curriculum.stages.prepare import Data, complete_flags, prepare
+from fairseq_curriculum.stages.prepare import Data, prepare, read_ahead
 from fairseq_curriculum.stages.score import score
 from fairseq_curriculum.stages.training_run import TrainingRun
 from fairseq_curriculum.storage.staging import write_text
@@ -55,12 +58,14 @@ def train(input: Path | str, model_dir: Path | str, **options: Any) -> TrainedMo
     if not (run.checkpoint.is_file() or exported(run, model_dir)):
         run.set_aside(f"{run.checkpoint} is gone")
         run = training.train(data, work, asked)
-    model = export_run(run, model_dir, work, asked.mode)
+    model = export_run(run, model_dir, work, asked)
     prepared = PreparedFolder.open(data.path)
     splits = prepared.test_splits or [name for name in prepared.splits if name == "valid"]
     outputs = {split: _decode(model_dir, prepared, split, run) for split in splits}
     suited, mode = choose_mode(prepared), model.settings["mode"]
-    reason = suited.reason if suited.mode == mode else "the model folder already had it"
+    reason = suited.reason if suited.mode == mode else "the model already had it"
+    seen = sum(prepared.counts(split)["sources_in_train"] or 0 for split in splits)
+    rehearsed = data.step is not None and "with-pairs-of" in data.step.flags
     return TrainedModel(
         path=model_dir,
         work_dir=work,
@@ -72,7 +77,8 @@ def train(input: Path | str, model_dir: Path | str, **options: Any) -> TrainedMo
         splits=splits,
         report=_score(outputs, prepared, run) if splits else None,
         samples=draw_samples(outputs, prepared),
-        from_model=asked.from_model,
+        seen=seen,
+        from_model=None if rehearsed else asked.from_model,
     )
 
 
@@ -90,19 +96,34 @@ def _prepare(input: Path, work: Path, asked: AutotrainOptions) -> Data:
     if not input.is_file():
         problem = "can be read only once" if input.exists() else "is missing"
         raise UserError(f"{input} {problem}; name a file of pairs, or a prepared folder")
-    flags = complete_flags(
-        input, flags | ({"like": str(asked.from_model)} if asked.from_model else {})
-    )
-    data, earlier = (
-        Data.planned("pairs", input, of_files([input]), some, work)
-        for some in (flags, earlier_flags_of_train(flags))
-    )
-    if not earlier.waits_for:
-        return earlier
-    if data.step and data.waits_for:
+    flags |= {"like": str(asked.from_model)} if asked.from_model else {}
+    seed = {"seed": flags.pop("seed", False)}  # it is that of training alone
+    planned = partial(Data.planned, "pairs", input, of_files([input]), work=work)
+    learnt = asked.with_pairs_of or (asked.from_model and trained_on(asked.from_model))
+    rehearsal = {"with-pairs-of": str(learnt)} if learnt else {}
+    corpus, options = read_ahead(input, flags | rehearsal)
+    flags, pairs = default_flags(corpus, options) | flags, corpus.settings["pairs_read"]
+    for earlier in map(planned, earlier_flags_of_train(flags | seed, pairs)):
+        if is_earlier(earlier.path):
+            return earlier
+    if asked.from_model and not learnt:
+        _require_enough(asked.from_model, pairs)
+    flags |= rehearsal
+    if (data := planned(flags)).step and data.waits_for:
         logger.info(f"\n$ {data.step.command}")
         logger.info(summary(prepare("pairs", input, data.path, PrepareOptions.of(flags))))
     return data
+
+
+def _require_enough(model_dir: Path, new: int) -> None:
+    """Trained on a few new pairs alone, a model forgets the rest."""
+    if new < (learnt := ModelFolder.open(model_dir).settings.get("training", {}).get("pairs", 0)):
+        raise UserError(
+            f"{model_dir} learnt {learnt:,} pairs, and would forget them on these {new:,} alone. "
+            "Its work folder is not beside it, so give its old pairs in INPUT too, or name their "
+            "prepared folder with --with-pairs-of. To train on the new pairs alone, prepare them "
+            f"with --like {model_dir}, and give that folder as INPUT"
+        )
 
 
 def _decode(model_dir: Path, data: PreparedFolder, split: str, run: TrainingRun) -> Path:

@@ -54,7 +54,10 @@ class TrainedModel:
     report: Report | None
     """The rows `model` and `copy`; None if no pair was held out."""
     samples: list[Sample]
+    seen: int = 0
+    """How many of the scored sources occur in the training pairs, on either side."""
     from_model: Path | None = None
+    """The model that it went on from, if that model's own pairs were not at hand."""
 
     @property
     def beats_copy(self) -> bool | None:
@@ -113,8 +116,11 @@ class TrainedModel:
             yield f"The model does not measurably beat copying the source: {figures}."
         if report.sentences < _FEW_SENTENCES:
             yield "So few sentences give only a rough idea."
+        if self.seen:
+            share = f"{self.seen:,} of these sources ({self.seen / report.sentences:.1%})"
+            yield f"The training pairs hold {share}."
         if self.from_model:
-            yield f"If {self.from_model} learnt some of these pairs, the scores are too high."
+            yield f"Whether {self.from_model} had learnt any of these pairs could not be checked."
         if self.beats_copy:
             return
         if self.mode == "paraphrase":

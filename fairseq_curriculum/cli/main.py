@@ -8,6 +8,7 @@ import importlib
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -47,6 +48,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # SIGTERM unwinds as Ctrl-C does, so that children end and scratch files go
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     logging.basicConfig(format="%(message)s")
     logging.getLogger("fairseq_curriculum").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):  # results quote the user's text, in any locale

@@ -15,8 +15,7 @@ def default_flags(corpus: Corpus, options: PrepareOptions) -> Flags:
     own_pieces = not (options.like or options.pretrained_model or options.words)
     if paper := CORPORA[corpus.name].papers_flags:
         return paper if own_pieces else {}
-    split = corpus.settings["split"]
-    flags: Flags = {f"{name}-size": split[name] for name in ("valid", "test") if split[name]}
+    flags: Flags = {}
     language = options.given.get("language")
     if not (language or options.like):
         flags["language"] = language = unspaced_language(e.source for e in corpus.splits["train"])

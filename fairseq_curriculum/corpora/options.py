@@ -13,8 +13,8 @@ from fairseq_curriculum.options import option, path, whole
 _file = partial(option, read=path, metavar="F", group="input")
 _split = partial(option, metavar="N", group="splits")
 _HELD_OUT = (
-    "pairs, or MSCOCO's images (default: 5%, at most 2,000; of a small file of your own 10%, at "
-    "most 100; of Quora 4,000)"
+    "pairs, or MSCOCO's images (default: about 5%, at most 2,000; of a small file of your own 10%,"
+    " at most 100; of Quora 4,000)"
 )
 
 
@@ -30,16 +30,20 @@ class PrepareOptions(TextOptions, InputOptions):
     valid_target: Sequence[Path] = _file((), "references for --valid's lines; repeatable")
     test: Path | None = _file(None, "your own test file")
     test_target: Sequence[Path] = _file((), "references for --test's lines; repeatable")
+    with_pairs_of: Path | None = _file(
+        None, "a prepared folder whose pairs are kept beside the new ones", metavar="FOLDER"
+    )
     split: str = option(
         METHODS[0],
-        "connected keeps linked sentences together; random is the papers'",
+        "hash and connected keep linked sentences together, and with hash a pair stays in "
+        "training when the file grows; random is the papers'",
         choices=METHODS,
         group="splits",
     )
     train_size: int | None = _split(None, "pairs: 50k, 100k, rest (default)", read=_train_size)
     valid_size: int | None = _split(None, _HELD_OUT, read=any_size)
     test_size: int | None = _split(None, "likewise", read=any_size)
-    seed: int = _split(SplitPlan.seed, "of the split, and in `train` of training", read=whole(0))
+    seed: int = _split(SplitPlan.seed, "of the split", read=whole(0))
     workers: int | None = option(
         None, "default: OMP_NUM_THREADS, or all cores", read=whole(1), metavar="N"
     )

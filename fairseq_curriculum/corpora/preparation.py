@@ -1,11 +1,13 @@
 """Writes a corpus as a prepared folder: text, pipeline, binarised data and, last, the manifest."""
 
 import logging
+import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from tqdm import tqdm
 
@@ -53,11 +55,16 @@ DESTINATION = Destination(writer="prepare", marker=MANIFEST_FILE, foreign=_forei
 
 
 def run_preprocess(command: FairseqCommand, cwd: Path) -> None:
-    result = subprocess.run(command.argv, cwd=cwd, capture_output=True, text=True, errors="replace")
-    if result.returncode:
-        raise UserError(
-            f"fairseq-preprocess failed ({result.returncode}):\n{result.stderr[-2000:]}"
-        )
+    """In a process group of its own, so that its workers can be ended with it."""
+    streams: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command.argv, cwd=cwd, process_group=0, **streams) as process:
+        try:
+            said = process.communicate()[1].decode(errors="replace")
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        raise UserError(f"fairseq-preprocess failed ({process.returncode}):\n{said[-2000:]}")
 
 
 def write_folder(corpus: Corpus, folder: Path, options: PrepareOptions, *, earlier: Path) -> None:

@@ -1,15 +1,19 @@
-"""Seeded splits that keep connected sentences together, and the overlap that remains."""
+"""Splits that keep connected sentences together, and the overlap that remains."""
 
+import hashlib
 import random
 import re
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from fairseq_curriculum.corpora.examples import Drops, Example
 from fairseq_curriculum.errors import UserError
 
-METHODS = ("connected", "random")
+METHODS = ("hash", "connected", "random")
+_LARGEST_GROUP = 10
+
+Splits = dict[str, list[Example]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +44,18 @@ def default_size(total: int) -> int:
     return min(2000, max(1, total // 20))
 
 
+def default_share(total: int) -> float:
+    """Like `default_size`, but a tenth, up to 100 pairs, of a small corpus. It never grows."""
+    return max(min(0.1, 100 / total), min(0.05, 2000 / total))
+
+
 def sentence_key(sentence: str) -> str:
     """Sentences that differ only in case, spaces or final punctuation count as the same."""
     return sentence.casefold().replace(" ", "").rstrip(".?!") or sentence
+
+
+def pair_keys(examples: Iterable[Example]) -> set[tuple[str, str]]:
+    return {(sentence_key(s), sentence_key(t)) for s, targets, _ in examples for t in targets}
 
 
 def connected_groups(pairs: Sequence[Example]) -> list[list[int]]:
@@ -76,7 +89,7 @@ def _hold_out(groups: list[list[int]], size: int) -> list[int]:
     can be filled only with part of a group, the rest of that group is used nowhere.
     """
     taken: list[int] = []
-    for limit in (max(10, size // 20), size):
+    for limit in (max(_LARGEST_GROUP, size // 20), size):
         for group in groups:
             if len(taken) == size:
                 return taken
@@ -90,9 +103,45 @@ def _hold_out(groups: list[list[int]], size: int) -> list[int]:
     return taken
 
 
+def _by_hash(
+    pairs: Sequence[Example], groups: list[list[int]], plan: SplitPlan
+) -> dict[str, list[int]]:
+    """Each group has a place between 0 and 1, by its first source. Test and valid take the ends.
+
+    Rows that are added to a file move no place and widen neither end, so a pair that was trained on
+    is never held out later.
+    """
+
+    def place(group: list[int]) -> float:
+        text = f"{plan.seed} {sentence_key(pairs[group[0]].source)}".encode(errors="replace")
+        return int.from_bytes(hashlib.sha256(text).digest()[:8]) / 2**64
+
+    def grew_from_one(group: list[int]) -> bool:
+        """If a later pair joined two groups, one of them may have been trained on."""
+        sentences: set[str] = set()
+        for source, (target,), _ in map(pairs.__getitem__, group):
+            if sentences and sentences.isdisjoint(map(sentence_key, (source, target))):
+                return False
+            sentences |= {sentence_key(source), sentence_key(target)}
+        return True
+
+    placed, share = sorted((place(group), group) for group in groups), default_share(len(pairs))
+    chosen = {}
+    for name, size, end in (("test", plan.test, 0), ("valid", plan.valid, 1)):
+        near = [g for at, g in placed if abs(at - end) < share and 0 < len(g) <= _LARGEST_GROUP]
+        if size is None and (band := list(filter(grew_from_one, near))):
+            chosen[name] = [index for group in band for index in group]
+            for group in band:
+                group.clear()
+        else:
+            ordered = [group for _, group in (reversed(placed) if end else placed)]
+            chosen[name] = _hold_out(ordered, default_size(len(pairs)) if size is None else size)
+    return chosen
+
+
 def split_pairs(
     pairs: Sequence[Example], plan: SplitPlan, drops: Drops, *, origin: object
-) -> dict[str, list[Example]]:
+) -> Splits:
     """Valid and test do not depend on the training size, and a smaller one is a subset."""
     given = {"test": plan.test, "valid": plan.valid}
     sizes = {name: default_size(len(pairs)) if n is None else n for name, n in given.items()}
@@ -106,11 +155,14 @@ def split_pairs(
 
     if sum(sizes.values()) + (plan.train or 1) > len(pairs):
         raise too_few(len(pairs))
-    connected = plan.method == "connected" and any(sizes.values())
+    connected = plan.method != "random" and any(sizes.values())
     groups = connected_groups(pairs) if connected else [[i] for i in range(len(pairs))]
     rng = random.Random(plan.seed)
     rng.shuffle(groups)
-    chosen = {name: _hold_out(groups, size) for name, size in sizes.items()}
+    if connected and plan.method == "hash":
+        chosen = _by_hash(pairs, groups, plan)
+    else:
+        chosen = {name: _hold_out(groups, size) for name, size in sizes.items()}
     rest = [index for group in groups for index in group]
     for name, size in sizes.items():
         if not rest or len(chosen[name]) < (1 if given[name] is None else size):

@@ -19,6 +19,7 @@ def _start_worker(pipeline: TextPipeline) -> None:
     global _worker_pipeline
     _worker_pipeline = pipeline
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it, once
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _tokenise(sentence: str, pipeline: TextPipeline | None = None) -> str:

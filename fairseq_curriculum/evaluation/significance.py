@@ -23,7 +23,7 @@ class Comparison:
 
     @property
     def significant(self) -> bool:
-        """Whether the 95% interval excludes zero, which is stricter than `p_value < 0.05`."""
+        """Whether the 95% interval excludes zero, which is when `p_value` is below 0.05."""
         return self.interval[0] > 0 or self.interval[1] < 0
 
 
@@ -45,10 +45,10 @@ class Score:
     def versus(self, other: "Score") -> Comparison:
         """The paired bootstrap against any other system of the same report."""
         difference, resampled = self.score - other.score, self.resampled - other.resampled
-        # sacreBLEU's test, except that ties count: it finds p = 0.001 between identical systems.
-        centred = np.abs(resampled) - np.abs(resampled).mean()
-        as_extreme = int((centred >= abs(difference)).sum())
-        return Comparison(difference, _interval(resampled), (as_extreme + 1) / (len(resampled) + 1))
+        # Two-sided, and so in step with the interval. sacreBLEU's p is in effect one-sided.
+        tail = min(int((resampled <= 0).sum()), int((resampled >= 0).sum()))
+        p_value = min(1.0, (2 * tail + 1) / (len(resampled) + 1))
+        return Comparison(difference, _interval(resampled), p_value)
 
 
 def _interval(resampled: Array) -> tuple[float, float]:

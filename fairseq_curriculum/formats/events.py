@@ -11,6 +11,8 @@ from typing import Any, Self
 from fairseq_curriculum.errors import UserError
 
 EVENTS_FILE, VERSION = "events.jsonl", 1
+TRAINING = 2
+"""Raise it whenever the same flags come to train another model. Studies compare only like runs."""
 
 Event = dict[str, Any]
 
@@ -69,6 +71,7 @@ class History:
     epoch_updates: int = 0
     validations: dict[int, Event] = field(default_factory=dict)
     precisions: set[str] = field(default_factory=set)
+    trainings: set[int] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     ending: str = ""
     """ended or diverged, or empty while it runs and after any other failure."""
@@ -82,6 +85,7 @@ class History:
                 case "started":
                     run.ending, run.epoch_updates = "", event["epoch_updates"]
                     run.precisions.add(event["precision"])
+                    run.trainings |= {event["training"]} if "training" in event else set()
                     run.validations = {u: e for u, e in run.validations.items() if u <= run.update}
                 case "validated":
                     run.validations[run.update] = event

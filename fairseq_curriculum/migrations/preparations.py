@@ -1,24 +1,41 @@
-"""Release 0.1.0's defaults for `prepare pairs`, which a recipe of version 1 keeps."""
+"""Release 0.1.0's defaults for `prepare pairs`, by which its data was made and named."""
+
+from collections.abc import Iterator
+from pathlib import Path
 
 from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.corpora.defaults import default_flags, uncapped_pieces
 from fairseq_curriculum.corpora.examples import Corpus
+from fairseq_curriculum.corpora.manifest import MANIFEST, MANIFEST_FILE
 from fairseq_curriculum.corpora.options import PrepareOptions
-from fairseq_curriculum.corpora.readers.pairs import drawn_pairs
-from fairseq_curriculum.corpora.splits import default_size
 from fairseq_curriculum.text.scripts import unspaced_tokeniser
+
+VERSION_1_SPLIT = {"split": "connected"}
 
 
 def version_1_flags(corpus: Corpus, options: PrepareOptions) -> Flags:
-    """Its own value for each flag that `default_flags` would give."""
+    """For a recipe of version 1: its own value for each flag that `default_flags` would give."""
     unspaced = unspaced_tokeniser(options.language)
     tokenizer = options.tokenizer or ("sentencepiece" if unspaced else "moses")
-    flags: Flags = dict.fromkeys(("valid-size", "test-size"), default_size(drawn_pairs(corpus)))
-    flags |= {"language": "en", "tokenizer": tokenizer}
+    flags: Flags = {"language": "en", "tokenizer": tokenizer}
     flags["bpe-size"] = tokenizer == "sentencepiece" and uncapped_pieces(corpus)
     return {name: flags[name] for name in default_flags(corpus, options)}
 
 
-def earlier_flags_of_train(flags: Flags) -> Flags:
-    """Those by which `train` may have named the same data: it capped Moses's BPE too."""
-    return {"bpe-size": 4000} | flags if flags.get("tokenizer") != "sentencepiece" else flags
+def earlier_flags_of_train(flags: Flags, pairs: int) -> Iterator[Flags]:
+    """Those by which `train` may have named the data of the same command, with `pairs` in INPUT.
+
+    It named the held-out sizes of a small file, and capped Moses's BPE too.
+    """
+    caps: list[Flags] = (
+        [{}] if flags.get("tokenizer") == "sentencepiece" else [{}, {"bpe-size": 4000}]
+    )
+    drawn = [f"{name}-size" for name in ("valid", "test") if name not in flags]
+    for size in (False, min(100, pairs // 10), min(100, pairs // 10) - 1):  # repeats did not count
+        yield from (dict.fromkeys(drawn, size) | cap | flags for cap in caps)
+
+
+def is_earlier(prepared: Path) -> bool:
+    """Whether release 0.1.0 prepared a folder there."""
+    manifest = prepared / MANIFEST_FILE
+    return manifest.is_file() and "pairs_read" not in MANIFEST.read(manifest)["settings"]

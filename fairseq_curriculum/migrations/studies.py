@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum.formats.events import Event
+from fairseq_curriculum.formats.events import Event, read_events
 
 COMPARE = Path(__file__).with_name("compare-1.toml")
 """What `compare` was: a plain transformer on Moses's tokens. A study that began so goes on so."""
@@ -18,6 +18,16 @@ _RECORD = re.compile(r"\| \w+ \| (\{\"epoch\".*\})$", re.MULTILINE)
 def began_as_compare(recipe: dict[str, Any]) -> bool:
     """`recipe` is the one in a study's experiment.json."""
     return recipe.get("version") == 1 and "hard-first" in recipe.get("arms", ())
+
+
+def is_earlier_run(run: Path) -> bool:
+    """Whether release 0.1.0 began it: it has a folder, but no first event that states a version."""
+    return run.is_dir() and "version" not in next(read_events(run), {})
+
+
+def earlier_training(run: Path, arch: str) -> int:
+    """Its `TRAINING` number. TRANSEQ's start changed as runs began to repeat their fingerprint."""
+    return 1 if arch.startswith("transeq") and not any(run.glob("data-*")) else 2
 
 
 def events_in_log(log: Path) -> Iterator[Event]:

@@ -19,7 +19,7 @@ _INCIDENTAL = (
 # Like the device itself, what the device decides is recorded, but names no folder.
 _BY_DEVICE = [("mixed-precision", "auto"), ("mixed-precision", "off")]
 _FILES = (
-    *("like", "target", "val", "valid", "valid-target", "test", "test-target"),
+    *("like", "with-pairs-of", "target", "val", "valid", "valid-target", "test", "test-target"),
     *("word-vectors", "encoder-embed-path", "decoder-embed-path", "finetune-from-model"),
 )
 

@@ -1,13 +1,15 @@
-"""The hardware and software at hand, found without importing torch."""
+"""The hardware and software at hand, found without importing torch into this process."""
 
 import os
 import platform
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
+from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +18,8 @@ from fairseq_curriculum.cores import thread_limit, usable_cores
 from fairseq_curriculum.errors import UserError
 
 _CORES_A_JOB = 4
+_LIST_GPUS = """from torch import cuda
+for number in range(cuda.device_count()): print(cuda.get_device_name(number))"""
 
 
 @cache
@@ -32,17 +36,13 @@ def processor() -> str:
 
 
 def _gpus() -> dict[str, str]:
-    """Names by the id that CUDA_VISIBLE_DEVICES takes."""
-    if not shutil.which("nvidia-smi") or metadata.version("torch").endswith("+cpu"):
+    """Names by the id that CUDA_VISIBLE_DEVICES takes. Only torch knows which it can use."""
+    if not shutil.which("nvidia-smi"):  # which spares the seconds that torch takes to load
         return {}
-    query = ["nvidia-smi", "--query-gpu=index,name", "--format=csv,noheader"]
-    listed = subprocess.run(query, capture_output=True, text=True).stdout
-    names = dict(re.findall(r"^(\d+), (.+)$", listed, re.MULTILINE))
+    names = subprocess.run([sys.executable, "-P", "-c", _LIST_GPUS], capture_output=True, text=True)
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None or not names:
-        return names
-    ids = [id for id in visible.replace(" ", "").split(",") if id and not id.startswith("-")]
-    return {id: names.get(id, next(iter(names.values()))) for id in ids}
+    ids = visible.replace(" ", "").split(",") if visible else map(str, count())
+    return dict(zip(ids, names.stdout.splitlines(), strict=False))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The first stage: from a corpus, as it is downloaded, to a prepared folder."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -30,19 +29,13 @@ def prepare(corpus: str, input: Path, out: Path, options: PrepareOptions) -> Pre
     return folder
 
 
-def complete_flags(
-    input: Path, flags: Flags, defaults: Callable[[Corpus, PrepareOptions], Flags] = default_flags
-) -> Flags:
-    """`flags` for `prepare pairs`, and those that follow from the pairs.
-
-    It reads every file, so whatever `prepare` would refuse in them is refused here.
-    """
+def read_ahead(input: Path, flags: Flags) -> tuple[Corpus, PrepareOptions]:
+    """What `prepare pairs` would read. Whatever it would refuse in the files is refused here."""
     options = PrepareOptions.of_flags(flags)
     options.resolved()
     logging.disable(logging.WARNING)  # `prepare` will say the same of the files
     try:
-        chosen = defaults(CORPORA["pairs"].read(input, options), options)
-        return chosen | {name: value for name, value in flags.items() if value is not False}
+        return CORPORA["pairs"].read(input, options), options
     finally:
         logging.disable(logging.NOTSET)
 

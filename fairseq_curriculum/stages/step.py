@@ -43,6 +43,7 @@ class Record(TypedDict):
     curve: NotRequired[_StoredCurve]
     """Of a finished training step. Version 1 left it in the log."""
     diverged: NotRequired[bool]
+    training: NotRequired[int]
     mixed_precision: NotRequired[list[str]]
     """What a training step chose: off or bf16, or both if it was resumed on another device."""
 

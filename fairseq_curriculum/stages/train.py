@@ -50,7 +50,7 @@ class TrainOptions(Options):
     train_flags: Sequence[str] = option(
         (), "for fairseq-train; write --train-flags='--lr 0.002'", metavar="FLAGS"
     )
-    seed: int = option(1, "of the split and of training", read=whole(0), metavar="N")
+    seed: int = option(1, "of training; the split stays as it is", read=whole(0), metavar="N")
 
     def __post_init__(self) -> None:
         if self.pretrained_model and self.from_model:

@@ -20,7 +20,7 @@ from fairseq_curriculum.formats.events import (
     append_event,
     read_events,
 )
-from fairseq_curriculum.migrations.studies import events_in_log, reported_curve
+from fairseq_curriculum.migrations.studies import earlier_training, events_in_log, reported_curve
 from fairseq_curriculum.stages.budget import whole_flag
 from fairseq_curriculum.stages.fingerprints import KEY_LENGTH, fingerprint, of_flags
 from fairseq_curriculum.stages.prepare import Data
@@ -127,6 +127,12 @@ class TrainingRun(Step):
         )
 
     @property
+    def training(self) -> int:
+        """Of a finished run: the `TRAINING` of the release that began it."""
+        earlier = earlier_training(self.folder, str(self.flags.get("arch")))
+        return self.record.get("training") or min(self.history.trainings, default=earlier)
+
+    @property
     def has_outputs(self) -> bool:
         return any(path.stat().st_size for path in self.folder.glob(f"*/{OUTPUT_FILE}"))
 
@@ -187,6 +193,7 @@ class TrainingRun(Step):
                 )
         if self.record["state"] == "done":
             return
+        self.note(training=self.training)
         for path in () if self.keeps_intervals else self.folder.glob("checkpoint_[0-9]*_*.pt"):
             path.unlink()
         if self.keeps_only_weights:  # in a process of its own, since the runner has no torch

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum.formats.events import VERSION, History, append_event, read_events
+from fairseq_curriculum.formats.events import TRAINING, VERSION, History, append_event, read_events
 
 _SECONDS_BETWEEN_PROGRESS = 1.0
 
@@ -52,7 +52,7 @@ class Reporter:
         self._counted = update
         length = -(-epoch_batches // cfg.optimization.update_freq[0])
         facts = {"update": update, "epoch_updates": length, "precision": precision}
-        _report(cfg, "started", version=VERSION, **facts)
+        _report(cfg, "started", version=VERSION, training=TRAINING, **facts)
 
     def count(self, tokens: int) -> None:
         """Called for validation's batches too, which leave the number of updates as it was."""

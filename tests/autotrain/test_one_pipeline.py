@@ -29,7 +29,6 @@ def test_with_no_options_all_three_give_the_same_tokens_split_mode_and_scores(tr
     assert command("prepare", "pairs", "pairs.tsv", "data")[0] == 0
     assert contents(Path("data")) == contents(its_data)
     data = PreparedFolder.open("data")
-    assert [data.counts(split)["sources"] for split in data.splits] == [120, 15, 15]
     assert data.pipeline.decode(data.pipeline.encode(pairs[0][0])) == pairs[0][0]
     printed = trainings[0].words
     fairseq("train", "data/bin", *printed[1:], "--save-dir", "run", env={"OMP_NUM_THREADS": "1"})

@@ -1,8 +1,12 @@
 """`train` through the real commands, with tiny models and a few updates."""
 
 import json
+import os
+import select
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -130,7 +134,7 @@ def test_from_goes_on_from_a_folders_weights_whatever_its_shape(trainings, tmp_p
     checkpoint = trained.train(prepared, tmp_path / "first", f"--arch {arch}").checkpoint
     status, printed = command("export", checkpoint, prepared, "old", "--no-ctranslate2")
     assert status == 0
-    assert "in paraphrase mode it refuses copies" in printed
+    assert "mode paraphrase, because only" in printed
     assert "export with --mode rewrite" in printed
 
     new = fairseq_curriculum.train(
@@ -142,12 +146,53 @@ def test_from_goes_on_from_a_folders_weights_whatever_its_shape(trainings, tmp_p
     assert contents(Path("new"))["model.safetensors"] == contents(Path("old"))["model.safetensors"]
     assert new.splits == ["valid"]
     assert "2 dev sentences" in str(new)
-    assert "If old learnt some of these pairs" in " ".join(str(new).split())
+    assert "Whether old had learnt any of these pairs" in " ".join(str(new).split())
 
     other = trained.prepare("pairs", "more.tsv", "other", "--bpe-size", 60)
     with pytest.raises(UserError, match="other dictionaries than old"):
         fairseq_curriculum.train(other, "newer", from_model="old")
     assert not list(Path().glob("newer*"))
+
+
+def test_a_few_corrections_keep_the_mode_the_old_pairs_and_the_test_set(trainings):
+    def train(file, name, **options):
+        return fairseq_curriculum.train(file, name, max_update=1, train_flags="--cpu", **options)
+
+    def text(name, file):
+        return lines(next(Path(f"{name}.work").glob(f"data/*/prepared/text/{file}")))
+
+    rewrites = write("pairs.tsv", [(f"um {target}", target) for _, target in PAIRS])
+    fairseq_curriculum.train(rewrites, "old", max_update=1, train_flags=TINY, seed=3)
+    corrections = write("few.tsv", [("wholly other words", "no word is kept")])
+    assert train(corrections, "new", from_model="old").mode == "rewrite"
+    assert set(text("new", "train.src")) == {*text("old", "train.src"), "wholly other words"}
+    assert text("new", "test.src") == text("old", "test.src")
+    assert command("prepare", "pairs", rewrites, "data")[0] == 0
+    assert lines(Path("data/text/test.src")) == text("old", "test.src")  # whatever train's seed
+
+    shutil.rmtree("old.work")
+    with pytest.raises(UserError, match="would forget them on these 30 alone"):
+        train(write("some.tsv", PAIRS[:30]), "newer", from_model="old")
+
+
+@pytest.mark.slow
+def test_sigterm_ends_fairseq_preprocess_too(tmp_path):
+    """Its stand-in and that one's child hold a pipe open for as long as either lives."""
+    os.mkfifo(pipe := tmp_path / "pipe")
+    script = (
+        "import sys; from fairseq_curriculum.commands import FairseqCommand; "
+        f"FairseqCommand.argv = ['sh', '-c', 'exec 3>{pipe}; sleep 600 & wait']; "
+        "from fairseq_curriculum.cli.main import main; sys.exit(main())"
+    )
+    arguments = ["train", write(tmp_path / "pairs.tsv", PAIRS), tmp_path / "model"]
+    with (
+        subprocess.Popen([sys.executable, "-c", script, *arguments]) as process,
+        pipe.open() as held,
+    ):
+        process.terminate()
+        assert select.select([held], [], [], 120)[0] and held.read() == ""
+    assert process.returncode == 143
+    assert not list(tmp_path.glob("model.work/data/*/prepared"))
 
 
 def test_a_pretrained_model_is_tuned_on_the_pairs_that_it_has_positions_for(trainings, caplog):

@@ -34,18 +34,54 @@ def test_a_papers_corpus_keeps_the_papers_tokens(tmp_path):
     assert default_flags(corpus, PrepareOptions()) == {"tokenizer": "moses", "bpe-size": 16_000}
 
 
-@pytest.mark.parametrize(("pairs", "held"), [(9, None), (50, 5), (1500, 100), (2500, None)])
-def test_more_of_a_small_file_is_held_out(tmp_path, pairs, held):
-    flags = flags_for(tmp_path, numbered(pairs))
-    assert (flags.get("valid-size"), flags.get("test-size")) == (held, held)
+def split_of(folder, pairs, **given):
+    path = save(folder / "pairs.tsv", table(pairs, delimiter="\t"))
+    return read_pairs(path, PrepareOptions.of(given)).splits
 
 
-def test_no_more_is_held_out_than_the_pairs_allow_or_the_user_asks(tmp_path):
-    chain = [(f"link {i}", f"link {i + 1}") for i in range(180)]
-    assert "test-size" not in flags_for(tmp_path, chain + numbered(20))
-    dev = save(tmp_path / "dev.csv", table(numbered(3)))
-    flags = flags_for(tmp_path, numbered(50), valid=dev, test_size=2)
-    assert (flags.get("valid-size"), flags["test-size"]) == (None, 2)
+def sources(*splits):
+    return {example.source for split in splits for example in split}
+
+
+@pytest.mark.parametrize(("pairs", "held"), [(500, 50), (1500, 100), (4000, 200)])
+def test_about_a_twentieth_is_held_out_and_more_of_a_small_file(tmp_path, pairs, held):
+    splits = split_of(tmp_path, numbered(pairs))
+    for name in ("valid", "test"):  # within three standard deviations of a binomial count
+        assert abs(len(splits[name]) - held) < 3 * held**0.5
+    assert len(split_of(tmp_path, numbered(pairs), test_size=7)["test"]) == 7
+
+
+def test_a_pair_that_was_trained_on_is_never_held_out_once_the_file_has_grown(tmp_path):
+    rows = numbered(2400)
+    # Some later rows join two earlier pairs, of which one may be in training and one held out.
+    rows[600:800] = [(rows[i][0], rows[i + 200][1]) for i in range(200)]
+    learnt = set()
+    for count in (25, 60, 400, 600, 800, 1100, 2400):
+        splits = split_of(tmp_path, rows[:count])
+        assert splits["test"] and not learnt & sources(splits["valid"], splits["test"])
+        learnt |= sources(splits["train"])
+
+
+def test_pairs_that_recur_in_your_own_test_file_are_not_trained_on(tmp_path):
+    held = [("SAY it 0.", "tell me 0"), ("say it 1", "tell me another")]
+    own = {"test": save(tmp_path / "test.csv", table(held)), "valid_size": 0}
+    assert sources(split_of(tmp_path, numbered(3), **own)["train"]) == {"say it 1", "say it 2"}
+    assert len(split_of(tmp_path, numbered(3), split="random", **own)["train"]) == 3
+
+
+def test_corrections_replace_old_pairs_and_nothing_learnt_is_held_out(tmp_path):
+    old = prepare_text("pairs", save(tmp_path / "old.csv", table(numbered(300))), tmp_path / "old")
+    learnt, tested = (lines(old.source(split)) for split in ("train", "test"))
+    corrections = [(learnt[0], "right"), (tested[0], "right too")]
+    splits = split_of(tmp_path, corrections, with_pairs_of=old.path)
+    assert sources(splits["test"]) == set(tested[1:])
+    assert sources(splits["train"]) == {*learnt, tested[0]}
+    assert {e.references for e in splits["train"] if e.source == learnt[0]} == {("right",)}
+
+    grown = split_of(tmp_path, numbered(900), with_pairs_of=old.path, seed=5)
+    assert set(tested) < sources(grown["test"])
+    assert not set(learnt) & sources(grown["valid"], grown["test"])
+    assert len(grown["train"]) == len(sources(grown["train"]))
 
 
 def test_the_vocabulary_stops_growing_at_4000_pieces(tmp_path):

@@ -329,7 +329,9 @@ def test_on_a_gpu_every_transeq_scores_as_on_the_cpu(transeq, tmp_path):
 def test_one_stray_tag_in_training_is_not_put_before_every_line(tmp_path, caplog):
     rows = [(f"<2formal> {PAIRS[0][0]}", PAIRS[0][1]), *PAIRS[1:30]]
     pairs = save(tmp_path / "pairs.csv", table(rows))
-    data = prepare("pairs", pairs, tmp_path / "data", "--valid", pairs, "--test-size", 0)
+    data = prepare(
+        "pairs", pairs, tmp_path / "data", "--split", "random", "--valid", pairs, "--test-size", 0
+    )
     assert "1 of 30 training sources begin with a tag" in caplog.text
     folder = untrained_model(data)
     for style, tagged in [(None, False), ("formal", True)]:

@@ -31,7 +31,9 @@ def warnings(outputs, references=REFERENCES, source=REFERENCES, **options):
 def test_a_log_gives_the_best_hypotheses_in_numeric_order(tmp_path, kinds, order):
     outputs = ["", *OUTPUTS[1:]]
     path = write(tmp_path / "log", order(log(sorted(range(12), key=str), outputs, kinds)))
-    assert scores(path, REFERENCES) == scores(outputs, REFERENCES)
+    assert scores(path, REFERENCES, source=REFERENCES) == scores(
+        outputs, REFERENCES, source=REFERENCES
+    )
 
 
 def test_without_a_prepared_folder_a_logs_decoded_lines_are_scored():
@@ -64,9 +66,10 @@ def test_a_sentence_that_starts_like_a_record_is_a_sentence():
     assert scores(lines, lines)["rouge-l"] == scores(lines[:1], lines[:1])["rouge-l"] == 100
 
 
-def test_a_log_of_another_split_of_the_same_size_draws_a_warning():
+def test_a_log_of_another_split_of_the_same_size_is_refused():
     assert warnings(log(range(12))) == ""
-    assert "other sentences" in warnings(log(range(12)), source=sentences(12, seed=5))
+    with pytest.raises(UserError, match="generated from other sentences"):
+        warnings(log(range(12)), source=sentences(12, seed=5))
 
 
 @pytest.mark.parametrize("count", [0, 11, 13])

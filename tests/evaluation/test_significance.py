@@ -15,7 +15,7 @@ REFERENCES = sentences(101)
 TEST = {"source": noisy(REFERENCES, 0.5, 0), "references": [REFERENCES], "metrics": PLAIN}
 
 
-def test_intervals_and_p_values_are_those_of_sacrebleus_command(tmp_path, monkeypatch):
+def test_intervals_are_those_of_sacrebleus_command(tmp_path, monkeypatch):
     # In several blocks, as for a large test set.
     monkeypatch.setattr(significance, "_BLOCK_DRAWS", 101 * 33)
     files = {
@@ -29,7 +29,6 @@ def test_intervals_and_p_values_are_those_of_sacrebleus_command(tmp_path, monkey
         ours, theirs = report.systems[name]["bleu"], theirs["BLEU"]
         assert ours.score == approx(theirs["score"])
         assert (ours.interval[1] - ours.interval[0]) / 2 == approx(theirs["ci"], abs=1e-4)
-        assert (ours.versus_baseline and ours.versus_baseline.p_value) == theirs["p_value"]
 
 
 def test_identical_systems_do_not_differ_on_any_metric():
@@ -54,7 +53,7 @@ def test_the_interval_of_a_mean_is_the_normal_one():
 
 
 @pytest.mark.slow
-def test_between_equals_a_star_is_as_rare_as_by_a_t_test_but_a_low_p_value_is_not():
+def test_between_equals_a_low_p_value_comes_one_time_in_twenty_as_by_a_t_test():
     rng, trials = np.random.default_rng(0), 1000
     equals = {str(n): sentence_mean(rng.random((2, 200)), "") for n in range(trials)}
     found = significance.Bootstrap(1000, 0).scores(equals, {"a": slice(0, 1), "b": slice(1, 2)})
@@ -62,7 +61,8 @@ def test_between_equals_a_star_is_as_rare_as_by_a_t_test_but_a_low_p_value_is_no
     gaps = np.array([np.diff(pair.statistics[..., 0], axis=0)[0] for pair in equals.values()])
     by_t_test = np.mean(abs(gaps.mean(axis=1)) / gaps.std(axis=1, ddof=1) * 200**0.5 > 1.972)
     assert np.mean([change.significant for change in changes]) == approx(by_t_test, abs=0.02)
-    assert np.mean([change.p_value < 0.05 for change in changes]) > 1.5 * by_t_test
+    assert np.mean([change.p_value < 0.05 for change in changes]) == approx(0.05, abs=0.02)
+    assert all((change.p_value < 0.05) == change.significant for change in changes)
 
 
 def test_runs_are_compared_by_the_mean_of_their_scores_on_shared_resamples():

@@ -30,7 +30,14 @@ def train():
     (folder / "pid").write_text(str(os.getpid()))
     while Path(flag("--hold", folder / "nothing")).exists():
         time.sleep(0.02)
-    report("started", update=0, epoch_updates=100, precision="off")
+    report(
+        "started",
+        version=1,
+        training=int(os.getenv("STAND_IN_TRAINING", 2)),
+        update=0,
+        epoch_updates=100,
+        precision="off",
+    )
     if "--crash" in words or float(flag("--lr")) > 1:
         report("diverged")
         sys.exit("FloatingPointError: <b>gradients</b> are Nan/Inf")

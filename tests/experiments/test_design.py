@@ -56,8 +56,8 @@ def test_compare_decodes_by_fairseq_generate_where_a_model_folder_cannot_serve(l
 def test_a_recipe_of_version_1_prepares_pairs_as_its_release_did(lab):
     Path("pairs.tsv").write_text("".join(f"say it {i}\ttell me {i}\n" for i in range(200)))
     old, new = (lab("--dry-run", input="pairs.tsv", recipe=r) for r in (PLAIN, "compare"))
-    assert " --valid-size 10 --test-size 10 --tokenizer moses " in old
-    assert " --valid-size 20 --test-size 20 --tokenizer sentencepiece " in new
+    assert " --tokenizer moses --split connected " in old
+    assert " --tokenizer sentencepiece >> " in new
 
 
 def test_patience_alone_is_refused_where_the_rate_falls_to_zero(lab):

@@ -121,6 +121,18 @@ def test_the_report_gives_the_t_that_was_used_and_says_if_training_ended_by_then
     assert "which is T" not in markdown
 
 
+def test_runs_from_before_and_after_a_change_in_training_are_not_compared(lab, monkeypatch):
+    lab(*SMALL, "--arms", "baseline", "--until", "decode")
+    earlier = sorted((lab.out / "runs").iterdir())
+    monkeypatch.setenv("STAND_IN_TRAINING", "3")
+    printed = lab(*SMALL)
+    assert printed.startswith("No verdict: an upgrade changed")
+    assert all(run.name in printed and (run / "checkpoint_best.pt").is_file() for run in earlier)
+    for run in earlier:
+        run.rename(lab.folder / run.name)
+    assert lab(*SMALL).startswith("There is no measurable difference")
+
+
 def test_one_seed_gets_no_verdict_however_large_the_gap(lab):
     assert lab(*SMALL, "--seeds", "1", *FLAWED_BASELINE).startswith("No verdict: one seed")
 

@@ -20,11 +20,12 @@ from fairseq_curriculum.stages.training_run import TrainingRun
 DECODE = ["--until", "decode"]
 
 
-def test_the_best_rate_and_its_t_reach_every_arm_and_its_trial_is_not_trained_twice(lab):
+def test_the_best_rate_and_its_t_reach_every_arm_and_no_seed_of_the_study_chose_the_rate(lab):
     lab("--seeds", "1,2", "--max-update", 500, "--jobs", 4, *DECODE)
     trained = lab.calls("train")
     assert sorted(call["--lr"] for call in trained[:4]) == ["0.001", "0.002", "0.004", "0.008"]
-    assert len(trained) == 4 + 6 * 2 - 1
+    assert len(trained) == 4 + 6 * 2
+    assert [call["--seed"] == "0" for call in trained] == [True] * 4 + [False] * 12
     assert {call["--lr"] for call in trained[4:]} == {"0.002"}
     # 39 at update 300 is the first score of at least 0.95 * 40.
     assert {(c["--difficulty"] == "none", c.get("--competence-steps")) for c in trained} == {

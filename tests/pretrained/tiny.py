@@ -108,7 +108,16 @@ def prepare(folder, pairs, *options, held_out=PAIRS[:6]):
     for name, rows in {"train": pairs, "held": held_out}.items():
         lines = "".join(json.dumps({"source": s, "target": t}) + "\n" for s, t in rows)
         (folder / f"{name}.jsonl").write_text(lines)
-    held = ["--valid", folder / "held.jsonl", "--test", folder / "held.jsonl", "--workers", 1]
+    held = [
+        "--split",
+        "random",
+        "--valid",
+        folder / "held.jsonl",
+        "--test",
+        folder / "held.jsonl",
+        "--workers",
+        1,
+    ]
     arguments = ["prepare", "pairs", folder / "train.jsonl", folder / "data", *held, *options]
     with contextlib.redirect_stdout(io.StringIO()) as out:
         assert main(list(map(str, arguments))) == 0

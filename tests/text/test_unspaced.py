@@ -24,7 +24,7 @@ JAPANESE = [
 def chinese(request):
     def build(root):
         pairs = save(root / "pairs.csv", table(CHINESE))
-        own = ("--no-header", "--valid", pairs, "--test", pairs)
+        own = ("--no-header", "--split", "random", "--valid", pairs, "--test", pairs)
         data = prepare("pairs", pairs, root / "data", "--language", "zh", *own, *request.param)
         return SimpleNamespace(data=data, model=untrained_model(data, mode="paraphrase"))
 
@@ -38,7 +38,7 @@ def test_the_language_picks_the_pipeline_and_sacrebleus_tokeniser(
     tmp_path, caplog, language, pairs, tok
 ):
     path = save(tmp_path / "pairs.csv", table(pairs))
-    given = ("--no-header", "--valid", path, "--test", path)
+    given = ("--no-header", "--split", "random", "--valid", path, "--test", path)
     folder = prepare_text("pairs", path, tmp_path / "out", "--language", language, *given)
     sources, references = map(list, zip(*pairs, strict=True))
     assert len(folder.pipeline.encode(sources[0]).split()) < len(sources[0])
@@ -90,6 +90,16 @@ def test_a_kept_word_is_asked_for_without_the_rest_of_its_clause(chinese):
 
 def test_no_piece_grows_into_a_clause(tmp_path):
     path = save(tmp_path / "pairs.csv", table(CHINESE))
-    given = ("--no-header", "--valid", path, "--test", path, "--language", "zh")
+    given = (
+        "--no-header",
+        "--split",
+        "random",
+        "--valid",
+        path,
+        "--test",
+        path,
+        "--language",
+        "zh",
+    )
     pipeline = prepare_text("pairs", path, tmp_path / "out", *given).pipeline
     assert max(len(piece) for text, _ in CHINESE for piece in pipeline.encode(text).split()) <= 4

@@ -1,9 +1,9 @@
 """A user's own pairs: a table, or parallel text files."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from copy import deepcopy
+from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,13 @@ from fairseq_curriculum.corpora.examples import (
     merge_references,
 )
 from fairseq_curriculum.corpora.options import PrepareOptions
+from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.readers.parallel import parallel_examples
 from fairseq_curriculum.corpora.readers.tables import table_examples
-from fairseq_curriculum.corpora.splits import SplitPlan, default_size, split_pairs
+from fairseq_curriculum.corpora.rehearsal import with_earlier
+from fairseq_curriculum.corpora.splits import Splits, pair_keys, split_pairs
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.symbols import split_style
-
-_ENOUGH_HELD_OUT = 100
 
 
 def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
@@ -44,38 +44,34 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
     pairs = as_pairs(_read([path, *options.target], options, drops))
     held_out = {name: _read(files, options, drops) for name, files in own.items()}
 
-    def split(plan: SplitPlan) -> Corpus:
-        dropped = deepcopy(drops)
-        rest = _sized(plan, own, 0)
-        found = split_pairs(pairs, rest, dropped, origin=path) | held_out
-        splits = {"train": found["train"]}
-        for name in (name for name in ("valid", "test") if name in found):
-            # The user's parallel files keep their lines, so that scores match published ones.
-            parallel = len(own.get(name, ())) > 1
-            examples = found[name] if parallel else merge_references(found[name], dropped)
-            splits[name] = [capped(example, dropped) for example in examples]
-        settings = {"split": asdict(plan), "own_files": list(own)}
-        return Corpus("pairs", splits, dropped, settings, pairs[0])
-
-    corpus = split(plan := options.plan)
-    # A twentieth of a small corpus is too little to choose a checkpoint by, or to judge it.
-    size = min(_ENOUGH_HELD_OUT, drawn_pairs(corpus) // 10)
-    if size > default_size(drawn_pairs(corpus)) and not plan.train:
-        drawn = [n for n in ("valid", "test") if n not in own and getattr(plan, n) is None]
-        with suppress(UserError):  # the pairs share too many sentences for more to be set apart
-            return split(_sized(plan, drawn, size))
-    return corpus
+    undrawn: dict[str, Any] = dict.fromkeys(own, 0)
+    split = partial(split_pairs, plan=replace(options.plan, **undrawn), drops=drops, origin=path)
+    earlier = options.with_pairs_of
+    found = with_earlier(pairs, PreparedFolder.open(earlier), split) if earlier else split(pairs)
+    found |= held_out
+    splits = {"train": found["train"]}
+    if options.split != "random":  # the papers' protocol accepts an overlap
+        splits["train"] = _without(held_out, found["train"], drops, path)
+    for name in (name for name in ("valid", "test") if found.get(name)):
+        # The user's parallel files keep their lines, so that scores match published ones.
+        parallel = len(own.get(name, ())) > 1
+        examples = found[name] if parallel else merge_references(found[name], drops)
+        splits[name] = [capped(example, drops) for example in examples]
+    settings = {"split": asdict(options.plan), "own_files": list(own), "pairs_read": len(pairs)}
+    return Corpus("pairs", splits, drops, settings, pairs[0])
 
 
-def _sized(plan: SplitPlan, splits: Iterable[str], size: int) -> SplitPlan:
-    sizes: dict[str, Any] = dict.fromkeys(splits, size)
-    return replace(plan, **sizes)
-
-
-def drawn_pairs(corpus: Corpus) -> int:
-    """How many of its pairs come from INPUT, and not from the user's own valid and test files."""
-    drawn = (name for name in corpus.splits if name not in corpus.settings["own_files"])
-    return sum(len(example.references) for name in drawn for example in corpus.splits[name])
+def _without(held_out: Splits, train: list[Example], drops: Drops, path: Path) -> list[Example]:
+    """A model that has learnt a held-out pair would be judged on its memory."""
+    keys = pair_keys(chain.from_iterable(held_out.values()))
+    kept = [pair for pair in train if keys.isdisjoint(pair_keys([pair]))] if keys else train
+    drops.add("also in valid or test", count=len(train) - len(kept))
+    if not kept:
+        raise UserError(
+            f"every pair of {path} is also in --valid or --test; give other pairs there, or accept "
+            "the overlap with --split random"
+        )
+    return kept
 
 
 def _read(files: Sequence[Path], options: PrepareOptions, drops: Drops) -> list[Example]:

@@ -24,6 +24,7 @@ def read_quora(path: Path, options: PrepareOptions) -> Corpus:
         target_column=["question2"],
         where=("is_duplicate", "1"),
         skip_bad_rows=True,  # users do not write these files, and so cannot be asked to mend them
+        split="random" if options.split == "random" else "connected",
         valid_size=HELD_OUT_SIZE if options.valid_size is None else options.valid_size,
         test_size=HELD_OUT_SIZE if options.test_size is None else options.test_size,
     )

@@ -60,7 +60,7 @@ class OutputReader:
         if is_log := is_generate_log(lines):
             log = parse_generate_log(lines, name=given.name, count=len(split))
             if artefacts.other_sources(log.sources, sources.lines):
-                self.warnings.append(
+                raise UserError(
                     f"{given.name} was generated from other sentences than {sources.name}; "
                     "check --gen-subset and --split"
                 )

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.splits import sentence_key
 from fairseq_curriculum.evaluation.metrics.bleu import BLEU2, BLEU4
-from fairseq_curriculum.evaluation.metrics.texts import TOKENIZE, Texts, Tokenizer
+from fairseq_curriculum.evaluation.metrics.texts import Texts, Tokenizer
 from fairseq_curriculum.evaluation.per_sentence import SentenceScores
 from fairseq_curriculum.evaluation.significance import RESAMPLES, SEED, Bootstrap, Score
 from fairseq_curriculum.experiments.report.document import Block, Heading, Table, Text
@@ -40,7 +40,7 @@ def rescore(results: Results) -> list[Rescored]:
     seen = _seen_in_training(given.sources, results.prepared)
     pipeline, text = results.prepared.pipeline, results.prepared.manifest["settings"]["text"]
     tokenize = results.recipe.scoring.tokenize or unspaced_tokeniser(pipeline.language)
-    tokenizer = Tokenizer(tokenize or TOKENIZE, lowercase=pipeline.lowercase)
+    tokenizer = Tokenizer(tokenize, lowercase=pipeline.lowercase)
     found = []
     if any(seen) and not all(seen):
         for condition, wanted in (("seen", True), ("unseen", False)):

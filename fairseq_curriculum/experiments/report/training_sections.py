@@ -50,9 +50,10 @@ def training(results: Results, path: str) -> Iterator[Block]:
     part, recipe, metric = results.part, results.recipe, DEV_SCORES[curves[0][1].metric]
     yield Heading("Training")
     if len(part.trials) > 1:
+        seed = next(iter(part.trials.values())).flags["seed"]
         tried = [f"{lr}: {_trial_result(trial)}" for lr, trial in part.trials.items()]
         yield Text(
-            f"The learning rate is {part.lr}, which gave the first seed of "
+            f"The learning rate is {part.lr}, which gave seed {seed} of "
             f"{recipe.baseline.label} its best {metric} ({'; '.join(tried)})."
         )
         yield from _own_values(recipe.arms, "lr")

@@ -17,6 +17,12 @@ def answers(results: Results) -> list[Verdict]:
     """In each, the first sentence is the answer, and the others qualify it."""
     if not results.systems:
         return [Verdict(["No run has finished."])]
+    runs = {
+        run.train.folder: run.train.training for s in results.systems.values() for run in s.runs
+    }
+    if older := sorted(f.name for f, number in runs.items() if number < max(runs.values())):
+        fix = f"To have the earlier runs trained again, move them out of runs/: {', '.join(older)}."
+        return [Verdict(["No verdict: an upgrade changed how models are trained.", fix])]
     end = [*_answer(results), *_against_copy(results), *_cautions(results)]
     found = [
         Verdict(end, "Better at the end?"),

@@ -4,13 +4,14 @@ import json
 from pathlib import Path
 
 from fairseq_curriculum.commands import Flags
+from fairseq_curriculum.corpora.defaults import default_flags
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.recipe.loading import Recipe
-from fairseq_curriculum.migrations.preparations import version_1_flags
+from fairseq_curriculum.migrations.preparations import VERSION_1_SPLIT, version_1_flags
 from fairseq_curriculum.stages.fingerprints import of_files
-from fairseq_curriculum.stages.prepare import Data, complete_flags
+from fairseq_curriculum.stages.prepare import Data, read_ahead
 from fairseq_curriculum.stages.train_defaults import require_prepared_for
 from fairseq_curriculum.storage.lines import read_lines
 
@@ -50,12 +51,14 @@ class Preparations:
         if self.given:
             folder = PreparedFolder.open(input)
             corpus, input, flags = "pairs", folder.source("train"), _again(folder) | changes
+        flags = {name: value for name, value in flags.items() if value is not False}
         older = self._recipe["version"] == 1
         if corpus == "pairs" and not older:
-            flags = complete_flags(input, flags)
+            flags = default_flags(*read_ahead(input, flags)) | flags
         data = Data.planned(corpus, input, self._contents, flags, self._out, size)
         if corpus == "pairs" and older and data.step and not data.step.done:
-            data.step.flags = complete_flags(input, flags, version_1_flags)
+            flags = VERSION_1_SPLIT | flags
+            data.step.flags = version_1_flags(*read_ahead(input, flags)) | flags
         return data
 
     def test_splits(self, data: Data) -> list[str]:

@@ -6,6 +6,7 @@ Until they are known, LR and T stand in for them, and the steps that need them w
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from fairseq_curriculum.experiments.recipe.loading import Arm, Recipe
 from fairseq_curriculum.experiments.run.annotating import Annotate, annotation
 from fairseq_curriculum.experiments.run.data import Preparations, check_same_split
 from fairseq_curriculum.experiments.run.decoding import Decode, Export, Generate, Paraphrase
+from fairseq_curriculum.migrations.studies import is_earlier_run
 from fairseq_curriculum.stages import budget
 from fairseq_curriculum.stages.fingerprints import KEY_LENGTH, of_flags
 from fairseq_curriculum.stages.prepare import Data
@@ -54,7 +56,7 @@ class Part:
     data: Data
     preparations: list[Step]
     trials: dict[float, TrainingRun] = field(default_factory=dict)
-    """The baseline's first seed, at each learning rate that is tried."""
+    """The baseline, at each learning rate that is tried."""
     lr: float | None = None
     rule_steps: int | None = None
     """T by the rule, from the baseline's first seed."""
@@ -67,7 +69,7 @@ class Part:
 
 
 def steps_of(parts: list[Part]) -> list[Step]:
-    """Each once, in the order in which they should start. The best trial is also a run."""
+    """Each once, in the order in which they should start."""
     unique: dict[Path, Step] = {}
     for part in parts:
         of_runs = (step for run in part.runs for step in run.steps())
@@ -111,9 +113,7 @@ class Study:
 
         rate: Flags = {}
         if recipe["tune"]["lr"] and "lr" not in recipe.baseline.train:
-            for lr in sorted(recipe["tune"]["lr"]):
-                part.trials[lr] = train(recipe.baseline, recipe["seeds"][0], {"lr": lr}, None)
-                part.trials[lr].name += f" at lr {lr}"
+            part.trials = _trials(recipe, lambda s, lr: train(recipe.baseline, s, {"lr": lr}, None))
             part.lr = _best_rate(part.trials, given_up)
             rate = {"lr": part.lr or PLACEHOLDERS["lr"]}
         first = train(recipe.baseline, recipe["seeds"][0], rate, None)
@@ -196,6 +196,18 @@ class Study:
         export.after(train)
         (step := Paraphrase(export=export, **settings)).after(export)
         return step
+
+
+def _trials(recipe: Recipe, train: Callable[[int, float], TrainingRun]) -> dict[float, TrainingRun]:
+    """With a seed of their own: the best of several runs would flatter the baseline."""
+    rates, seeds = sorted(recipe["tune"]["lr"]), recipe["seeds"]
+    trials = {lr: train(seeds[0], lr) for lr in rates}
+    # Release 0.1.0 tried the rates with the first seed, and such a study goes on so.
+    if len(rates) > 1 and sum(is_earlier_run(trial.folder) for trial in trials.values()) < 2:
+        trials = {lr: train(next(n for n in count() if n not in seeds), lr) for lr in rates}
+    for lr, trial in trials.items():
+        trial.name += f" at lr {lr}"
+    return trials
 
 
 def _best_rate(trials: dict[float, TrainingRun], given_up: Callable[[Step], bool]) -> float | None:

@@ -1,0 +1,54 @@
+"""`--with-pairs-of`: new pairs beside those that a model has learnt, so that it keeps both."""
+
+from collections.abc import Callable, Sequence
+
+from fairseq_curriculum.corpora.examples import Example, as_pairs
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.corpora.splits import Splits, sentence_key
+from fairseq_curriculum.storage.lines import read_lines
+
+_FEWEST_TO_HOLD_OUT = 100
+_NEW_SHARE, _MOST_REPEATS = 0.1, 20
+
+
+def with_earlier(
+    pairs: list[Example], folder: PreparedFolder, split: Callable[[list[Example]], Splits]
+) -> Splits:
+    """The pairs of `folder` keep their splits, and only unrelated new ones may be held out.
+
+    A new target for one of its sources is a correction: it replaces the old pair, and is learnt.
+    """
+    if folder.pipeline.lowercase:
+        pairs = [Example(s.lower(), (target.lower(),), style) for s, (target,), style in pairs]
+    names = {"train": ["train"], "valid": ["valid"], "test": folder.test_splits}
+    earlier = {name: _pairs(folder, splits) for name, splits in names.items()}
+    known, given = {pair for old in earlier.values() for pair in old}, set(pairs)
+    new = [pair for pair in pairs if pair not in known]
+    seen = {sentence_key(text) for source, (target,), _ in known for text in (source, target)}
+    related = {p for p in new if not seen.isdisjoint(map(sentence_key, (p.source, *p.references)))}
+    unrelated = [pair for pair in new if pair not in related]
+    found = split(unrelated) if len(unrelated) >= _FEWEST_TO_HOLD_OUT else {"train": unrelated}
+    learnt = found["train"] + [pair for pair in new if pair in related]
+    corrected = {(pair.style, sentence_key(pair.source)) for pair in learnt}
+    for name, old in earlier.items():
+        # Where the new file lists the old target too, the new one is a further way to say it.
+        earlier[name] = [
+            pair
+            for pair in old
+            if (pair.style, sentence_key(pair.source)) not in corrected
+            or (name == "train" and pair in given)
+        ]
+    # Seen once a pass among thousands, a few corrections would not outweigh what was learnt.
+    repeats = min(_MOST_REPEATS, int(_NEW_SHARE * len(earlier["train"]) / max(1, len(learnt))))
+    found["train"] = learnt * max(1, repeats)
+    return {name: old + found.get(name, []) for name, old in earlier.items()}
+
+
+def _pairs(folder: PreparedFolder, splits: Sequence[str]) -> list[Example]:
+    found = []
+    for split in (split for split in splits if split in folder.splits):
+        sources, *references = map(read_lines, [folder.source(split), *folder.references(split)])
+        styles = read_lines(path) if (path := folder.style(split)) else [""] * len(sources)
+        for source, style, *targets in zip(sources, styles, *references, strict=True):
+            found.append(Example(source, tuple(filter(None, targets)), style))
+    return as_pairs(found)
