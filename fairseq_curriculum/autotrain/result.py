@@ -84,7 +84,7 @@ class TrainedModel:
         earlier = f" Its folder {REPLACED} holds the earlier models of this name, so keep that."
         yield _text(
             f"{self.path} holds the model as it was after {self.updates:,} updates. The data, "
-            f"checkpoints and logs are in {self.work_dir}, which the model does not need."
+            f"checkpoints and logs are in {self.work_dir}, which only --from needs."
             + (earlier if (self.work_dir / REPLACED).is_dir() else "")
         )
         words = ["paraphrase", str(self.path), *(["--style", self.style] if self.style else [])]
