@@ -73,18 +73,13 @@ def scripted(folder, sentences):
 def searches(folder, lines, *, engine="fairseq", device="cpu", **options):
     """(source tokens, hypothesis) for all that the engine found, and the results."""
     paraphraser, found = Paraphraser.load(folder, engine=engine, device=device), []
-    name, engine = engine, paraphraser._engine(CallOptions.of(options))
+    engine = paraphraser._engine(CallOptions.of(options))
     search = engine.search
 
     def recording(queries, settings):
         beams = search(queries, settings)
         for query, beam in zip(queries, beams, strict=True):
-            # CTranslate2 scores no end of the sentence where it cuts one at the limit.
-            found.extend(
-                (query.tokens, h)
-                for h in beam
-                if name == "fairseq" or len(h.tokens) < settings.max_length
-            )
+            found.extend((query.tokens, h) for h in beam)
         return beams
 
     engine.search = recording

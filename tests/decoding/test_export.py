@@ -9,10 +9,12 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from decoding.scripted import assert_scored_as_alone, scores_alone, searches
+from decoding.scripted import assert_scored_as_alone, query_for, scores_alone, searches
 from decoding.trained import ENGINES, HELD_OUT, command, needs_ctranslate2, train, transformer
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.decoding.engines.engine import Search
+from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.errors import UserError
 from support import export, fairseq
 
@@ -66,6 +68,17 @@ def test_an_engine_scores_and_searches_as_fairseq_generate_does(trained, model, 
     assert (
         median(abs(r.paraphrases[0].score - b) for r, b in zip(results, best, strict=True)) < 0.02
     )
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_hypothesis_that_is_cut_off_is_marked_and_scored_with_its_end(model, engine):
+    query = query_for(model, HELD_OUT[0])
+    searcher = Paraphraser.load(model, engine=engine, device="cpu")._engine(CallOptions())
+    (cut,), (whole,) = (searcher.search([query], Search(beam=3, max_length=n)) for n in (2, 200))
+    assert any(h.finished for h in whole) and not all(h.finished for h in cut)
+    assert all(h.finished == (len(h.tokens) < 2) for h in cut)
+    expected = scores_alone(model, [(query.tokens, h) for h in cut])
+    assert [h.score for h in cut] == pytest.approx(sorted(expected, reverse=True), abs=0.02)
 
 
 def test_every_transeq_exports_with_the_checkpoints_weights_and_paraphrases(transeq, tmp_path):

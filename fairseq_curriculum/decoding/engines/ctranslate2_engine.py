@@ -16,6 +16,7 @@ from fairseq_curriculum.decoding.options import EngineOptions
 
 # Source tokens times the beam. Small batches keep a step's logits in the processor's cache.
 _BATCH_TOKENS = 2560
+_SCORED_TOKENS = 256  # scoring holds the logits of all steps at once
 # CTranslate2's default, with which each thread seeds itself. Any other gives them all one stream.
 _NO_SEED = 2**32 - 1
 
@@ -69,8 +70,9 @@ class CTranslate2Engine:
                 "sampling_topk": min(TOP_K, self._types),
                 "sampling_temperature": sampling.temperature,
             }
+        sources = [[*before, *query.tokens, *after] for query in queries]
         results = translator.translate_batch(
-            [[*before, *query.tokens, *after] for query in queries],
+            sources,
             [list(opening)] * len(queries) if opening else None,
             num_hypotheses=search.beam,
             max_batch_size=max(1, _BATCH_TOKENS // search.beam),
@@ -83,12 +85,38 @@ class CTranslate2Engine:
             return_scores=True,
             **how,
         )
-        return [list(map(self._hypothesis, r.hypotheses, r.scores)) for r in results]
+        beams = [list(map(self._hypothesis, r.hypotheses, r.scores)) for r in results]
+        self._score_cut_off(sources, beams, search.max_length)
+        return beams
 
     def _hypothesis(self, tokens: list[str], score: float) -> Hypothesis:
         """CTranslate2's mean counts the opening, as tokens of probability 1."""
         own = tokens[len(self._frame.opening) :]
         return Hypothesis(own, score * (len(tokens) + 1) / (len(own) + 1))
+
+    def _score_cut_off(
+        self, sources: list[list[str]], beams: list[list[Hypothesis]], limit: int
+    ) -> None:
+        """Its search scores no end of the sentence at the limit, which would flatter a loop."""
+        opening = self._frame.opening
+        cut = [
+            (i, j)
+            for i, beam in enumerate(beams)
+            for j, hypothesis in enumerate(beam)
+            if len(hypothesis.tokens) >= limit
+        ]
+        results = self._translator.score_batch(
+            [sources[i] for i, _ in cut],
+            [[*opening, *beams[i][j].tokens] for i, j in cut],
+            max_batch_size=_SCORED_TOKENS,
+            batch_type="tokens",
+            max_input_length=0,
+        )
+        for (i, j), result in zip(cut, results, strict=True):
+            own = result.log_probs[len(opening) :]
+            beams[i][j] = Hypothesis(beams[i][j].tokens, sum(own) / len(own), finished=False)
+        for beam in beams:
+            beam.sort(key=lambda hypothesis: -hypothesis.score)
 
 
 def _abandon_translators() -> None:

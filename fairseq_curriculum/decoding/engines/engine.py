@@ -24,6 +24,8 @@ class Hypothesis(NamedTuple):
 
     tokens: Tokens
     score: float
+    finished: bool = True
+    """False if the search was cut off here, at `Search.max_length`. The end is still scored."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,7 @@ class Engine(Protocol):
     """If not, the queries of a search use one stream of random numbers in turn."""
 
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
-        """Each query's finished beam, best first. Either all queries have `keep` or none has."""
+        """Each query's final beam, best first. Either all queries have `keep` or none has."""
 
 
 @contextmanager

@@ -71,10 +71,8 @@ class FairseqEngine:
             {"net_input": inputs},
             constraints=pack_constraints(kept) if queries[0].keep else None,
         )
-        return [
-            [
-                Hypothesis([target[i] for i in item["tokens"].tolist()[:-1]], float(item["score"]))
-                for item in beam
-            ]
-            for beam in beams
-        ]
+        return [[self._hypothesis(item, search) for item in beam] for beam in beams]
+
+    def _hypothesis(self, item: dict[str, torch.Tensor], search: Search) -> Hypothesis:
+        tokens = [self._target[i] for i in item["tokens"].tolist()[:-1]]
+        return Hypothesis(tokens, float(item["score"]), len(tokens) < search.max_length)
