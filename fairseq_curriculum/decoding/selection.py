@@ -86,7 +86,7 @@ def _by_penalty(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
 
 def _judge(reader: SourceReader, source: Source, hypothesis: Hypothesis) -> Candidate | None:
     """Its text is left empty unless spans had to be put back."""
-    pipeline, rewriting, (tokens, score) = reader.pipeline, reader.options.rewriting, hypothesis
+    pipeline, rewriting, (tokens, score, _) = reader.pipeline, reader.options.rewriting, hypothesis
     text, restored = pipeline.join(tokens), Restored("")
     if source.masked and any(map(str.isalnum, text)):
         restored = restore(source.masked, pipeline.decode(" ".join(tokens)), rewriting=rewriting)
