@@ -39,14 +39,17 @@ def shared_by_workers(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def forked_preprocess():
+def preprocess_in_process():
     """`prepare` in this process runs the real fairseq-preprocess, without importing torch anew."""
+
+    def preprocess(command, cwd):
+        support.skip_if_quick()
+        from training.in_process import in_process
+
+        in_process(command.tool, *command.words, cwd=cwd)
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            preparation,
-            "run_preprocess",
-            lambda command, cwd: support.fairseq(command.tool, *command.words, cwd=cwd),
-        )
+        patch.setattr(preparation, "run_preprocess", preprocess)
         yield
 
 

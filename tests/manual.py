@@ -1,28 +1,40 @@
-"""Running the commands of a page of the manual."""
+"""Running the commands of a page of the manual, in this process."""
 
-import os
 import re
-import subprocess
+import shlex
+from pathlib import Path
 
-from support import BIN, REPOSITORY, skip_if_quick
+from decoding.trained import command
+from steps import steps_in_process
+from support import REPOSITORY
+from training.in_process import in_process
+
+_LINE = re.compile(r'(?:echo "(.*)" \| )?(.*?)(?: < (\S+))?(?: > (\S+))?(?: +#.*)?')
 
 
 def shell_blocks(page):
     return re.findall(r"```sh\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL)
 
 
-def run_script(script, replacements, folder):
+def run_script(script, replacements, folder, monkeypatch):
     """Returns what it printed. Each text that is to be replaced must be in the script."""
-    skip_if_quick()
+    steps_in_process(monkeypatch)
+    monkeypatch.chdir(folder)
     for full, small in replacements.items():
         assert full in script
         script = script.replace(full, small)
-    result = subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", script],
-        cwd=folder,
-        env=os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"},
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stderr[-4000:]
-    return result.stdout
+    printed = ""
+    for line in filter(None, script.replace("\\\n", "").splitlines()):
+        echoed, words, source, target = _LINE.fullmatch(line).groups()
+        program, *arguments = shlex.split(words)
+        if program == "fairseq-curriculum":
+            stdin = Path(source).read_text() if source else f"{echoed}\n"
+            status, output = command(*arguments, stdin=stdin)
+            assert status == 0, line
+        else:
+            output = in_process(program.removeprefix("fairseq-"), *arguments).stdout
+        if target:
+            Path(target).write_text(output)
+        else:
+            printed += output
+    return printed

@@ -2,9 +2,11 @@
 
 import json
 
+import pytest
+
 from decoding.trained import prepare_pairs, transformer
 from fairseq_curriculum.formats.events import Curve, History, Point, append_event, read_events
-from support import fairseq
+from training.in_process import in_process
 
 
 def logged(log, tag):
@@ -16,12 +18,12 @@ def test_a_resumed_run_reports_fairseqs_scores_its_tokens_and_its_end(tmp_path):
     data, run = prepare_pairs(tmp_path, 100) / "bin", tmp_path / "run"
 
     def train(updates, *more):
-        return fairseq(
+        return in_process(
             "train", data, "--task", "curriculum_translation", "--competence-steps", 9, "--cpu",
             "--arch", "transformer_small", *transformer(8).split(), "--optimizer", "adam",
             "--lr", 0.01, "--batch-size", 8, "--update-freq", 2, "--num-workers", 0,
             "--save-dir", run, "--log-format", "json", "--log-interval", 1,
-            "--validate-interval-updates", 2, "--max-update", updates, *more, check=False,
+            "--validate-interval-updates", 2, "--max-update", updates, *more,
         ).stdout  # fmt: skip
 
     log = train(2) + train(4)
@@ -33,7 +35,8 @@ def test_a_resumed_run_reports_fairseqs_scores_its_tokens_and_its_end(tmp_path):
     assert (history.ending, history.epoch_updates) == ("ended", 4)  # 62 pairs, 16 an update
     assert "--max-update 4 comes before --competence-steps 9" in history.warnings[-1]
 
-    train(9, "--reset-optimizer", "--lr", 1e30)
+    with pytest.raises((FloatingPointError, StopIteration, RuntimeError)):
+        train(9, "--reset-optimizer", "--lr", 1e30)
     assert History.of(read_events(run)).ending == "diverged"
 
 

@@ -7,7 +7,7 @@ import subprocess
 from sacrebleu import corpus_bleu
 from sentencepiece import SentencePieceProcessor
 
-from corpora.helpers import lines
+from corpora.helpers import contents, lines
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from manual import run_script, shell_blocks
 from support import REPOSITORY
@@ -19,8 +19,8 @@ SMALLER = {
     "source .venv/bin/activate": "",
     "my-pairs.tsv model ": "my-pairs.tsv model --max-update 2 ",
     # The tests of `train` fine-tune a tiny model, and the tutorial's test runs a study.
-    "google-t5/t5-small": "google-t5/t5-small --help",
-    "my-pairs.tsv study": "my-pairs.tsv study --dry-run > study.sh",
+    "fairseq-curriculum train my-pairs.tsv t5-model --pretrained-model google-t5/t5-small": "",
+    "my-pairs.tsv study": "my-pairs.tsv study --until prepare",
     "--max-update 3000": "--max-update 20",
     "--warmup-updates 400": "--warmup-updates 5",
     "--prepared data": "--prepared data --metrics bleu",  # METEOR is slow to start
@@ -33,10 +33,12 @@ def test_the_make_targets_exist():
     subprocess.run(["make", "--dry-run", *targets], cwd=REPOSITORY, check=True, capture_output=True)
 
 
-def test_the_commands_lead_from_a_file_to_sacrebleus_scores_and_to_paraphrases(tmp_path):
+def test_the_commands_lead_from_a_file_to_sacrebleus_scores_and_to_paraphrases(
+    tmp_path, monkeypatch
+):
     script = "".join(block for block in BLOCKS if not block.startswith("make"))
     (tmp_path / "my-pairs.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in synthetic_pairs(40)))
-    printed = run_script(script, SMALLER, tmp_path)
+    printed = run_script(script, SMALLER, tmp_path, monkeypatch)
 
     def bleu(outputs):
         return f"{corpus_bleu(outputs, [lines(tmp_path / 'data/text/test.ref0')]).score:.2f}"
@@ -49,13 +51,15 @@ def test_the_commands_lead_from_a_file_to_sacrebleus_scores_and_to_paraphrases(t
     assert shown("model") == [bleu(lines(next(tmp_path.glob("model.work/runs/*/test.out"))))]
     pieces = SentencePieceProcessor(model_file=str(tmp_path / "data/sentencepiece.model"))
     found = dict(re.findall(r"^H-(\d+)\t.*\t(.*)$", (tmp_path / "test.log").read_text(), re.M))
-    assert shown("test") == [bleu([pieces.decode(found[str(i)].split()) for i in range(4)])]
+    assert shown("test") == [
+        bleu([pieces.decode(found[str(i)].split()) for i in range(len(found))])
+    ]
 
     training = json.loads((tmp_path / "my-model/model.json").read_text())["training"]
     assert (training["difficulty"], training["competence_steps"]) == ("edit-distance", 1000)
     paraphrases = printed.splitlines()[-1].split("\t")
     assert len(set(filter(None, paraphrases))) == len(paraphrases) <= 3
-    assert (tmp_path / "study.sh").read_text().count("\n# train ") == 18
+    assert contents(next(tmp_path.glob("study/data/*/prepared"))) == contents(tmp_path / "data")
 
 
 def test_every_training_command_in_the_manual_has_a_rate_and_an_end():

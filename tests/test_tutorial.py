@@ -15,14 +15,14 @@ SMALLER = {
 }
 
 
-def test_the_commands_lead_from_a_corpus_to_a_model_its_scores_and_a_study(tmp_path):
+def test_the_commands_lead_from_a_corpus_to_a_model_its_scores_and_a_study(tmp_path, monkeypatch):
     entries = [{"original": target, "disfluent": source} for source, target in synthetic_pairs(48)]
     for name, part in {"train": entries[:40], "dev": entries[40:44], "test": entries[44:]}.items():
         keyed = {f"id{number}": entry for number, entry in enumerate(part)}
         (tmp_path / f"{name}.json").write_text(json.dumps(keyed))
     download, *blocks = shell_blocks("docs/tutorial.md")
     assert "git clone" in download
-    printed = run_script("".join(blocks), SMALLER, tmp_path)
+    printed = run_script("".join(blocks), SMALLER, tmp_path, monkeypatch)
     # The page says that `score`, and the study's first baseline, give what `train` gave.
     outputs = lines(tmp_path / "test.out")
     assert outputs == lines(next(tmp_path.glob("model.work/runs/*/test.out")))

@@ -23,7 +23,7 @@ class Comparison:
 
     @property
     def significant(self) -> bool:
-        """Whether the 95% interval excludes zero, which is when `p_value` is below 0.05."""
+        """Whether the 95% interval excludes zero, as it does where `p_value < 0.05`."""
         return self.interval[0] > 0 or self.interval[1] < 0
 
 

@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from steps import fork_steps
+from steps import steps_in_process
 
 
 @pytest.fixture
@@ -10,4 +10,4 @@ def trainings(tmp_path, monkeypatch, caplog):
     """Lists the command of each step that is started."""
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.INFO, "fairseq_curriculum")
-    return fork_steps(monkeypatch)
+    return steps_in_process(monkeypatch)

@@ -10,7 +10,7 @@ from corpora.helpers import contents, lines
 from decoding.trained import command
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.demo.corpus import synthetic_pairs
-from support import fairseq
+from training.in_process import in_process
 
 # Only the model's size and budget are given, to keep the test short.
 SMALL = (
@@ -31,7 +31,7 @@ def test_with_no_options_all_three_give_the_same_tokens_split_mode_and_scores(tr
     data = PreparedFolder.open("data")
     assert data.pipeline.decode(data.pipeline.encode(pairs[0][0])) == pairs[0][0]
     printed = trainings[0].words
-    fairseq("train", "data/bin", *printed[1:], "--save-dir", "run", env={"OMP_NUM_THREADS": "1"})
+    in_process("train", "data/bin", *printed[1:], "--save-dir", "run")
     assert command("export", "run/checkpoint_best.pt", "data", "by-hand")[0] == 0
     assert contents(Path("by-hand")) == contents(Path("model"))
     assert trained.mode == "rewrite"

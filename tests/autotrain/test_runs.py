@@ -181,7 +181,7 @@ def test_sigterm_ends_fairseq_preprocess_too(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     script = (
         "import sys; from fairseq_curriculum.commands import FairseqCommand; "
-        f"FairseqCommand.argv = ['sh', '-c', 'exec 3>{pipe}; sleep 600 & wait']; "
+        f"FairseqCommand.argv = ['sh', '-c', 'sleep 1; exec 3>{pipe}; sleep 90 & wait']; "
         "from fairseq_curriculum.cli.main import main; sys.exit(main())"
     )
     arguments = ["train", write(tmp_path / "pairs.tsv", PAIRS), tmp_path / "model"]
@@ -190,7 +190,7 @@ def test_sigterm_ends_fairseq_preprocess_too(tmp_path):
         pipe.open() as held,
     ):
         process.terminate()
-        assert select.select([held], [], [], 120)[0] and held.read() == ""
+        assert select.select([held], [], [], 60)[0] and held.read() == ""
     assert process.returncode == 143
     assert not list(tmp_path.glob("model.work/data/*/prepared"))
 

@@ -62,8 +62,9 @@ def test_a_rerun_keeps_added_sidecars_and_names_the_stale_ones(tmp_path, caplog)
     pairs = save(tmp_path / "pairs.csv", table(synthetic_pairs(60)))
 
     def prepared(*options):
-        return prepare_text("pairs", pairs, tmp_path / "out", *options, preprocess=forked)
+        return prepare_text("pairs", pairs, tmp_path / "out", *sizes, *options, preprocess=forked)
 
+    sizes = ("--valid-size", 6, "--test-size", 6)
     folder, scores = prepared(), save(tmp_path / "scores", "0.5\n" * 48)
     assert main(["annotate", str(folder.bin), "--from-file", str(scores), "--name", "mine"]) == 0
     before = contents(folder.path)

@@ -12,7 +12,8 @@ import pytest
 from corpora.helpers import prepare_text
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.demo.corpus import synthetic_pairs
-from support import export, fairseq
+from support import export, skip_if_quick
+from training.in_process import in_process
 
 PAIRS = synthetic_pairs(1540, seed=3)
 HELD_OUT = [source for source, _ in PAIRS[1500:]]
@@ -34,8 +35,10 @@ def transformer(width):
 
 
 def prepare(corpus, path, out, *options):
+    skip_if_quick()
+
     def preprocess(command, folder):
-        fairseq("preprocess", *command.arguments, cwd=folder)
+        in_process("preprocess", *command.arguments, cwd=folder)
 
     return prepare_text(corpus, path, out, *options, preprocess=preprocess).path
 
@@ -50,7 +53,8 @@ def prepare_pairs(folder, count, *options):
 
 
 def train(prepared, folder, flags, updates=1):
-    fairseq(
+    skip_if_quick()
+    in_process(
         "train", prepared / "bin", "--task", "curriculum_translation", "--difficulty", "none",
         "--save-dir", folder, "--max-update", updates, "--optimizer", "adam", "--lr", 0.01,
         "--batch-size", 24, "--dropout", 0, "--num-workers", 0, "--disable-validation",

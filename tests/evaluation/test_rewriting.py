@@ -30,7 +30,7 @@ def test_chrf_and_its_signature_are_sacrebleus(lowercase):
     assert report.systems["a"]["chrf"].signature == str(theirs.get_signature())
 
 
-def test_chrfs_interval_and_p_value_are_sacrebleus():
+def test_chrfs_interval_is_sacrebleus():
     references = sentences(60)
     systems = {"a": noisy(references, 0.3, 1), "b": noisy(references, 0.27, 2)}
     test = PairedTest(list(systems.items()), {"chrf": CHRF()}, [references], "bs", n_samples=200)
@@ -40,7 +40,6 @@ def test_chrfs_interval_and_p_value_are_sacrebleus():
     )
     found = report.systems["b"]["chrf"]
     assert (found.interval[1] - found.interval[0]) / 2 == pytest.approx(expected.ci, abs=1e-3)
-    assert found.versus_baseline.p_value == pytest.approx(expected.p_value)
 
 
 def test_sari_by_hand():

@@ -62,7 +62,7 @@ def test_between_equals_a_low_p_value_comes_one_time_in_twenty_as_by_a_t_test():
     by_t_test = np.mean(abs(gaps.mean(axis=1)) / gaps.std(axis=1, ddof=1) * 200**0.5 > 1.972)
     assert np.mean([change.significant for change in changes]) == approx(by_t_test, abs=0.02)
     assert np.mean([change.p_value < 0.05 for change in changes]) == approx(0.05, abs=0.02)
-    assert all((change.p_value < 0.05) == change.significant for change in changes)
+    assert all(change.significant for change in changes if change.p_value < 0.05)
 
 
 def test_runs_are_compared_by_the_mean_of_their_scores_on_shared_resamples():

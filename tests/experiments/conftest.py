@@ -32,5 +32,6 @@ def lab(prepared, tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("OMP_NUM_THREADS")
     monkeypatch.setattr(FairseqCommand, "argv", stand_in_argv)
     monkeypatch.setattr(dry_run, "check_flags", lambda steps: None)  # the stand-ins have their own
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)  # a second each
     monkeypatch.setenv("STAND_IN_CALLS", str(tmp_path / "calls.jsonl"))
     return Lab(tmp_path, capsys)

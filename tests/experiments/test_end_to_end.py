@@ -14,7 +14,7 @@ from corpora.helpers import lines
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from pretrained.tiny import PAIRS, save_model
-from steps import fork_steps
+from steps import steps_in_process
 from support import real_data
 
 WIDTHS = "--encoder-layers 1 --encoder-embed-dim 12 --encoder-ffn-embed-dim 12"
@@ -56,7 +56,7 @@ def study(tmp_path, monkeypatch):
         assert_scores_are_sacrebleus(size, out, input)
         return size, (out / "report.md").read_text()
 
-    fork_steps(monkeypatch)
+    steps_in_process(monkeypatch)
     return run
 
 
@@ -134,7 +134,7 @@ def test_compare_runs_from_a_prepared_folder_that_an_arm_prepares_anew(study, pr
     cfg, pipeline = trained(tmp_path, "hard-first")
     assert (cfg["optimization"]["lr"], pipeline.makes_pieces) == ([size["lr"]], False)
     records = [json.loads(path.read_text()) for path in tmp_path.glob("out/runs/*/step.json")]
-    assert [record["mixed_precision"] for record in records] == [["off"]] * 3  # too narrow for auto
+    assert [record["mixed_precision"] for record in records] == [["off"]] * 4  # too narrow for auto
 
 
 def test_compare_fine_tunes_a_pretrained_model_and_keeps_only_its_weights(study, tmp_path):

@@ -78,7 +78,9 @@ def test_the_papers_rows_name_arms_and_decodings_of_their_recipe(name):
 @pytest.mark.parametrize("name", ["gyafc", "quora", "mscoco"])
 def test_each_script_runs_its_recipe(name):
     script = REPOSITORY / "scripts" / f"reproduce_{name}.sh"
-    printed = run(script, script, "out", "--vectors", script, "--dry-run").stdout
+    printed = run(
+        script, script, "out", "--vectors", script, "--dry-run", "--until", "prepare"
+    ).stdout
     assert f"fairseq-curriculum prepare {name} " in printed
 
 

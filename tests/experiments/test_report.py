@@ -3,6 +3,7 @@ import re
 
 import pytest
 import sacrebleu
+from matplotlib.figure import Figure
 
 from experiments.conftest import MARKUP
 from experiments.harness import SMALL
@@ -17,10 +18,12 @@ from fairseq_curriculum.experiments.report.seeds import (
 from fairseq_curriculum.formats.events import Curve, History, Point
 from fairseq_curriculum.migrations.studies import events_in_log
 
+SAVEFIG = Figure.savefig
 FLAWED_BASELINE = ["--set", "+arms.baseline.train.flawed=true"]
 
 
-def test_equal_arms_get_no_measurable_difference_in_a_page_that_stands_alone(lab):
+def test_equal_arms_get_no_measurable_difference_in_a_page_that_stands_alone(lab, monkeypatch):
+    monkeypatch.setattr(Figure, "savefig", SAVEFIG)
     label = "<i>$ED$</i>"
     printed = lab(*SMALL, "--max-update", 500, "--set", f"arms.edit-distance.label={label}")
     assert printed.startswith("There is no measurable difference in BLEU-4")
@@ -189,8 +192,9 @@ def test_seen_and_unseen_sources_and_cut_references_get_sacrebleus_scores(lab):
     test += [(f"the {n} big dogs ran to a park", f"to a park the {n} big dogs ran") for n in "abc"]
     for name, rows in {"train": pairs, "test": test}.items():
         (lab.folder / f"{name}.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in rows))
-    flags = "--tokenizer space --max-target-words 6 --overlong cut --valid test.tsv --test test.tsv"
-    assert main(["prepare", "pairs", "train.tsv", "cut", *flags.split()]) == 0
+    flags = "--tokenizer space --max-target-words 6 --overlong cut --split random"
+    held_out = ["--valid", "test.tsv", "--test", "test.tsv"]
+    assert main(["prepare", "pairs", "train.tsv", "cut", *flags.split(), *held_out]) == 0
     lab(*SMALL, input="cut")
     found = lab.report["sizes"][0]["rescored"]
     cut = [(source, " ".join(target.split()[:6])) for source, target in test]
