@@ -25,19 +25,22 @@ from fairseq_curriculum.evaluation.options import ScoreOptions
 from fairseq_curriculum.migrations.preparations import earlier_flags_of_train, is_earlier
 from fairseq_curriculum.stages import train as training
 from fairseq_curriculum.stages.decode import decode
-from fairseq_curriculum.stages.fingerprints import of_files
+from fairseq_curriculum.stages.fingerprints import KEY_LENGTH, fingerprint, of_files
 from fairseq_curriculum.stages.prepare import Data, prepare, read_ahead
 from fairseq_curriculum.stages.score import score
 from fairseq_curriculum.stages.training_run import TrainingRun
 from fairseq_curriculum.storage.staging import write_text
+from fairseq_curriculum.tables.memory import as_json_lines
 
 logger = logging.getLogger(__name__)
 
 _METRICS = "bleu,ibleu,self-bleu,copy-rate"
 
 
-def train(input: Path | str, model_dir: Path | str, **options: Any) -> TrainedModel:
-    """Trains on a file of pairs or a prepared folder, and writes the model folder `model_dir`.
+def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
+    """Trains on pairs, and writes the model folder `model_dir`.
+
+    `input` is a file, a prepared folder, a list of pairs, a DataFrame or a `datasets.Dataset`.
 
     >>> trained = train("pairs.csv", "model", source_column="rough", target_column="neat")
     >>> trained.report.systems["model"]["bleu"].score
@@ -46,14 +49,19 @@ def train(input: Path | str, model_dir: Path | str, **options: Any) -> TrainedMo
     A list repeats an option, and `header=False` is `--no-header`. Stopped at any moment, the same
     call goes on. A mistake raises `UserError`.
     """
-    if not isinstance(input, str | PathLike):
-        raise UserError(f"the input is a {type(input).__name__}; save the pairs, and name the file")
-    asked, model_dir = AutotrainOptions.of(options), Path(model_dir)
-    work = asked.checked_work_dir(model_dir)
+    model_dir, held_out = (
+        Path(model_dir),
+        {name: options.pop(name, None) for name in ("valid", "test")},
+    )
+    work = AutotrainOptions.of(options).checked_work_dir(model_dir)
+    options |= {
+        name: _as_file(pairs, work) for name, pairs in held_out.items() if pairs is not None
+    }
+    asked = AutotrainOptions.of(options)
     if asked.from_model:
         ModelFolder.open(asked.from_model).verify()
 
-    data = _prepare(Path(input), work, asked)
+    data = _prepare(_as_file(input, work), work, asked)
     run = training.train(data, work, asked)
     if not (run.checkpoint.is_file() or exported(run, model_dir)):
         run.set_aside(f"{run.checkpoint} is gone")
@@ -80,6 +88,15 @@ def train(input: Path | str, model_dir: Path | str, **options: Any) -> TrainedMo
         seen=seen,
         from_model=None if rehearsed else asked.from_model,
     )
+
+
+def _as_file(pairs: object, work: Path) -> Path:
+    """Pairs in memory are saved, so that the printed commands can read them too."""
+    if isinstance(pairs, str | PathLike):
+        return Path(pairs)
+    text = as_json_lines(pairs)
+    write_text(path := work / "pairs" / f"{fingerprint(text)[:KEY_LENGTH]}.jsonl", text)
+    return path
 
 
 def _prepare(input: Path, work: Path, asked: AutotrainOptions) -> Data:

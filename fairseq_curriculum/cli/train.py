@@ -9,7 +9,7 @@ from fairseq_curriculum.autotrain.options import NOT_OFFERED, AutotrainOptions
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    meaning = "pairs as TSV, CSV or JSON, or sources with --target; or a folder that prepare wrote"
+    meaning = "a table of pairs, or sources with --target; or a folder that prepare wrote"
     parser.add_argument("input", type=Path, metavar="INPUT", help=meaning)
     parser.add_argument("model_dir", type=Path, metavar="MODEL_DIR", help="the folder to write")
     AutotrainOptions.add_flags(parser, set(AutotrainOptions.keywords()) - set(NOT_OFFERED))

@@ -163,7 +163,7 @@ def test_a_few_corrections_keep_the_mode_the_old_pairs_and_the_test_set(training
 
     rewrites = write("pairs.tsv", [(f"um {target}", target) for _, target in PAIRS])
     fairseq_curriculum.train(rewrites, "old", max_update=1, train_flags=TINY, seed=3)
-    corrections = write("few.tsv", [("wholly other words", "no word is kept")])
+    corrections = [("wholly other words", "no word is kept")]  # as Python holds them
     assert train(corrections, "new", from_model="old").mode == "rewrite"
     assert set(text("new", "train.src")) == {*text("old", "train.src"), "wholly other words"}
     assert text("new", "test.src") == text("old", "test.src")
