@@ -23,6 +23,7 @@ PATCHES = {
     "fairseq.checkpoint_utils": [
         "faults.wrong_dictionary.check_decoding",
         "faults.weights_only.allow_list",
+        "faults.failed_save.explain",
     ],
     "fairseq.data.dictionary": ["faults.overwritten_symbols.keep_marks"],
     "fairseq.data.iterators": ["faults.idle_warnings.silence"],

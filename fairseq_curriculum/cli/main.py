@@ -16,6 +16,7 @@ from fairseq_curriculum import __version__
 from fairseq_curriculum.cli.repeats import Parser
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.lock import SUPPORTED
+from fairseq_curriculum.storage.staging import writing
 
 SUBCOMMANDS = {
     "demo": "run the whole path on a small synthetic corpus",
@@ -47,6 +48,14 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
+def _end_output() -> None:
+    """If it cannot be written, Python would complain again when it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # SIGTERM unwinds as Ctrl-C does, so that children end and scratch files go
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -56,14 +65,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
-        args.run(args)
-        sys.stdout.flush()
+        with writing("standard output or a temporary file"):  # other writes name their own place
+            args.run(args)
+            sys.stdout.flush()
     except BrokenPipeError:
-        # The reader, such as `head`, has left. Python would complain again when it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _end_output()  # the reader, such as `head`, has left
         return 141
     except (UserError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        _end_output()
+        if isinstance(error, OSError) and error.filename:
+            print(f"error: {error.filename}: {error.strerror}", file=sys.stderr)
+        else:
+            print(f"error: {error}", file=sys.stderr)
         return 1
     except ModuleNotFoundError as error:
         if error.name != "fcntl":

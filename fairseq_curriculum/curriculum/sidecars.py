@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,8 @@ def write_sidecar(
         "fingerprint": pairs.fingerprint,
     }
     with staged(values_path) as scratch:
-        np.save(scratch, values)
+        np.save(content := BytesIO(), values)  # numpy's own writing hides why it failed
+        scratch.write_bytes(content.getbuffer())
         # An old description must not vouch for new values if the next write never happens.
         description_path.unlink(missing_ok=True)
     _FORMAT.write(description_path, description)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.staging import writing
 
 EVENTS_FILE, VERSION = "events.jsonl", 1
 TRAINING = 2
@@ -20,7 +21,8 @@ Event = dict[str, Any]
 def append_event(folder: Path, event: Event) -> None:
     """A new start begins a new line, lest one that a kill cut short spoil it."""
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / EVENTS_FILE).open("a", encoding="utf-8") as stream:
+    path = folder / EVENTS_FILE
+    with writing(path), path.open("a", encoding="utf-8") as stream:
         print("\n" if event["event"] == "started" else "", json.dumps(event), sep="", file=stream)
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.lock import locked
-from fairseq_curriculum.storage.staging import write_text
+from fairseq_curriculum.storage.lock import LOCK_FILE, locked
+from fairseq_curriculum.storage.staging import write_text, writing
 
 _SWAPPING = "swapping"
-_HARMLESS = (".DS_Store", "lost+found")
+_HARMLESS = (".DS_Store", "lost+found", LOCK_FILE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,7 @@ class Destination:
             raise UserError(f"{out} is a file; name a folder for {self.writer} to write")
         created, scratch = not out.exists(), out / self.scratch
         out.mkdir(parents=True, exist_ok=True)
-        with locked(out, self.writer):
+        with writing(out), locked(out, self.writer):
             if (scratch / _SWAPPING).exists():
                 self._swap(scratch, out)
             self._check_ours(out)
@@ -55,8 +55,8 @@ class Destination:
             finally:
                 if not (scratch / _SWAPPING).exists():
                     shutil.rmtree(scratch, ignore_errors=True)
-                if created and not any(out.iterdir()):
-                    out.rmdir()
+                if created and all(path.name == LOCK_FILE for path in out.iterdir()):
+                    shutil.rmtree(out)
 
     def _swap(self, scratch: Path, out: Path) -> None:
         """The marker goes first and comes last. A later run can finish a swap that was killed."""

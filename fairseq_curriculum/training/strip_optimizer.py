@@ -5,15 +5,16 @@ from pathlib import Path
 
 import torch
 
+from fairseq_curriculum.storage.staging import staged, writing
+
 
 def drop_optimiser_state(path: Path) -> None:
     """What remains is what fairseq's --no-save-optimizer-state writes."""
     # fairseq's own reader converts the settings to a form that it cannot read a second time.
     state = torch.load(path, map_location="cpu", weights_only=True)
     state.pop("last_optimizer_state", None)
-    partial = path.with_name(f"{path.name}.tmp")
-    torch.save(state, partial)
-    partial.replace(path)
+    with writing(path), staged(path) as scratch, scratch.open("wb") as stream:
+        torch.save(state, stream)
 
 
 if __name__ == "__main__":
