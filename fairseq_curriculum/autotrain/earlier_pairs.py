@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from fairseq_curriculum.autotrain.model_dir import stamp_name
-from fairseq_curriculum.autotrain.options import default_work_dir
+from fairseq_curriculum.decoding.export.replaced import default_work_dir
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.stages.prepare import Data
 from fairseq_curriculum.stages.step import read_record

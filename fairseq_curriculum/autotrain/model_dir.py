@@ -1,22 +1,17 @@
-"""From the run's checkpoint to MODEL_DIR, keeping any other model that was there."""
+"""From the run's checkpoint to MODEL_DIR."""
 
 import logging
-import shutil
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from fairseq_curriculum.autotrain.options import AutotrainOptions
 from fairseq_curriculum.commands import Command, words
-from fairseq_curriculum.decoding.folder import SETTINGS_FILE, WEIGHTS_FILE, ModelFolder
+from fairseq_curriculum.decoding.folder import WEIGHTS_FILE, ModelFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.stages.export import ExportOptions, export
 from fairseq_curriculum.stages.training_run import TrainingRun
-from fairseq_curriculum.storage.staging import staged
 
 logger = logging.getLogger(__name__)
-
-REPLACED = "replaced"
 
 
 def exported(run: TrainingRun, model_dir: Path) -> ModelFolder | None:
@@ -36,16 +31,9 @@ def export_run(
         return folder
     if asked.from_model and not mode:
         mode = ModelFolder.open(asked.from_model).settings["mode"]
-    if not folder and (model_dir / SETTINGS_FILE).is_file():
-        # A copy, so that the folder holds a whole model at every moment.
-        place = next(p for n in count(1) if not (p := work / REPLACED / str(n)).exists())
-        with staged(place) as scratch:
-            ignored = shutil.ignore_patterns(".partial-*", "lost+found")
-            shutil.copytree(model_dir, scratch, ignore=ignored)
-        logger.warning(f"the earlier model in {model_dir} is kept in {place}")
     options, places = ExportOptions.of({"mode": mode}), (run.checkpoint, run.prepared, model_dir)
     logger.info(f"\n$ {Command('export', [*places, *words(options.flags())])}")
-    folder = export(*places, options)
+    folder = export(*places, options, work=work)
     (run.folder / stamp_name(folder)).touch()
     return folder
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_curriculum.corpora.options import PrepareOptions
+from fairseq_curriculum.decoding.export.replaced import default_work_dir
 from fairseq_curriculum.decoding.folder import MODES
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.options import option, path
@@ -12,12 +13,6 @@ from fairseq_curriculum.stages.train import TrainOptions
 
 NOT_OFFERED = ("like", "separate_dictionaries", "val")
 """Options of `prepare` that `train` gives itself, or that its models cannot work with."""
-
-
-def default_work_dir(model_dir: Path) -> Path:
-    """Beside the model folder, which holds only what is to be shipped."""
-    named = model_dir if model_dir.name not in ("", "..") else model_dir.resolve()
-    return named.parent / f"{named.name}.work"
 
 
 @dataclass(frozen=True, kw_only=True)

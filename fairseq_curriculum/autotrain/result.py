@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_curriculum.autotrain.model_dir import REPLACED
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.export.mode import MODE_MEANINGS
+from fairseq_curriculum.decoding.export.replaced import REPLACED
 from fairseq_curriculum.evaluation import Report
 from fairseq_curriculum.evaluation.markup import paragraph, table
 from fairseq_curriculum.evaluation.metrics import BY_NAME

@@ -15,7 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("checkpoint", type=Path, metavar="CHECKPOINT", help="such as checkpoint_best.pt")
     add("prepared", type=Path, metavar="PREPARED", help="the prepared folder it was trained on")
-    add("out", type=Path, metavar="MODEL_DIR", help="a new folder, or a model folder to replace")
+    meaning = "a new folder, or a model folder to replace, which is kept in MODEL_DIR.work"
+    add("out", type=Path, metavar="MODEL_DIR", help=meaning)
     ExportOptions.add_flags(parser)
 
 

@@ -1,6 +1,8 @@
 """A folder that `export` wrote; docs/paraphrasing.md describes its format."""
 
 import hashlib
+import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired, Self
@@ -33,6 +35,7 @@ class ModelSettings(TypedDict):
     mode: str
     model: str
     architecture: dict[str, Any]
+    architecture_checksum: NotRequired[str]
     parameters: NotRequired[int]
     dictionary_sizes: list[int]
     max_source_tokens: int
@@ -47,21 +50,40 @@ SETTINGS = Format(
     "fairseq-curriculum model folder",
     1,
     ModelSettings,
-    "`fairseq-curriculum export CHECKPOINT PREPARED MODEL_DIR` writes a model folder",
+    "`fairseq-curriculum train` or `fairseq-curriculum export CHECKPOINT PREPARED MODEL_DIR` "
+    "writes a model folder, and replaces a damaged one",
 )
 damaged = SETTINGS.damaged
 
 
-def checksums(folder: Path) -> dict[str, str]:
-    """The SHA-256 of every file but model.json, by its path within the folder."""
-    files = sorted(p for p in folder.rglob("*") if p.is_file() and p != folder / SETTINGS_FILE)
+def checksums(folder: Path, within: Collection[str] | None = None) -> dict[str, str]:
+    """The SHA-256 of each file but model.json and hidden ones, by its path in the folder.
+
+    `within` names the files and subfolders to read, if not all.
+    """
     found = {}
-    for path in files:
-        with path.open("rb") as stream:
-            found[path.relative_to(folder).as_posix()] = hashlib.file_digest(
-                stream, "sha256"
-            ).hexdigest()
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder)
+        hidden = any(part.startswith(".") for part in name.parts)
+        wanted = name.parts[0] != SETTINGS_FILE if within is None else name.parts[0] in within
+        if wanted and not hidden and path.is_file():
+            with path.open("rb") as stream:
+                found[name.as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
     return found
+
+
+def architecture_checksum(settings: ModelSettings) -> str:
+    """The rest of model.json may be edited. With other heads, the same weights write nonsense."""
+    shape = json.dumps([settings["model"], settings["architecture"]], sort_keys=True)
+    return hashlib.sha256(shape.encode()).hexdigest()
+
+
+def _verify(folder: Path, settings: ModelSettings, within: Collection[str]) -> int:
+    stored = {n: c for n, c in settings.get("checksums", {}).items() if n.split("/")[0] in within}
+    found = checksums(folder, within) if stored else {}
+    if changed := [name for name, checksum in stored.items() if found.get(name) != checksum]:
+        raise damaged(folder, f"changed or missing since export: {printable(', '.join(changed))}")
+    return len(stored)
 
 
 @dataclass(frozen=True)
@@ -78,6 +100,9 @@ class ModelFolder:
         settings = SETTINGS.read(path / SETTINGS_FILE)
         if settings["mode"] not in MODES:
             raise UserError(f"set mode in {path / SETTINGS_FILE} to {' or '.join(MODES)}")
+        if settings.get("architecture_checksum") not in (None, architecture_checksum(settings)):
+            raise damaged(path / SETTINGS_FILE, "its architecture has changed since export")
+        _verify(path, settings, (*DICTIONARY_FILES, PIPELINE_FILE))
         for name in (*DICTIONARY_FILES, PIPELINE_FILE):
             if not (path / name).is_file():
                 raise damaged(path, f"it lacks {name}")
@@ -86,12 +111,11 @@ class ModelFolder:
             raise damaged(path, "its dictionaries are not of the model's size")
         return cls(path, settings, load_pipeline(path), *symbols)
 
-    def verify(self) -> int:
-        """Reads every file. Returns how many had a checksum, which older folders lack."""
-        stored, found = self.settings.get("checksums", {}), checksums(self.path)
-        stored = {name: value for name, value in stored.items() if name != CARD_FILE}  # to edit
-        if changed := [name for name, checksum in stored.items() if found.get(name) != checksum]:
-            raise damaged(
-                self.path, f"changed or missing since export: {printable(', '.join(changed))}"
-            )
-        return len(stored)
+    def verify(self, *within: str) -> int:
+        """Reads the named files and subfolders, or all but the card, which is there to be edited.
+
+        `open` leaves the weights to whoever reads them, since each engine has its own. Returns how
+        many files had a checksum, which older folders lack.
+        """
+        everything = {name.split("/")[0] for name in self.settings.get("checksums", {})}
+        return _verify(self.path, self.settings, within or everything - {CARD_FILE})

@@ -11,12 +11,15 @@ from tempfile import TemporaryDirectory
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.engines.engine import logging_left_alone
 from fairseq_curriculum.decoding.export.mode import choose_mode
+from fairseq_curriculum.decoding.export.replaced import default_work_dir, keep_replaced
 from fairseq_curriculum.decoding.folder import (
     CARD_FILE,
     CTRANSLATE2_FOLDER,
+    DICTIONARY_FILES,
     MODES,
     SETTINGS,
     SETTINGS_FILE,
+    WEIGHTS_FILE,
     ModelFolder,
     ModelSettings,
     checksums,
@@ -30,7 +33,9 @@ from fairseq_curriculum.stages.decode import decode
 from fairseq_curriculum.storage.folders import Destination
 from fairseq_curriculum.storage.lines import LineReader
 from fairseq_curriculum.storage.staging import write_text
+from fairseq_curriculum.storage.versioned import DamagedError
 from fairseq_curriculum.text.scripts import unspaced_tokeniser
+from fairseq_curriculum.text.stored import PIPELINE_FILE
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +44,12 @@ _BLEU_TOLERANCE = 0.3
 
 
 def _foreign(out: Path) -> list[Path]:
-    written = SETTINGS.read(out / SETTINGS_FILE).get("checksums") or FILES_BEFORE_CHECKSUMS
+    try:
+        written = SETTINGS.read(out / SETTINGS_FILE).get("checksums") or FILES_BEFORE_CHECKSUMS
+    except DamagedError:
+        if not all((out / name).is_file() for name in (PIPELINE_FILE, *DICTIONARY_FILES)):
+            raise  # another program's model.json
+        return []  # the list of files is lost, and all of them will be kept
     ours = {SETTINGS_FILE, *(name.partition("/")[0] for name in written)}
     return [path for path in out.iterdir() if path.name not in ours]
 
@@ -80,8 +90,11 @@ class ExportOptions(Options):
             raise UserError("--int8 applies to the CTranslate2 model; leave out --no-ctranslate2")
 
 
-def export(checkpoint: Path, prepared: Path, out: Path, options: ExportOptions) -> ModelFolder:
-    """Writes the model folder `out`, replacing an earlier one."""
+def export(
+    checkpoint: Path, prepared: Path, out: Path, options: ExportOptions, *, work: Path | None = None
+) -> ModelFolder:
+    """Writes the model folder `out`. One that it replaces is kept in `work`, or else OUT.work."""
+    work = work or default_work_dir(Path(out))
     data, out = PreparedFolder.open(prepared), Path(out).resolve()
     with _DESTINATION.replacing(out) as scratch:
         with logging_left_alone():
@@ -118,7 +131,9 @@ def export(checkpoint: Path, prepared: Path, out: Path, options: ExportOptions) 
                     exact.rename(converted)
         if family.card:
             write_text(scratch / CARD_FILE, family.card(settings, data, dev))
-        SETTINGS.write(scratch / SETTINGS_FILE, settings | {"checksums": checksums(scratch)})
+        settings["checksums"] = checksums(scratch)
+        SETTINGS.write(scratch / SETTINGS_FILE, settings)
+        keep_replaced(out, settings["checksums"][WEIGHTS_FILE], work)
     return ModelFolder.open(out)
 
 

@@ -57,6 +57,14 @@ class Format(Generic[Content]):
             raise self.damaged(path, error) from error
         return cast(Content, stored)
 
+    def is_as_written(self, path: Path) -> bool:
+        """False after an edit by hand or damage, and for a file from before digests."""
+        try:
+            stored = json.loads(path.read_bytes())
+        except (ValueError, RecursionError):
+            return False
+        return isinstance(stored, dict) and stored.pop("digest", None) == _digest(stored)
+
     def damaged(self, path: Path, cause: object) -> DamagedError:
         return DamagedError(f"{path} is damaged ({cause}); {self.remedy}")
 

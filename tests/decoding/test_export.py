@@ -16,12 +16,14 @@ from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.engines.engine import Search
 from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.errors import UserError
-from support import export, fairseq
+from fairseq_curriculum.models import transformer as transformers
+from support import export
+from training.in_process import in_process
 
 
 def generated(data, checkpoint, *flags):
     """The natural-log scores that fairseq-generate gives the test split, in its order."""
-    log = fairseq("generate", data, "--path", checkpoint, "--cpu", *flags).stdout
+    log = in_process("generate", data, "--path", checkpoint, "--cpu", *flags).stdout
     rows = [line[2:].split("\t") for line in log.splitlines() if line.startswith("H-")]
     return [float(score) * math.log(2) for _, score, _ in sorted(rows, key=lambda r: int(r[0]))]
 
@@ -38,6 +40,17 @@ def edit_settings(folder, change):
     settings = json.loads((folder / "model.json").read_text())
     change(settings)
     (folder / "model.json").write_text(json.dumps(settings))
+
+
+def edit_architecture(folder, *, checksum, **changes):
+    """Without `checksum`, it is as a folder of an earlier release."""
+    edit_settings(folder, lambda settings: settings["architecture"].update(changes))
+    if not checksum:
+        edit_settings(folder, lambda settings: settings.pop("architecture_checksum"))
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def edited_checkpoint(run, path, change):
@@ -126,13 +139,13 @@ def test_paths_in_a_checkpoint_or_a_folder_are_not_obeyed(trained, model, tmp_pa
 
     checkpoint = edited_checkpoint(trained, tmp_path / "c.pt", change)
     out = export(checkpoint, trained.prepared, tmp_path / "m").path
-    edit_settings(out, lambda settings: settings["architecture"].update(paths))
+    edit_architecture(out, checksum=False, **paths)
     assert answers(out, "fairseq") == answers(model, "fairseq")
 
 
 def test_a_setting_that_fairseq_would_evaluate_is_not_run(copy, tmp_path):
     code = f"open({str(tmp_path / 'ran')!r}, 'w').close() or [10]"
-    edit_settings(copy, lambda s: s["architecture"].update(adaptive_softmax_cutoff=code))
+    edit_architecture(copy, checksum=False, adaptive_softmax_cutoff=code)
     with pytest.raises(UserError, match="damaged"):
         Paraphraser.load(copy, engine="fairseq")
     assert not (tmp_path / "ran").exists()
@@ -188,6 +201,66 @@ def test_export_replaces_a_model_folder_and_nothing_else(trained, copy):
     with pytest.raises(UserError, match=r"holds sentencepiece\.model"):
         export(trained.checkpoint, trained.prepared, copy)
     assert (copy / "sentencepiece.model").read_text() == "mine"
+
+
+@pytest.mark.parametrize("change", ["weights", "card", "mode", "cut"])
+def test_what_export_replaces_is_kept(trained, copy, caplog, monkeypatch, change):
+    checkpoint = trained.checkpoint
+    if change == "weights":
+        checkpoint = edited_checkpoint(
+            trained, copy.parent / "c.pt", lambda s: s["model"]["decoder.layer_norm.bias"].add_(1)
+        )
+    elif change == "card":
+        family = replace(transformers.FAMILY, card=lambda *_: "A card.")
+        monkeypatch.setattr(transformers, "FAMILY", family)
+        export(checkpoint, trained.prepared, copy)
+        (copy / "README.md").write_text("My card.")
+    elif change == "mode":
+        edit_settings(copy, lambda settings: settings.update(mode="rewrite"))
+    else:
+        (copy / "model.json").write_text('{"format": "fairseq-curr')
+    earlier, kept = contents(copy), copy.parent / "copy.work/replaced/1"
+    export(checkpoint, trained.prepared, copy).verify()
+    assert contents(kept) == earlier and f"is kept in {kept}" in caplog.text
+
+
+def test_another_programs_model_json_is_left_alone(trained, tmp_path):
+    (tmp_path / "model.json").write_text("{}")
+    with pytest.raises(UserError, match="left alone"):
+        export(trained.checkpoint, trained.prepared, tmp_path)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_engine_refuses_its_own_changed_weights_and_reads_no_others(copy, engine):
+    name = {"fairseq": "model.safetensors", "ctranslate2": "ctranslate2/model.bin"}[engine]
+    with (copy / name).open("r+b") as weights:
+        weights.seek(50_000)
+        weights.write(bytes(100))
+    with pytest.raises(UserError, match=f"since export: {name}"):
+        Paraphraser.load(copy, engine=engine)
+    for other in set(ENGINES) - {engine}:
+        Paraphraser.load(copy, engine=other)
+
+
+def test_a_sorted_dictionary_is_named(copy):
+    lines = (copy / "dict.tgt.txt").read_text().splitlines(keepends=True)
+    (copy / "dict.tgt.txt").write_text("".join(sorted(lines)))
+    with pytest.raises(UserError, match=r"since export: dict\.tgt\.txt"):
+        Paraphraser.load(copy)
+
+
+@pytest.mark.parametrize(
+    "checksum, change",
+    [
+        (True, {"encoder_attention_heads": 2}),
+        (False, {"decoder_layers": 1_000_000}),
+        (False, {"encoder_ffn_embed_dim": 1_000_000}),
+    ],
+)
+def test_a_changed_architecture_is_named_before_it_is_built(copy, checksum, change):
+    edit_architecture(copy, checksum=checksum, **change)
+    with pytest.raises(UserError, match=r"model\.json is damaged"):
+        Paraphraser.load(copy, engine="fairseq")
 
 
 def test_doctor_finds_weights_that_have_changed(copy, capsys):

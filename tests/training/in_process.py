@@ -20,6 +20,8 @@ from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental import compose
 
+from support import skip_if_quick
+
 _parse = cache(OverridesParser.create().parse_override)
 
 
@@ -56,6 +58,7 @@ def _logging_to(stream, tool):
 
 def in_process(tool, *arguments, cwd=".", env=None, check=True):
     """Like `support.fairseq`. Any exception but SystemExit reaches the test."""
+    skip_if_quick()
     command, output = import_module(f"fairseq_cli.{tool}"), io.StringIO()
     result = CompletedProcess(arguments, 0, stderr="")
     # fairseq keeps the best score so far in attributes of these functions.

@@ -25,6 +25,7 @@ class CTranslate2Engine:
     seeds_each_query = False
 
     def __init__(self, folder: ModelFolder, options: EngineOptions) -> None:
+        folder.verify(CTRANSLATE2_FOLDER)
         self._path = folder.path / CTRANSLATE2_FOLDER
         self._threads = options.threads or thread_limit() or usable_cores()
         self._frame, self._types = folder.pipeline.frame, len(folder.target_symbols)

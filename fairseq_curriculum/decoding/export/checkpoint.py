@@ -11,7 +11,11 @@ from fairseq.models import ARCH_MODEL_NAME_REGISTRY
 
 from fairseq_curriculum import __version__
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelSettings
+from fairseq_curriculum.decoding.folder import (
+    DICTIONARY_FILES,
+    ModelSettings,
+    architecture_checksum,
+)
 from fairseq_curriculum.decoding.paragraphs import usual_source
 from fairseq_curriculum.decoding.weights import save_weights
 from fairseq_curriculum.errors import UserError
@@ -97,6 +101,7 @@ class Checkpoint:
             ctranslate2=None,
             training=self._training(),
         )
+        settings["architecture_checksum"] = architecture_checksum(settings)
         if data.source("train").is_file():
             sources = LineReader().lines(data.source("train"))
             settings["usual_source"] = usual_source(sources, pipeline.language)

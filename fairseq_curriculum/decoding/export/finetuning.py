@@ -7,7 +7,7 @@ from typing import Any
 from fairseq.models import ARCH_MODEL_NAME_REGISTRY
 
 from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.weights import fill_weights
+from fairseq_curriculum.decoding.weights import fill_weights, read_weights
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.fingerprint import dictionary_fingerprint, require_same
 from fairseq_curriculum.models.family import arch_of, family_of, settings_of
@@ -39,8 +39,9 @@ def start_from(path: Path, model: Any, cfg: Any, task: Any) -> None:
         raise UserError(
             f"{path} holds a model of another shape; give {remedy} {' '.join(differing)}"
         )
+    weights = read_weights(folder)
     try:
-        fill_weights(family.stored(model), folder)
+        fill_weights(family.stored(model), weights, folder)
     except DamagedError as error:
         raise UserError(
             f"{path} does not fit the model; give {remedy}, with the flags that it was trained "
