@@ -4,13 +4,15 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
 from tqdm import tqdm
 
-from fairseq_curriculum.decoding.console import FORMATS, count_lines, read_chunks
+from fairseq_curriculum.decoding.console import FORMATS, count_lines, is_binary_table, read_chunks
 from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.decoding.paraphraser import Paraphraser
 from fairseq_curriculum.errors import UserError
@@ -23,9 +25,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--column",
         metavar="NAME",
-        help="read a CSV, TSV or JSON Lines table, and write it with a row for each paraphrase of "
-        "this column",
+        help="read a CSV, TSV, JSON Lines, .xlsx or Parquet table, and write it with a row for "
+        "each paraphrase of this column",
     )
+    add("--sheet", metavar="NAME", help="for --column, of a workbook that has several")
     add("--prepared", type=Path, metavar="DIR", help="read a prepared folder's sources, not stdin")
     add("--split", metavar="NAME", help="of --prepared (default: test)")
     DecodeOptions.add_flags(parser)
@@ -53,6 +56,11 @@ def _answer_split(args: Namespace, options: DecodeOptions) -> None:
 def _answer_stdin(args: Namespace, options: DecodeOptions) -> None:
     job = Paraphraser(ModelFolder.open(args.model), options).job(options)
     stdin, table = cast(BufferedIOBase, sys.stdin.buffer), None
+    if is_binary_table(stdin):
+        _answer_binary_table(args, job, stdin.read())
+        return
+    if args.sheet is not None:
+        raise UserError("the input is not an .xlsx workbook; leave out --sheet")
     if args.column is not None:
         from fairseq_curriculum.decoding.augmenting import Augmenter
 
@@ -68,6 +76,22 @@ def _answer_stdin(args: Namespace, options: DecodeOptions) -> None:
             _write(table.lines(results) if table else map(FORMATS[args.format], results))
             bar.update(len(results))
             bar.refresh()
+
+
+def _answer_binary_table(args: Namespace, job: Job, content: bytes) -> None:
+    from fairseq_curriculum.decoding.augmenting import BinaryAugmenter
+
+    if args.column is None or args.format != "text" or sys.stdout.isatty():
+        raise UserError(
+            "the input is a workbook or a Parquet file, and so is the output; give --column NAME "
+            "and no --format, and send the output to a file with >"
+        )
+    table = BinaryAugmenter(content, args.column, args.sheet)
+    chunks = list(table.sentences())
+    results = chain.from_iterable(job.stream(chunks))
+    shown = tqdm(results, total=sum(map(len, chunks)), unit=" rows", disable=None, leave=False)
+    sys.stdout.buffer.write(table.content(shown))
+    sys.stdout.buffer.flush()
 
 
 def _write(lines: Iterable[str]) -> None:

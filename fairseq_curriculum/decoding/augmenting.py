@@ -1,7 +1,7 @@
 """`--column`: from a table on a stream to the same table with a row for each paraphrase."""
 
 import logging
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from io import BufferedIOBase
 from itertools import chain
@@ -10,13 +10,13 @@ from fairseq_curriculum.decoding.console import READER, one_json_line
 from fairseq_curriculum.decoding.selection import Paraphrase, Result
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.tables.delimited import quote
-from fairseq_curriculum.tables.files import from_lines
-from fairseq_curriculum.tables.table import TOO_MANY_FIELDS, Layout, Table
+from fairseq_curriculum.tables.files import PARQUET, from_lines, open_binary
+from fairseq_curriculum.tables.table import ADDED, TOO_MANY_FIELDS, Addition, Layout, Row, Table
+from fairseq_curriculum.tables.values import ERROR_VALUES
 from fairseq_curriculum.text.spreadsheets import as_text
 
 logger = logging.getLogger(__name__)
 
-_ADDED = ("paraphrase", "flags")
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 2000, 1_000_000
 _BOM = "\ufeff"
 
@@ -36,7 +36,12 @@ class Augmenter:
         self._typed: dict[int, str] = {}
         done = size = 0
         for number, sentence, typed in self._cells() if self._table.delimiter else self._records():
-            chunk += [*[""] * (number - done - 1), sentence]
+            for _ in range(number - done - 1):
+                chunk.append("")
+                if len(chunk) >= _CHUNK_ROWS:
+                    yield chunk
+                    chunk, self._typed, size = [], {}, 0
+            chunk.append(sentence)
             self._typed[len(chunk) - 1] = typed
             done, size = number, size + len(typed)
             if len(chunk) >= _CHUNK_ROWS or size >= _CHUNK_CHARACTERS:
@@ -59,7 +64,7 @@ class Augmenter:
         reader = replace(READER, encoding="UTF-8", mostly_cr=True, keep_cr=True)
         lines = chain.from_iterable(reader.batches(self._stream, "the input"))
         if "\0" in (first := next(lines, "")):
-            raise UserError("the input holds NUL bytes, as UTF-16 and .xlsx do; save it as UTF-8")
+            raise UserError("the input holds NUL bytes, as UTF-16 and .xls do; save it as UTF-8")
         self._bom = _BOM if first.startswith(_BOM) else ""
         lines = chain([first.removeprefix(_BOM)], lines)
         table = from_lines(lines, "the input", Layout(names=[self._column]))
@@ -69,7 +74,7 @@ class Augmenter:
             raise UserError("--column writes the kind of table that it reads; leave out --format")
         if table.delimiter:
             *titles, header = table.heading
-            self._heading = [*titles, table.delimiter.join([header, *_ADDED])]
+            self._heading = [*titles, table.delimiter.join([header, *ADDED])]
         _refuse_added(table.names)
         return table
 
@@ -85,11 +90,11 @@ class Augmenter:
                 raise UserError(table.too_many_fields(row))
             else:
                 typed = row.typed.rsplit(delimiter, max(spare, 0))[0] + delimiter * -spare
-                yield row.number, "" if row.flaw else row.values.get(column, ""), typed
+                yield row.number, _sentence(table, row, column), typed
 
     def _records(self) -> Iterator[tuple[int, str, str]]:
         table, textless, first, key = self._table, 0, 0, None
-        for row in (row for row in table.rows if row.typed):
+        for row in (row for row in _single_rows(table) if row.typed):
             if not row.typed.startswith("{"):
                 raise UserError(
                     f"{table.place(row)} is not a JSON object; --column reads JSON Lines, which "
@@ -97,14 +102,9 @@ class Augmenter:
                 )
             _refuse_added(row.values)
             key = key or table.key(table.index(self._column))
-            if isinstance(value := row.values.get(key), list | dict):
-                raise UserError(
-                    f"{table.place(row)} has a list or an object under {self._column!r}; save one "
-                    "record a line, with a string there"
-                )
-            if not isinstance(value, str):
-                textless, first, value = textless + 1, first or row.number, ""
-            yield row.number, value, row.typed
+            if not isinstance(row.values.get(key), str):
+                textless, first = textless + 1, first or row.number
+            yield row.number, _sentence(table, row, key), row.typed
         if textless:
             logger.warning(
                 f"warning: line {first} is the first of {textless:,} with no string under "
@@ -113,7 +113,7 @@ class Augmenter:
 
     def _extended(self, typed: str, paraphrase: Paraphrase) -> str:
         if not (delimiter := self._table.delimiter):
-            added = dict(zip(_ADDED, (paraphrase.text, paraphrase.flags), strict=True))
+            added = dict(zip(ADDED, (paraphrase.text, paraphrase.flags), strict=True))
             opened = typed[:-1].rstrip()
             return f"{opened}{'' if opened == '{' else ', '}{one_json_line(added)[1:]}"
         text = as_text(paraphrase.text)
@@ -123,6 +123,50 @@ class Augmenter:
         return delimiter.join([typed, quote(text) if needed else text, " ".join(paraphrase.flags)])
 
 
-def _refuse_added(names: Container[str]) -> None:
-    if taken := [name for name in _ADDED if name in names]:
+class BinaryAugmenter:
+    """For a workbook or a Parquet file, which can only be read and written whole."""
+
+    def __init__(self, content: bytes, column: str, sheet: str | None) -> None:
+        layout = Layout(names=[column], sheet=sheet)
+        self._file = open_binary(content[: len(PARQUET)], content, "the input", layout)
+        table = self._file.table
+        _refuse_added(table.names)
+        key = table.key(table.index(column))
+        self._sentences = {row.number: _sentence(table, row, key) for row in _single_rows(table)}
+
+    def sentences(self) -> Iterator[list[str]]:
+        """One for each row from the first, so that warnings name the rows."""
+        rows = range(1, max(self._sentences, default=0) + 1)
+        for start in range(0, len(rows), _CHUNK_ROWS):
+            yield [self._sentences.get(number, "") for number in rows[start : start + _CHUNK_ROWS]]
+
+    def content(self, results: Iterable[Result]) -> bytes:
+        additions: dict[int, list[Addition]] = {
+            number: [(found.text, found.flags) for found in result.paraphrases] or [("", ())]
+            for number, result in enumerate(results, 1)
+            if number in self._sentences
+        }
+        return self._file.extended(additions)
+
+
+def _single_rows(table: Table) -> Iterator[Row]:
+    last = 0
+    for row in table.rows:
+        if row.number == last:
+            raise UserError(f"{table.place(row)} has several exchanges; save one a record")
+        last = row.number
+        yield row
+
+
+def _sentence(table: Table, row: Row, key: int | str) -> str:
+    if isinstance(value := row.values.get(key), list | dict):
+        raise UserError(
+            f"{table.place(row)} has a list or an object under {key!r}; save one record a row, "
+            "with a string there"
+        )
+    return value if isinstance(value, str) and not (row.flaw or value in ERROR_VALUES) else ""
+
+
+def _refuse_added(names: Iterable[str]) -> None:
+    if taken := [name for name in names if name.partition(".")[0] in ADDED]:
         raise UserError(f"the input already has a column {taken[0]!r}, as --column adds; rename it")

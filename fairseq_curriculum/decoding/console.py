@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Iterator
 from dataclasses import asdict
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader
 
 from fairseq_curriculum.decoding.selection import Result
 from fairseq_curriculum.storage.lines import LineReader
@@ -14,6 +14,7 @@ from fairseq_curriculum.storage.lines import LineReader
 logger = logging.getLogger(__name__)
 
 _CHUNK_LINES = 2500
+_BINARY_TABLES = (b"PK\3\4", b"PAR1\x15")
 # A line that the model cannot take is passed through, so the limit is generous.
 READER = LineReader(remedy="save it as UTF-8, or convert it with iconv", longest=10_000_000)
 # Whatever some reader would take for the end of a field or a line.
@@ -35,6 +36,15 @@ def read_chunks(stream: BufferedIOBase) -> Iterator[list[str]]:
         done += len(lines)
         for start in range(0, len(lines), _CHUNK_LINES):
             yield lines[start : start + _CHUNK_LINES]
+
+
+def is_binary_table(stream: BufferedIOBase) -> bool:
+    """Whether it begins as a workbook or a Parquet file does. Nothing is taken from it."""
+    if isinstance(stream, BufferedReader):
+        return not stream.isatty() and stream.peek().startswith(_BINARY_TABLES)
+    start = stream.read(8)
+    stream.seek(-len(start), os.SEEK_CUR)
+    return start.startswith(_BINARY_TABLES)
 
 
 def count_lines(stream: BufferedIOBase) -> int | None:

@@ -20,13 +20,13 @@ _PACKINGS: dict[str, tuple[str, Callable[[Path], Any]]] = {
     ".xz": ("xz", lzma.open),
 }
 _CONVERSIONS = {
-    ".xlsx .xlsm .xls .ods .numbers": "is a workbook; save its sheet as CSV in UTF-8",
-    ".parquet": "is a Parquet table; convert it with pandas: "
-    "read_parquet(FILE).to_json('pairs.jsonl', orient='records', lines=True)",
+    ".xls .ods .numbers": "is a kind of workbook that is not read; save it as .xlsx or CSV",
+    ".xlsx .xlsm .parquet": "is not read here; unpack it if it is packed, or else save it as text",
     ".arrow .feather": "is an Arrow table; save it as CSV or JSON Lines",
     ".docx .doc .odt .pdf": "is a document; save it as plain text in UTF-8",
     ".zip .tar .tgz .7z .rar .zst": "is an archive; unpack it, and name the file inside",
 }
+_FREE_BYTES, _MOST_GROWTH = 8_000_000, 100  # text packs to between a third and a tenth
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,26 @@ def open_bytes(file: Path | Member) -> Iterator[BufferedIOBase]:
             raise UserError(
                 f"{path} is not a whole {packing} file ({error}); fetch it again"
             ) from error
+
+
+def check_packing(file: Path | Member) -> None:
+    """Refuses a small packed file that would fill the memory, before any of it is kept."""
+    path, name = (file, "") if isinstance(file, Path) else (file.path, file.name)
+    if name:
+        with _unzipping(path) as archive:
+            check_growth(file, path.stat().st_size, archive.getinfo(name).file_size)
+    elif path.suffix.lower() in _PACKINGS and path.is_file():
+        size = path.stat().st_size
+        with open_bytes(path) as stream:
+            check_growth(file, size, stream.seek(max(_FREE_BYTES, _MOST_GROWTH * size) + 1))
+
+
+def check_growth(file: object, packed: int, unpacked: int) -> None:
+    if unpacked > max(_FREE_BYTES, _MOST_GROWTH * packed):
+        raise UserError(
+            f"{file} unpacks to over {_MOST_GROWTH} times its size, which is the limit, so it is "
+            "mostly blank or repeated rows; remove those, or unpack it to plain text yourself"
+        )
 
 
 def find_members(path: Path, pattern: str = "*") -> list[Member]:

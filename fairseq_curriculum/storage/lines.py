@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.archives import Member, open_bytes
+from fairseq_curriculum.storage.archives import Member, check_packing, open_bytes
 
 UTF8 = "utf-8-sig"
 LONGEST_LINE = 1_000_000
@@ -111,4 +111,5 @@ class LineReader:
 
 def read_lines(file: Path | Member) -> list[str]:
     """The lines of a UTF-8 file."""
+    check_packing(file)
     return list(LineReader().lines(file))

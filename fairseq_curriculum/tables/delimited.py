@@ -21,12 +21,23 @@ Line = tuple[int, str]
 
 _SAMPLE_LINES, _HEADER_ROWS, _FEW = 200, 20, 3
 _BARE_VALUE = re.compile(r"[\w.:+-]*", re.ASCII)  # such as 0.5, TRUE or NA
+# Layouts in which some separator may seem to fit.
+_NOT_TABLES = {
+    "in the M2 format": r"^A -?\d+ -?\d+\|\|\|",
+    "XML or HTML": r"\A\s*<(\?xml|!DOCTYPE|!doctype|html|table|tmx|xliff)\b",
+    "a Markdown table": r"^\|? *:?---+:? *\| *:?---",
+    "a gettext catalogue": r'^msgid "',
+    "a file of subtitles": r"^[\d:,.]{9,} --> \d",
+}
 
 
 def from_delimited(lines: Iterator[Line], origin: object, layout: Layout) -> Table:
     csv.field_size_limit(LONGEST_LINE)
     start = list(islice(lines, _SAMPLE_LINES))
     sample = [line.replace("\r", "") for _, line in start if line.strip()]
+    for kind, signature in () if layout.delimiter else _NOT_TABLES.items():
+        if re.search(signature, "\n".join(sample), re.MULTILINE):
+            raise UserError(f"{origin} is {kind}; convert it to two columns, source and target")
     delimiter = layout.delimiter or _find_delimiter(sample, origin, layout)
     splitter = _Splitter(chain(start, lines), origin, delimiter, layout.quoting, sample)
     table = from_cells(splitter.rows(), origin, layout)
@@ -55,13 +66,24 @@ def _find_delimiter(sample: Sequence[str], origin: object, layout: Layout) -> st
     named_as_table = {".csv", ".tsv", ".psv"} & set(Path(str(origin).lower()).suffixes)
     if shares[best[0]] < (0.5 if named_as_table else 0.9):
         raise UserError(
-            f"{origin}: no separator splits its rows into the same columns; convert it to two "
-            "columns, or name its separator with --delimiter. If it has one sentence a line, name "
-            "the other side's file with --target"
+            f"{origin}: no separator splits its rows into the same columns; {_other_advice(sample)}"
         )
     if len(best) > 1:
         raise UserError(f"{origin}: {' and '.join(best)} both fit; choose one with --delimiter")
     return DELIMITERS[best[0]]
+
+
+def _other_advice(sample: Sequence[str]) -> str:
+    """--delimiter is named only with a value that would work."""
+    runs = re.findall(r"""[^\w\s.:?!'"，。]+""", sample[0])
+    for mark in dict.fromkeys(run for run in runs if len(run) == 1):
+        width, share = usual_width(line.split(mark) for line in sample)
+        if width > 1 and share >= 0.9:
+            return f"convert it to two columns, or pass --delimiter {mark!r} if that separates them"
+    return (
+        "convert it to two columns, source and target. If it has one sentence a line, name the "
+        "other side's file with --target"
+    )
 
 
 class _Splitter:

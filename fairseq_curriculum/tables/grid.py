@@ -1,7 +1,7 @@
 """A table from rows of cells: its titles, its header, and the rows that do not fit it."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 
 from fairseq_curriculum.tables.headers import Cells, filled, find_header, first_whole
 from fairseq_curriculum.tables.table import (
@@ -18,6 +18,7 @@ from fairseq_curriculum.text.cleaning import clean
 
 
 def from_cells(rows: Iterator[Cells], origin: object, layout: Layout) -> Table:
+    rows = dropwhile(lambda row: not filled(row[1]), rows)
     start = list(islice(rows, 4 * HEAD_ROWS))  # with room for blank ones
     if not (head := [row for row in start if filled(row[1])][:HEAD_ROWS]):
         return Table(origin=origin, names=[], rows=iter(()))

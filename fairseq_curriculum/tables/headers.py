@@ -5,37 +5,25 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.tables.names import telling_pair, usual_pair
 from fairseq_curriculum.tables.table import Layout, plain_name
 
 Cells = tuple[int, list[str], str]
 """The line on which a row begins, its cells, and the row as it was typed."""
 
-_USUAL_NAMES = [
-    pair.split()
-    for pair in (
-        "source target", "src tgt", "src trg", "sentence1 sentence2", "question1 question2",
-        "text1 text2", "texta textb", "sentencea sentenceb", "sent1 sent2", "s1 s2",
-        "input output", "input target", "inputtext targettext", "sourcetext targettext",
-        "source reference", "src ref", "source paraphrase", "original paraphrase",
-        "sentence paraphrase", "text paraphrase", "informal formal", "complex simple",
-        "text paraphrases", "sentence paraphrases", "source paraphrases", "source references",
-        "source targets",
-    )
-]  # fmt: skip
 _MOST_TITLE_ROWS = 5
 _NAME = re.compile(r"[^\W\d_][\w.-]*( \w+)?( ?\([\w ]+\))?|")
+_LOOSE_NAME = re.compile(r"[\w .:()/#-]{0,40}(?<!\.)")
 
 
-def usual_pair(names: Iterable[str]) -> list[str]:
-    """The plain names of a source and a target that are among `names`, if there are any."""
-    plain = {plain_name(name) for name in names if len(name) < 100}
-    return next((pair for pair in _USUAL_NAMES if plain.issuperset(pair)), [])
-
-
-def known_names(cells: Sequence[str], layout: Layout) -> set[str]:
+def known_names(cells: Sequence[str], layout: Layout, *, by_words: bool = True) -> set[str]:
     """The names among the cells. Usual ones count only beside one that the user gave, if any."""
     given = {plain_name(c) for c in cells if len(c) < 100} & set(map(plain_name, layout.names))
-    return given.union(usual_pair(cells)) if given or not layout.names else set()
+    if layout.names and not given:
+        return set()
+    by_words = by_words and all(_LOOSE_NAME.fullmatch(cell.strip(" ")) for cell in cells)
+    pair = usual_pair(cells) or (telling_pair(cells) if by_words else [])
+    return given.union(map(plain_name, pair))
 
 
 def filled(cells: Iterable[str]) -> int:
@@ -59,8 +47,10 @@ def first_whole(head: Sequence[list[str]]) -> int:
 def named_rows(head: Sequence[list[str]], layout: Layout) -> list[tuple[bool, int]]:
     """For each row that holds known names, whether it may be only a title, and its index."""
     found, fullest = [], 0
+    # Among pairs of words, "wrong, right" is one more pair, unless it comes first.
+    of_words = 2 * sum(all(" " not in cell.strip() for cell in cells) for cells in head) > len(head)
     for index, cells in enumerate(head):
-        known = known_names(cells, layout)
+        known = known_names(cells, layout, by_words=filled(cells) > fullest or not of_words)
         # Below a row that is as full as its own, a single name is only a value.
         if len(known) > 1 or (known and filled(cells) > fullest):
             found.append((filled(cells) == 1 and set(cells).isdisjoint(layout.names), index))
@@ -89,6 +79,7 @@ def find_header(origin: object, rows: Sequence[Cells], layout: Layout) -> int | 
     if like_names[index] and sum(like_names) < len(head) / 4:
         raise UserError(
             f"{origin}, line {rows[index][0]}: {', '.join(head[index])[:200]} could be column "
-            "names or a pair; pass --header or --no-header"
+            "names or a pair; pass --no-header, or --header and, unless the source comes first, "
+            "--source-column"
         )
     return None

@@ -1,6 +1,5 @@
 """A table from one JSON document: of records, of columns, or from sources to their targets."""
 
-import logging
 from collections import defaultdict
 from typing import Any
 
@@ -9,8 +8,6 @@ from fairseq_curriculum.tables.headers import known_names
 from fairseq_curriculum.tables.records import from_records
 from fairseq_curriculum.tables.table import Layout, Table, plain_name
 from fairseq_curriculum.text.scripts import UNSPACED, ends_sentence
-
-logger = logging.getLogger(__name__)
 
 
 def from_document(document: Any, origin: object, layout: Layout) -> Table:
@@ -31,7 +28,7 @@ def document_records(document: dict[str, Any], origin: object, layout: Layout) -
     parts = {key: value for key, value in document.items() if isinstance(value, dict | list)}
     lists = [key for key, value in parts.items() if isinstance(value, list)]
     tables = [key for key in lists if parts[key] and isinstance(parts[key][0], dict)]
-    known, known_parts = known_names(list(document), layout), known_names(list(parts), layout)
+    known, known_parts = (known_names(list(d), layout, by_words=False) for d in (document, parts))
     if not (known or tables or len(lists) < len(parts)) and _are_sentences(list(document)):
         return [{"source": source, "target": target} for source, target in document.items()]
     if not parts or known != known_parts:
@@ -48,10 +45,10 @@ def document_records(document: dict[str, Any], origin: object, layout: Layout) -
         return items if any(isinstance(item, list) for item in items) else [document]
     if known or _is_by_columns(parts, layout):
         return _transposed(parts, origin, known)
-    if lists and not any(map(str.isdigit, lists[0])):
-        logger.warning(
-            f"warning: {origin}: keys such as {lists[0][:30]!r} are taken for ids, and each list "
-            "for a source and its target. If the keys are the sources, save the pairs as records"
+    if 2 * sum(any(map(str.isdigit, key)) for key in lists) < len(lists):
+        raise UserError(
+            f"{origin}: keys such as {lists[0][:30]!r} could be ids or sources; save the pairs as "
+            'records, such as {"source": "big", "target": ["large", "huge"]}'
         )
     return list(parts.values())
 

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.tables.headers import known_names
+from fairseq_curriculum.tables.nesting import flat_records
 from fairseq_curriculum.tables.table import BLANK, HEAD_ROWS, TOO_MANY_FIELDS, Layout, Row, Table
+from fairseq_curriculum.tables.values import plain
 
 Record = tuple[int, Any, str]
 """Its number, a mapping or a list of values (None for a blank line), and how it was typed."""
@@ -15,7 +17,7 @@ Record = tuple[int, Any, str]
 
 def from_records(records: Iterable[Record], origin: object, layout: Layout, unit: str) -> Table:
     """The columns are the keys, or the places in the lists, of the first records."""
-    rows = (_row(record, origin, unit) for record in records)
+    rows = _rows(records, origin, layout, unit)
     head = list(islice(rows, HEAD_ROWS))
     names = list(dict.fromkeys(key for row in head for key in row.values))
     limit = max(len(names), layout.width)
@@ -32,17 +34,38 @@ def from_records(records: Iterable[Record], origin: object, layout: Layout, unit
     )
 
 
-def _row(record: Record, origin: object, unit: str) -> Row:
-    number, values, typed = record
-    if isinstance(values, list):
-        values = {str(place): value for place, value in enumerate(values, 1)}
-    elif not isinstance(values, dict | None):
-        raise UserError(f"{origin}, {unit} {number} is neither a JSON object nor an array")
-    return Row(number, values or {}, typed, BLANK if values is None else "")
+def _rows(records: Iterable[Record], origin: object, layout: Layout, unit: str) -> Iterator[Row]:
+    header: dict[int, str] | None = None
+    for number, record, typed in records:
+        if record is None:
+            yield Row(number, {}, typed, BLANK)
+            continue
+        try:
+            values = plain(record)
+        except RecursionError as error:
+            raise UserError(f"{origin}, {unit} {number} is nested too deeply; mend it") from error
+        if isinstance(values, list):
+            if header is None and (header := _header(values, layout)):
+                continue
+            places = {(header or {}).get(i, str(i + 1)): value for i, value in enumerate(values)}
+            is_chat = values and all(isinstance(item, dict) and "role" in item for item in values)
+            values = {"messages": values} if is_chat else places
+        elif not isinstance(values, dict):
+            raise UserError(f"{origin}, {unit} {number} is neither a JSON object nor an array")
+        nested = any(isinstance(value, list | dict) for value in values.values())
+        for flat in flat_records(values, layout.names) if nested else [values]:
+            yield Row(number, flat, typed)
+
+
+def _header(first: list[Any], layout: Layout) -> dict[int, str]:
+    """Rows that were read from a CSV begin with its header."""
+    if layout.header is False or not all(isinstance(cell, str) for cell in first):
+        return {}
+    return dict(enumerate(first)) if layout.header or known_names(first, layout) else {}
 
 
 def json_lines(lines: Iterable[tuple[int, str]], origin: object) -> Iterator[Record]:
-    decode = json.JSONDecoder(strict=False, parse_int=Decimal).decode  # int refuses 5,000 digits
+    decode = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).decode
     for number, line in lines:
         try:
             yield number, decode(line) if line.strip() else None, line.strip()

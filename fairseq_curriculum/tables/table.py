@@ -12,6 +12,10 @@ HEAD_ROWS = 50
 
 BLANK, REPEATED_HEADER, TOO_MANY_FIELDS = "blank row", "repeated header", "too many fields"
 
+ADDED = ("paraphrase", "flags")
+"""The columns that `paraphrase --column` adds."""
+Addition = tuple[str, Sequence[str]]
+
 
 class ColumnError(UserError):
     """A table lacks a column that was asked for, or it is not clear which is meant."""
@@ -24,6 +28,7 @@ class Layout:
     format: str | None = None
     delimiter: str | None = None
     quoting: str | None = None
+    sheet: str | None = None
     header: bool | None = None
     names: Sequence[str] = ()
     """Of columns that the table has. They show which row is its header."""
@@ -62,10 +67,13 @@ class Table:
         return f"{self.origin}, {self.unit} {row.number}"
 
     def index(self, name: str) -> int:
-        """Case and punctuation count only where they tell two names apart."""
-        found = [i for i, own in enumerate(self.names) if own == name] or [
-            i for i, own in enumerate(self.names) if plain_name(own) == plain_name(name) != ""
-        ]
+        """Case, punctuation and the start of a path count only where they tell names apart."""
+        names, plain = list(enumerate(self.names)), plain_name(name)
+        found = (
+            [i for i, own in names if own == name]
+            or [i for i, own in names if plain_name(own) == plain != ""]
+            or [i for i, own in names if self.keyed and own.endswith(f".{name}")]
+        )
         if not found:
             raise self.column_error(f"none is named {name!r}, so choose one of them")
         if len(found) > 1:

@@ -1,22 +1,19 @@
 """A value of Python's, numpy's or a data frame's, as the table's CSV would hold it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from numbers import Number
 from typing import Any
 
 # Excel's, Google's and LibreOffice's, and the commonest ones in other languages.
-_ERROR = re.compile(
-    r"#[¡¿]?(N/[ADB]|NV|Н/Д|GETTING_DATA|(NAME|NOM|NOME|NOMBRE|NAAM|ИМЯ)\?"
-    r"|(REF|VALUE|DIV/0|NULL|NUM|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|BEZUG|WERT"
-    r"|ZAHL|VALEUR|VALOR|VALORE|RIF|VERW|WAARDE|ЗНАЧ|ССЫЛКА|ДЕЛ/0)!)|Err:[57]\d\d"
+_ERRORS = (
+    "#N/A #REF! #VALUE! #DIV/0! #NAME? #NULL! #NUM! #SPILL! #CALC! #FIELD! #BLOCKED! #CONNECT! "
+    "#BUSY! #UNKNOWN! #GETTING_DATA #ERROR! #NV #BEZUG! #WERT! #ZAHL! #VALEUR! #NOM? #NOMBRE! #N/D "
+    "#¡REF! #¡VALOR! #¡DIV/0! #¿NOMBRE? #VALOR! #NOME? #VALORE! #RIF! #N/B #VERW! #WAARDE! #NAAM? "
+    "#Н/Д #ЗНАЧ! #ССЫЛКА! #ДЕЛ/0! #ИМЯ?"
 )
-
-
-def is_error_value(cell: str) -> bool:
-    """Whether a spreadsheet wrote it for a formula that failed."""
-    return bool(_ERROR.fullmatch(cell))
+ERROR_VALUES = frozenset([*_ERRORS.split(), *(f"Err:{code}" for code in range(501, 541))])
+"""What a spreadsheet writes for a formula that failed."""
 
 
 def plain(value: Any) -> Any:

@@ -55,6 +55,35 @@ def table(rows, **dialect):
     return text.getvalue()
 
 
+def workbook(**sheets):
+    """A cell is a value, or a value and its format."""
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for number, row in enumerate(rows, 1):
+            for column, value in enumerate(row, 1):
+                cell = sheet.cell(number, column)
+                if isinstance(value, tuple):
+                    cell.value, cell.number_format = value
+                else:
+                    cell.value = value
+                if cell.data_type == "f":
+                    cell.data_type = "s"
+    book.save(out := io.BytesIO())
+    return out.getvalue()
+
+
+def parquet(records):
+    import pyarrow.parquet
+
+    rows = pyarrow.Table.from_pylist(records) if isinstance(records, list) else records
+    pyarrow.parquet.write_table(rows, out := io.BytesIO())
+    return out.getvalue()
+
+
 def save(path, content):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path

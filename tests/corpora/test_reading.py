@@ -22,18 +22,18 @@ REFUSED = {
     "utf16.csv": (CSV.encode("utf-16"), "--encoding", ["--encoding", "utf-16"]),
     "utf16le.csv": (CSV.encode("utf-16-le"), "--encoding", ["--encoding", "utf-16-le"]),
     "gb.csv": (CSV.encode("gb18030"), "--encoding", ["--encoding", "gb18030"]),
-    "names.csv": (table([("before", "after"), *PAIRS]), "--header", ["--header"]),
+    "names.csv": (table([("vorher", "nachher"), *PAIRS]), "--header", ["--header"]),
     "russian.csv": (table([("до", "после"), *PAIRS]), "--header", ["--header"]),
-    "notes.csv": (table([("Old (raw)", "New text (edited)"), *PAIRS]), "--header", ["--header"]),
+    "notes.csv": (table([("Old (2019)", "New text (by Ann)"), *PAIRS]), "--header", ["--header"]),
     "wide.csv": (
         table([(7, *pair) for pair in PAIRS]),
         "--source-column",
         ["--source-column", 2, "--target-column", 3],
     ),
     "own-names.csv": (
-        "A title\n" + table([("id", "Rough", "Neat"), *((7, *pair) for pair in PAIRS)]),
+        "A title\n" + table([("id", "Ann", "Bob"), *((7, *pair) for pair in PAIRS)]),
         "--source-column",
-        ["--source-column", "rough", "--target-column", "neat"],
+        ["--source-column", "ann", "--target-column", "bob"],
     ),
     "tilde.txt": (table(PAIRS, delimiter="~"), "--delimiter", ["--delimiter", "~"]),
 }
@@ -64,7 +64,7 @@ def test_speech_that_spans_rows_never_joins_them(tmp_path):
     [
         ("a.csv", 'source,target\na,b\n"open,c\nd,e\n', "line 3: a quoted field"),
         ("a.csv", "source,target\n" + "a, b,c\n" * 9, "line 2 has 3 fields, and the table 2"),
-        ("a.csv", "source,target\n" + "a b\n" * 9, "line 2 and 8 more have too few"),
+        ("a.csv", "source,target\n" + "a b\n" * 9, "line 2 has too few"),
         ("a.csv", "a b,c;d e\nf,g;h i\n", "comma and semicolon both fit"),
         ("a.csv", "", "no usable pair"),
         ("a.csv", "source,target\n", "no usable pair"),
@@ -159,8 +159,8 @@ def test_a_where_column_is_counted_with_the_empty_ones(tmp_path):
 
 def test_the_direction_taken_from_unusual_keys_is_shown(tmp_path, caplog):
     caplog.set_level("INFO", "fairseq_curriculum")
-    assert train_pairs(save(tmp_path / "a.jsonl", '{"neat": "a", "rough": "b"}')) == [("a", "b")]
-    assert "sources from 'neat', targets from 'rough'" in caplog.text
+    assert train_pairs(save(tmp_path / "a.jsonl", '{"neat": "b", "rough": "a"}')) == [("a", "b")]
+    assert "sources from 'rough', targets from 'neat'" in caplog.text
 
 
 def test_a_json_target_may_be_a_list(tmp_path):
@@ -265,8 +265,7 @@ def test_json_as_data_frames_write_it_gives_the_pairs(tmp_path, names, orient):
     ("name", "content", "message"),
     [
         ("a.tsv", "é\té\n".encode() * 2 + b"caf\xe9\tx\n", "line 3 of .* mend that line"),
-        ("a.xlsx", b"PK\3\4\xff", "workbook; save its sheet as CSV"),
-        ("a.parquet", b"PAR1\xff", "read_parquet"),
+        ("a.ods", b"PK\3\4\xff", "save it as .xlsx or CSV"),
         ("a.csv.bz2", b"BZh9\xff" * 9, "not a whole bzip2 file"),
     ],
 )

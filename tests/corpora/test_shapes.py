@@ -84,11 +84,11 @@ def test_a_json_document_gives_its_pairs_under_any_name(tmp_path, caplog, name, 
     assert not caplog.text
 
 
-def test_keys_that_are_sentences_are_sources_and_other_words_are_remarked(tmp_path, caplog):
+def test_keys_that_are_sentences_are_sources_and_other_words_are_refused(tmp_path):
     content = json.dumps({row[0]: row[1:3] for row in ROWS})
     assert pairs(tmp_path / "a.json", content) == every_pair(row[:3] for row in ROWS)
-    pairs(tmp_path / "a.json", json.dumps({word: ["x", "y"] for word in ("big", "old", "new")}))
-    assert "keys such as 'big' are taken for ids" in caplog.text
+    with pytest.raises(UserError, match="keys such as 'big' could be ids or sources"):
+        pairs(tmp_path / "a.json", json.dumps({word: ["x", "y"] for word in ("big", "tall")}))
 
 
 @pytest.mark.parametrize("keys", [("src", "tgt"), ("rough", "neat")])
@@ -102,7 +102,7 @@ def test_a_single_record_with_a_list_is_not_a_table(tmp_path, keys):
     [
         ([{"source": SOURCES, "target": TARGETS[1:]}], "source has 100, target has 99"),
         ([{"train": RECORDS, "test": RECORDS}], r"\(train, test\); save each"),
-        ([{"source": SOURCES, "target": TARGETS}] * 2, "not text.* save one pair a record"),
+        ([{"source": SOURCES, "target": TARGETS}] * 2, "sentences as its source; save one"),
     ],
 )
 def test_json_that_holds_no_sure_pairs_is_told_what_to_do(tmp_path, lines, message):
@@ -137,15 +137,16 @@ def test_a_sentence_in_brackets_stays_one(tmp_path, caplog, cell):
 
 
 @pytest.mark.parametrize(
-    ("source", "cell", "warning"),
+    ("source", "cell", "option", "target"),
     [
-        ("The cat sat.", "['A', 'cat', 'sat', '.']", "has single words"),
-        ("猫坐在垫子上。", "['垫子', '上', '有', '猫']", "has single words"),
-        ("The cat sat.", "[['A cat sat.', 0.9]]", "has a list or a mapping"),
-        ("The cat sat.", "{'text': 'A cat sat.'}", "has a list or a mapping"),
-        ("['The cat sat.']", "A cat sat.", "has a list or a mapping"),
+        ("The cat sat.", "['A', 'cat', 'sat']", "--join-words", "A cat sat"),
+        ("猫坐在垫子上。", "['垫子', '上', '有', '猫']", "--join-words", "垫子上有猫"),
+        ("The cat sat.", "[['A cat sat.', 0.9]]", "--no-cell-lists", "[['A cat sat.', 0.9]]"),
+        ("The cat sat.", "{'text': 'A cat.'}", "--no-cell-lists", "{'text': 'A cat.'}"),
     ],
 )
-def test_a_list_that_may_not_be_one_of_targets_is_remarked(tmp_path, caplog, source, cell, warning):
-    in_a_cell(tmp_path, cell, source)
-    assert f"a.csv, line 2 {warning}" in caplog.text
+def test_a_list_that_may_not_be_of_targets_is_asked_about(tmp_path, source, cell, option, target):
+    with pytest.raises(UserError, match=f"a.csv, line 2 has .*{option}"):
+        in_a_cell(tmp_path, cell, source)
+    content = table([("source", "target"), (source, cell)])
+    assert pairs(tmp_path / "a.csv", content, option) == [(source, target)]

@@ -1,15 +1,20 @@
 import csv
 import io
 import json
+import sys
+from datetime import datetime
 
+import openpyxl
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corpora.helpers import NO_HOLD_OUT, read, save
+from corpora.helpers import NO_HOLD_OUT, parquet, read, save, workbook
 from corpora.layouts import PAIRS, SAME
 from decoding.trained import HELD_OUT, command
-from fairseq_curriculum.decoding.augmenting import Augmenter
+from fairseq_curriculum.cli.main import main
+from fairseq_curriculum.decoding.augmenting import Augmenter, BinaryAugmenter
 from fairseq_curriculum.decoding.selection import Paraphrase, Result
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.cleaning import clean
@@ -28,16 +33,22 @@ def augmenter(table, column="text", **options):
     return Augmenter(io.BytesIO(content), column, **options)
 
 
-def augment(table, n=1, **options):
-    """With a model that turns "sell" into "fix", and then into "not fix"."""
-
-    def result(source):
+def answers(sources, n):
+    """Of a model that turns "sell" into "fix", and then into "not fix"."""
+    for source in sources:
         first = Paraphrase(source.replace("sell", "fix"), -1)
         second = Paraphrase(source.replace("sell", "not fix"), -2, ("adds-negation",))
-        return Result(source, (first, second)[:n] if source else ())
+        yield Result(source, (first, second)[:n] if source else ())
 
+
+def augment_whole(content, column="text", sheet=None):
+    found = BinaryAugmenter(content, column, sheet)
+    return io.BytesIO(found.content(answers((s for c in found.sentences() for s in c), 2)))
+
+
+def augment(table, n=1, **options):
     found = augmenter(table, **options)
-    chunks = (found.lines(list(map(result, chunk))) for chunk in found.sentences())
+    chunks = (found.lines(list(answers(chunk, n))) for chunk in found.sentences())
     return "".join(f"{line}\n" for chunk in chunks for line in chunk)
 
 
@@ -163,6 +174,52 @@ def test_a_long_table_is_read_a_chunk_at_a_time(header, row):
     stream = io.BytesIO(header + row * 500_000)
     assert len(next(Augmenter(stream, "text").sentences())) == 2000
     assert stream.tell() < 200_000
+
+
+def test_blank_lines_hold_no_memory():
+    chunks = augmenter("text\na\n" + "\n" * 5000 + "b\n").sentences()
+    assert list(map(len, chunks)) == [2000, 2000, 1003]
+
+
+def test_json_lines_keep_their_byte_order_mark_and_a_column_may_be_a_path():
+    out = augment('\ufeff{"t": {"en": "sell it"}}\n', column="t.en")
+    assert out == '\ufeff{"t": {"en": "sell it"}, "paraphrase": "fix it", "flags": []}\n'
+
+
+def test_a_workbook_keeps_its_values_and_gains_only_text():
+    day = datetime(2024, 3, 1)
+    rows = [["Title"], [], ["text", "n"], ["=sell it", (day, "d mmm")], [], ["#N/A", 7]]
+    out = augment_whole(workbook(Notes=[["a"]], Data=rows), sheet="data")
+    sheet = openpyxl.load_workbook(out)["Data"]
+    assert list(sheet.values) == [
+        ("Title", None, None, None),
+        (None,) * 4,
+        ("text", "n", "paraphrase", "flags"),
+        ("=sell it", day, "=fix it", None),
+        ("=sell it", day, "=not fix it", "adds-negation"),
+        (None,) * 4,
+        ("#N/A", 7, None, None),
+    ]
+    assert [cell.data_type for cell in sheet[4][:3]] == ["s", "d", "s"]
+    assert sheet["B4"].number_format == "d mmm"
+
+
+def test_parquet_keeps_its_types():
+    out = augment_whole(parquet([{"text": "sell it", "n": [1.5]}, {"text": None, "n": None}]))
+    assert pyarrow.parquet.read_table(out).to_pydict() == {
+        "text": ["sell it", "sell it", None],
+        "n": [[1.5], [1.5], None],
+        "paraphrase": ["fix it", "not fix it", ""],
+        "flags": [[], ["adds-negation"], []],
+    }
+
+
+def test_the_command_knows_a_workbook_by_its_bytes(model, paraphraser, monkeypatch, capsysbinary):
+    content = workbook(Data=[["text"], *([line] for line in HELD_OUT[:3])])
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(content))))
+    assert not main(["paraphrase", str(model), "--column", "text"])
+    _, *rows = openpyxl.load_workbook(io.BytesIO(capsysbinary.readouterr().out)).active.values
+    assert [[row[1]] for row in rows] == paraphraser(HELD_OUT[:3])
 
 
 def test_a_column_gets_the_paraphrases_of_its_lines(model, paraphraser):

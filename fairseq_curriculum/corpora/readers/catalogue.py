@@ -53,7 +53,8 @@ CORPORA = {
         papers_flags={"tokenizer": "moses"},
     ),
     "pairs": CorpusKind(
-        description="your own pairs: TSV, CSV or JSON Lines, or with --target one sentence a line",
+        description="your own pairs: CSV, TSV, JSON, .xlsx or Parquet, or with --target one "
+        "sentence a line",
         read=read_pairs,
         options=[name for name in PrepareOptions.keywords() if name != "val"],
     ),

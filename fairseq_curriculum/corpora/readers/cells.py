@@ -1,13 +1,15 @@
-"""A list of sentences within one cell, as Python, JSON and numpy print one."""
+"""The sentences in a row's cells, which may hold lists, also as Python or numpy print them."""
 
 import ast
 import json
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
-from fairseq_curriculum.text.scripts import UNSPACED
+from fairseq_curriculum.corpora.readers.input_options import InputOptions
+from fairseq_curriculum.corpora.readers.word_lists import JOIN_OR_NOT, are_words, is_word, joined
 
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _ITEM = rf"(?:{_STRING}|(?:np|numpy)\.str_\({_STRING}\)|(?:np\.)?nan|NaN|None|null|<NA>)"
@@ -22,7 +24,70 @@ _LIST = re.compile(
 _STRUCTURE = re.compile(rf"(?:[\[{{][\[({{\s]*+|\(\s*+(?={_STRING},)){_STRING}.*[\])}}]", re.DOTALL)
 
 
-def listed_sentences(cell: str) -> list[str] | None:
+class CellError(Exception):
+    """The end of a message that begins with the row's place."""
+
+
+def row_texts(source: Any, cells: Iterable[Any], options: InputOptions) -> list[str]:
+    """The source and then the targets."""
+    source, words = _parsed(source, options), 0
+    if isinstance(source, list):
+        items = _strings(source)
+        if len(items) > 1 and not (options.join_words or are_words(items)):
+            raise CellError(
+                "has a list of sentences as its source; save one pair a record, or pass "
+                "--join-words to make one text of each list"
+            )
+        source, words = joined(items), len(items)
+    targets = []
+    for cell in cells:
+        if not isinstance(cell := _parsed(cell, options), list):
+            targets.append(cell)
+        elif (
+            cell and all(isinstance(item, list) for item in cell) and (words or options.join_words)
+        ):
+            targets += [joined(_strings(item)) for item in cell]
+        elif _is_one_sentence(items := _strings(cell), source, words, options.join_words):
+            targets.append(joined(items))
+        else:
+            targets += items
+    return [source, *targets]
+
+
+def _is_one_sentence(items: list[str], source: str, source_words: int, join: bool | None) -> bool:
+    if join is not None:
+        return join
+    if source_words:
+        return len(items) == source_words or any(map(is_word, items))
+    # Short sentences without spaces look like words too, but are about as long as their source.
+    has_more = source.count(" ") > 1 or 2 * max(map(len, items), default=0) < len(source)
+    if len(items) > 2 and are_words(items) and has_more and not is_word(source.strip()):
+        raise CellError(f"has a list of single words as its target; {JOIN_OR_NOT}")
+    return False
+
+
+def _parsed(cell: Any, options: InputOptions) -> str | list[Any]:
+    if not isinstance(cell, str):
+        return cell if isinstance(cell, list) else "".join(_strings([cell]))
+    if not (options.cell_lists and cell.lstrip().startswith(("[", "(", "{", "array("))):
+        return cell
+    if (listed := _listed(cell)) is not None:
+        return listed
+    if _STRUCTURE.fullmatch(cell.strip()):
+        raise CellError(
+            "has a nested list or a mapping in a cell; save a sentence or a flat list of them "
+            "there, or pass --no-cell-lists if it is text"
+        )
+    return cell
+
+
+def _strings(items: list[Any]) -> list[str]:
+    if any(isinstance(item, list | dict) for item in items):
+        raise CellError("has a nested list in place of text; save a sentence or a flat list there")
+    return ["" if item is None else str(item) for item in items]
+
+
+def _listed(cell: str) -> list[str] | None:
     """None for a cell that is no such list, as "[laughs]" is not. Missing values are left out."""
     if not _LIST.fullmatch(cell := cell.strip()):
         return None
@@ -32,30 +97,6 @@ def listed_sentences(cell: str) -> list[str] | None:
         return [_unquoted(item) for item in re.findall(_STRING, items, re.DOTALL)]
     except (SyntaxError, ValueError):
         return None
-
-
-def list_warning(source: str, references: Sequence[str]) -> str | None:
-    """The end of a warning, if a row's lists may have been read otherwise than they were meant."""
-    if any(map(_STRUCTURE.fullmatch, [source, *references])):
-        return (
-            "has a list or a mapping that is kept as one sentence, brackets and all; only a "
-            "target that is a flat list of quoted sentences is taken apart, so save it as that"
-        )
-    if _look_like_tokens(source, references):
-        return (
-            "has single words as its targets, and each becomes a pair; if they are the tokens of "
-            "one sentence, join them with spaces"
-        )
-    return None
-
-
-def _look_like_tokens(source: str, targets: Sequence[str]) -> bool:
-    """Whether a whole sentence has only single words as its targets, and several of them."""
-    if len(targets) < 3 or any(" " in target for target in targets):
-        return False
-    if UNSPACED.search(source):
-        return 2 * max(map(len, targets)) < len(source)
-    return source.count(" ") > 1
 
 
 def _unquoted(item: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from fairseq_curriculum.corpora.readers.labels import Condition, condition
 from fairseq_curriculum.options import Options, option, switch
 from fairseq_curriculum.storage.lines import UTF8
 from fairseq_curriculum.tables.delimited import DELIMITERS
@@ -26,13 +27,6 @@ def _delimiter(text: object) -> str:
     return delimiter
 
 
-def _condition(text: object) -> tuple[str, str]:
-    column, equals, value = str(text).partition("=")
-    if not column or not equals:
-        raise ValueError("write it as COLUMN=VALUE, such as label=1")
-    return column, value
-
-
 _option = partial(option, group="input")
 _column = partial(_option, read=str, metavar="C")
 
@@ -45,13 +39,19 @@ class InputOptions(Options):
     format: str | None = _option(None, "default: as it looks", choices=("table", "json"))
     delimiter: str | None = _option(None, f"{', '.join(DELIMITERS)}, or any", read=_delimiter)
     quoting: str | None = _option(None, "none: quotation marks are text", choices=("csv", "none"))
+    sheet: str | None = _option(None, "of a workbook that has several", metavar="NAME")
     header: bool | None = _option(None, "whether a row names the columns", read=switch)
     source_column: str | None = _column(None, "a name, or a number from 1")
     target_column: Sequence[str] = _column((), "likewise; repeat it for several")
     cell_lists: bool = _option(True, "take a target such as ['One.', 'Two.'] for several")
-    where: tuple[str, str] | None = _option(
-        None, "keep only these rows: label=1", read=_condition, metavar="C=VALUE"
+    join_words: bool | None = _option(
+        None, "whether rows or lists of single words make sentences", read=switch
     )
+    where: Sequence[Condition] = _option(
+        (), "keep only these rows: label=1, 'score>=4'", read=condition, metavar="C=VALUE"
+    )
+    style_column: str | None = _column(None, "names each row's task or style")
+    ignore_column: Sequence[str] = _column((), "looks like a label or a task, but does not matter")
     skip_bad_rows: bool = _option(False, "drop and count rows with a wrong number of fields")
     blank_lines: str | None = _option(
         None, "in parallel files: spacing to skip, or empty sentences", choices=("skip", "empty")
@@ -59,7 +59,8 @@ class InputOptions(Options):
 
     @property
     def columns(self) -> list[str]:
-        given = [self.source_column, *self.target_column, self.where and self.where[0]]
+        tested = (condition.column for condition in self.where)
+        given = [self.source_column, *self.target_column, *tested, self.style_column]
         return [column for column in given if column]
 
     @property
@@ -68,6 +69,7 @@ class InputOptions(Options):
             format=self.format,
             delimiter=self.delimiter,
             quoting=self.quoting,
+            sheet=self.sheet,
             header=self.header,
             names=[column for column in self.columns if not column.isdecimal()],
             width=max((int(column) for column in self.columns if column.isdecimal()), default=0),

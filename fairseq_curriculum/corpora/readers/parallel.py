@@ -1,11 +1,12 @@
 """Pairs from parallel text files."""
 
-from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from fairseq_curriculum.corpora.examples import Drops, Example, sentence
 from fairseq_curriculum.corpora.readers.input_options import InputOptions
+from fairseq_curriculum.corpora.readers.rows import RowTexts, row_examples
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.archives import Member
 from fairseq_curriculum.tables.files import text_lines
@@ -18,37 +19,52 @@ def parallel_examples(
 
     A blank line is an `empty` sentence that keeps its place, or spacing to `skip`.
     """
-    files = [(path, list(text_lines(path, options.encoding))) for path in paths]
-    filled = [array("q", (i for i, text in enumerate(lines) if text.strip())) for _, lines in files]
-    end = max(indices[-1] + 1 if indices else 0 for indices in filled)
-    as_many = len(set(map(len, filled))) == 1
-    rows: Iterable[Sequence[int]] = ([index] * len(files) for index in range(end))
+    return row_examples(_rows(paths, options, drops), paths[0], "line", options.join_words, drops)
+
+
+def _rows(
+    paths: Sequence[Path | Member], options: InputOptions, drops: Drops
+) -> Iterator[RowTexts]:
+    """Files that do not match are refused once they have been read to their ends."""
+    files = [_numbered(path, options, drops) for path in paths]
+    totals, filled = [0] * len(paths), [0] * len(paths)
+    end, blanks, mismatch = 0, 0, ""
+    for row in zip_longest(*files, fillvalue=(0, "")):
+        has_text = [bool(text.strip()) for _, text in row]
+        for index, (number, _) in enumerate(row):
+            totals[index] = number or totals[index]
+            filled[index] += has_text[index]
+        if not any(has_text):
+            blanks += 1
+            drops.add("blank row", f"{paths[0]}, line {row[0][0]}")
+            continue
+        end = max(number for number, _ in row)
+        if not (mismatch or all(has_text)):
+            blank, other = (paths[has_text.index(has)] for has in (False, True))
+            mismatch = f"{blank}, line {end} is blank where {other} has text"
+        texts = [sentence(text, path, n) for path, (n, text) in zip(paths, row, strict=True)]
+        yield RowTexts(row[0][0], texts, blanks)
+    as_many = len(set(filled)) == 1
     if options.blank_lines == "skip":
         if not as_many:
-            raise _unequal(paths, map(len, filled), "lines that are not blank")
-        for (name, lines), indices in zip(files, filled, strict=True):
-            drops.add("blank row", str(name), count=len(lines) - len(indices))
-        rows = zip(*filled, strict=True)
-    elif as_many and not options.blank_lines and any(own != filled[0] for own in filled):
-        places = next(row for row in zip(*filled, strict=True) if len(set(row)) > 1)
+            raise _unequal(paths, filled, "lines that are not blank")
+    elif as_many and mismatch and not options.blank_lines:
         raise UserError(
-            f"{paths[places.index(max(places))]}, line {min(places) + 1} is blank where "
-            f"{paths[places.index(min(places))]} has text, yet they hold as many sentences; "
-            "pass --blank-lines skip if blank lines are only spacing, or --blank-lines empty if "
-            "they stand for missing sentences"
+            f"{mismatch}, yet they hold as many sentences; pass --blank-lines skip if blank lines "
+            "are only spacing, or --blank-lines empty if they stand for missing sentences"
         )
-    elif any(len(lines) < end for _, lines in files):
-        raise _unequal(paths, (len(lines) for _, lines in files), "lines")
-    for row in rows:
-        source, *targets = [
-            sentence(lines[i], name, i + 1) for (name, lines), i in zip(files, row, strict=True)
-        ]
-        references = tuple(filter(None, targets))
-        if source and references:
-            yield Example(source, references)
+    elif min(totals) < end:
+        raise _unequal(paths, totals, "lines")
+
+
+def _numbered(
+    path: Path | Member, options: InputOptions, drops: Drops
+) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text_lines(path, options.encoding), 1):
+        if options.blank_lines == "skip" and not line.strip():
+            drops.add("blank row", str(path))
         else:
-            reason = "empty sentence" if source or references else "blank row"
-            drops.add(reason, f"{paths[0]}, line {row[0] + 1}")
+            yield number, line
 
 
 def _unequal(paths: Sequence[object], counts: Iterable[int], unit: str) -> UserError:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fairseq_curriculum.corpora.examples import Corpus, Drops, as_pairs
 from fairseq_curriculum.corpora.options import PrepareOptions
+from fairseq_curriculum.corpora.readers.labels import condition
 from fairseq_curriculum.corpora.readers.tables import table_examples
 from fairseq_curriculum.corpora.splits import split_pairs
 from fairseq_curriculum.errors import UserError
@@ -22,7 +23,8 @@ def read_quora(path: Path, options: PrepareOptions) -> Corpus:
         format="table",
         source_column="question1",
         target_column=["question2"],
-        where=("is_duplicate", "1"),
+        where=[condition("is_duplicate=1")],
+        cell_lists=False,
         skip_bad_rows=True,  # users do not write these files, and so cannot be asked to mend them
         split="random" if options.split == "random" else "connected",
         valid_size=HELD_OUT_SIZE if options.valid_size is None else options.valid_size,

@@ -1,0 +1,70 @@
+"""From the texts of a table's rows, or of parallel files' lines, to examples."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, groupby, islice, zip_longest
+from typing import NamedTuple
+
+from fairseq_curriculum.corpora.examples import MAX_SENTENCE_CHARS, Drops, Example, sentence
+from fairseq_curriculum.corpora.readers.word_lists import JOIN_OR_NOT, is_word, joined
+from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.tables.values import ERROR_VALUES
+
+MAX_REPEATS = 1000
+
+_SAMPLE_ROWS = 1000
+
+
+class RowTexts(NamedTuple):
+    number: int
+    texts: list[str]
+    """The source and then the targets, cleaned. Any may be empty."""
+    group: object
+    """It changes at a blank row, or wherever else a sentence of one word a row would end."""
+    style: str = ""
+
+
+def row_examples(
+    rows: Iterator[RowTexts], origin: object, unit: str, join_words: bool | None, drops: Drops
+) -> Iterator[Example]:
+    """A repeated example is the first one again, and so holds no text of its own."""
+    first: dict[Example, Example] = {}
+    repeats: Counter[Example] = Counter()
+    for number, texts, _, style in _sentences(rows, origin, unit, join_words):
+        if has_error := not ERROR_VALUES.isdisjoint(texts):
+            drops.add("spreadsheet error value", f"{origin}, {unit} {number}")
+            texts = ["" if text in ERROR_VALUES else text for text in texts]
+        example = Example(texts[0], tuple(filter(None, texts[1:])), style)
+        if not (example.source and example.references):
+            drops.add("empty sentence", f"{origin}, {unit} {number}", count=not has_error)
+        elif (known := first.setdefault(example, example)) is example:
+            yield example
+        elif repeats[known] < MAX_REPEATS - 1:
+            repeats[known] += 1
+            yield known
+        else:
+            drops.add(f"repeat of a pair after its first {MAX_REPEATS:,}")
+
+
+def _sentences(
+    rows: Iterator[RowTexts], origin: object, unit: str, join_words: bool | None
+) -> Iterator[RowTexts]:
+    head = list(islice(rows, _SAMPLE_ROWS))
+    grouped = 1 < len({row.group for row in head}) <= len(head) / 2
+    words = sum(is_word(row.texts[0]) for row in head) >= 0.9 * len(head)
+    if join_words is False or not (grouped and words):
+        return chain(head, rows)
+    if join_words is None:
+        raise UserError(
+            f"{origin}, {unit} {head[0].number} and those below it hold single words, in groups; "
+            f"{JOIN_OR_NOT}"
+        )
+    groups = groupby(chain(head, rows), key=lambda row: row.group)
+    return (_one_sentence(group, origin, unit) for _, group in groups)
+
+
+def _one_sentence(group: Iterator[RowTexts], origin: object, unit: str) -> RowTexts:
+    rows = list(islice(group, MAX_SENTENCE_CHARS))  # any more, and `sentence` refuses it
+    sides = zip_longest(*(row.texts for row in rows), fillvalue="")
+    texts = [sentence(joined(words), origin, rows[0].number, unit) for words in sides]
+    return rows[0]._replace(texts=texts)
