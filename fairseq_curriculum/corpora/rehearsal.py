@@ -23,7 +23,10 @@ def with_earlier(
     names = {"train": ["train"], "valid": ["valid"], "test": folder.test_splits}
     earlier = {name: _pairs(folder, splits) for name, splits in names.items()}
     known, given = {pair for old in earlier.values() for pair in old}, set(pairs)
-    new = [pair for pair in pairs if pair not in known]
+    # The old file, given again, holds its dev and test pairs. In a file of corrections, such a pair
+    # is there to be learnt.
+    again = 2 * len(given.intersection(earlier["train"])) > len(set(earlier["train"]))
+    new = [pair for pair in pairs if not (again and pair in known)]
     seen = {sentence_key(text) for source, (target,), _ in known for text in (source, target)}
     related = {p for p in new if not seen.isdisjoint(map(sentence_key, (p.source, *p.references)))}
     unrelated = [pair for pair in new if pair not in related]
@@ -36,7 +39,7 @@ def with_earlier(
             pair
             for pair in old
             if (pair.style, sentence_key(pair.source)) not in corrected
-            or (name == "train" and pair in given)
+            or (again and name == "train" and pair in given)
         ]
     # Seen once a pass among thousands, a few corrections would not outweigh what was learnt.
     repeats = min(_MOST_REPEATS, int(_NEW_SHARE * len(earlier["train"]) / max(1, len(learnt))))

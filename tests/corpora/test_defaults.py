@@ -72,7 +72,7 @@ def test_pairs_that_recur_in_your_own_test_file_are_not_trained_on(tmp_path):
 def test_corrections_replace_old_pairs_and_nothing_learnt_is_held_out(tmp_path):
     old = prepare_text("pairs", save(tmp_path / "old.csv", table(numbered(300))), tmp_path / "old")
     learnt, tested = (lines(old.source(split)) for split in ("train", "test"))
-    corrections = [(learnt[0], "right"), (tested[0], "right too")]
+    corrections = [(learnt[0], "right"), (tested[0], lines(old.references("test")[0])[0])]
     splits = split_of(tmp_path, corrections, with_pairs_of=old.path)
     assert sources(splits["test"]) == set(tested[1:])
     assert sources(splits["train"]) == {*learnt, tested[0]}
