@@ -14,6 +14,7 @@ import fairseq_curriculum_compat as compat
 from fairseq_curriculum import __version__
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.extras import install_command
 from fairseq_curriculum_compat.loader import fixes_in_force
 
 _PACKAGES = (
@@ -47,7 +48,7 @@ def _version(package: str) -> str:
 def _optional_parts() -> dict[str, str]:
     def part(extra: str, purpose: str, *modules: str) -> str:
         found = any(find_spec(module) for module in modules)
-        return "present" if found else f'missing ({purpose}): pip install ".[{extra}]" in the clone'
+        return "present" if found else f"missing ({purpose}): {install_command(extra)}"
 
     return {
         "meteor": part("meteor", "the METEOR metric", "pycocoevalcap"),

@@ -1,6 +1,7 @@
 """Hugging Face models, by their name on the hub or their folder, and why one cannot be had."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.extras import install_command
 
 NO_CODE = {"trust_remote_code": False}
 """For every `from_pretrained`. Without it, transformers offers to run a repository's own code."""
@@ -15,7 +17,7 @@ NO_CODE = {"trust_remote_code": False}
 
 def require_extra(module: str, needed_by: str) -> None:
     if not find_spec(module):
-        install = "pip install 'fairseq-curriculum[pretrained]'"
+        install = install_command("pretrained")
         raise UserError(f"{needed_by} needs {module}; install it with {install}")
 
 
@@ -33,6 +35,10 @@ def import_transformers(needed_by: str) -> Any:
     for client in ("httpx", "httpx2"):  # under fairseq's logging, it would print every request
         logging.getLogger(client).setLevel(logging.WARNING)
     return library
+
+
+def _has_protobuf() -> bool:
+    return bool(find_spec("google") and find_spec("google.protobuf"))
 
 
 @contextmanager
@@ -61,7 +67,9 @@ def loading(name: str) -> Iterator[None]:
                 "it is not on this machine, and the hub did not deliver it; check its spelling "
                 "and the network, or start again from a folder that holds it"
             )
+        elif re.search("tiktoken|protobuf", str(error)) and not _has_protobuf():
+            problem = f"its tokeniser needs protobuf; run {install_command('pretrained')}"
         else:
-            reason = str(error).strip().partition("\n")[0].rstrip(".")
+            reason = " ".join(str(error).strip().splitlines()[:2]).rstrip(".")
             problem = f"{reason}; name a whole Hugging Face model"
         raise UserError(f"cannot load the model {name}: {problem}") from error

@@ -151,4 +151,4 @@ def test_without_transformers_the_extra_is_named(capsys, monkeypatch):
     monkeypatch.setattr(hub, "find_spec", lambda name: None)
     status, _, err = command(capsys, *TEST[:-1], "similarity")
     assert status == 1
-    assert "fairseq-curriculum[pretrained]" in err
+    assert "pip install" in err and "transformers<" in err
