@@ -75,6 +75,7 @@ class EncodedCorpus:
             for source, target in zip(*sides, strict=True)
             if (characters := set[str]().union(*map(lost, source + target)))
         ]
+        self.pipeline.require_writable(found, len(self.splits["train"]))
         counts = commonest(Counter(chain.from_iterable(found)), size=_CHARACTERS_NAMED)
         return {"pairs": len(found), "characters": list(counts)}
 

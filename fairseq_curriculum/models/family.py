@@ -62,6 +62,10 @@ class Family:
         """The module whose weights model.safetensors holds."""
         return model
 
+    def shared(self, pipeline: Any) -> Any:
+        """The text pipeline as a model folder holds it, where other people will read it."""
+        return pipeline
+
     def write_own_files(self, model: Any, folder: Path, never: Sequence[str], longest: int) -> None:
         """Those that other tools load the model by. No output may hold the symbols `never`."""
 

@@ -86,7 +86,7 @@ class Checkpoint:
         save_weights(self.family.stored(model), folder)
         never = pipeline.never_generated(model.decoder.dictionary.symbols)
         self.family.write_own_files(model, folder, never, self._limits[1])
-        save_pipeline(pipeline, folder)
+        save_pipeline(self.family.shared(pipeline), folder)
         for name in DICTIONARY_FILES:
             shutil.copyfile(data.bin / name, folder / name)
         settings = ModelSettings(

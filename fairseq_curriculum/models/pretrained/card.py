@@ -1,7 +1,6 @@
 """README.md of an exported pretrained model: a model card as the Hugging Face hub shows it."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
@@ -56,7 +55,7 @@ With transformers:
 def card(settings: Settings, data: PreparedFolder, dev: Report | None) -> str:
     """`settings` are those of model.json, and `dev` scores the model on the first dev sentences."""
     base: BaseModel = json.loads(settings["architecture"]["base_model"])
-    name, pipeline = base["name"] if is_on_hub(base) else Path(base["name"]).name, data.pipeline
+    name, pipeline = base["name"], data.pipeline
     header = {"library_name": "transformers", "language": pipeline.language, "tags": ["paraphrase"]}
     header |= {"base_model": name} if is_on_hub(base) else {}
     tags = {"tags": list(map(style_tag, pipeline.styles))} if pipeline.styles else {}

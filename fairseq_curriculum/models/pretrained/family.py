@@ -3,6 +3,7 @@
 import copy
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -16,6 +17,7 @@ from fairseq_curriculum.models.pretrained.model import Pretrained
 from fairseq_curriculum.storage.hub import import_transformers
 from fairseq_curriculum.text.pretrained.base_model import FLAG, full_name, is_in
 from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED, PretrainedPipeline
+from fairseq_curriculum.text.pretrained.sharing import shared_base, shared_tokenizer
 from fairseq_curriculum.text.symbols import BOS, EOS, PAD, RESERVED, UNK
 
 _BEAM = 5  # as in fairseq-generate and paraphrase
@@ -24,6 +26,13 @@ _NORMALISES_BEFORE = {"bart": False, "mbart": True}
 
 
 class _PretrainedModels(Family):
+    def architecture(self, given: Settings) -> dict[str, Any]:
+        return {"base_model": json.dumps(shared_base(json.loads(given["base_model"])))}
+
+    def shared(self, pipeline: Any) -> Any:
+        base, files = shared_base(pipeline.base), shared_tokenizer(pipeline.files)
+        return replace(pipeline, base=base, files=files)
+
     def bind_to_data(self, cfg: Any, data: Path) -> None:
         """Sets a new model's `base_model`, and refuses data that was prepared for another."""
         if cfg.base_model:
@@ -59,7 +68,7 @@ class _PretrainedModels(Family):
         """Without the base model's settings for search: BART's would forbid a repeated phrase."""
         config, base = copy.deepcopy(model.network.config), model.base
         config.architectures, config.task_specific_params = [type(model.network).__name__], None
-        config.tie_word_embeddings &= base["tied"] or "t5" in config.model_type
+        config.tie_word_embeddings = base["tied"]  # transformers 4 would discard an output layer
         config.save_pretrained(folder)
         start, *forced = base["opening"]
         rows = model.decoder.rows[[*map(model.decoder.dictionary.index, never), UNK]].tolist()
@@ -90,6 +99,8 @@ class _PretrainedModels(Family):
         )
         if (kind := network.config.model_type) in _NORMALISES_BEFORE:
             network.config.normalize_before = _NORMALISES_BEFORE[kind]
+        if kind == "mt5":  # it never scales, but the converter takes it for a tied T5
+            network.config.scale_decoder_outputs = False
         with TemporaryDirectory() as folder:
             network.config.save_pretrained(folder)
             converter = TransformersConverter(folder)

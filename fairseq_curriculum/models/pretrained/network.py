@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.hub import NO_CODE, import_transformers
+from fairseq_curriculum.storage.hub import NO_CODE, import_transformers, loading
 from fairseq_curriculum.text.pretrained.base_model import (
     FLAG,
     BaseModel,
@@ -23,14 +23,15 @@ def empty_network(base: BaseModel, *, dropout: float | None) -> Any:
 
     # An implementation can be the name of a repository, whose code would then be run.
     settings = {name: v for name, v in base["config"].items() if "implementation" not in name}
+    settings |= {"return_dict": True, "output_attentions": False, "output_hidden_states": False}
     if (kind := settings.get("model_type")) not in transformers.CONFIG_MAPPING:
         raise UserError(f"this transformers knows no {kind} model; upgrade it")
     if dropout is not None:
         settings |= {name: dropout for name in ("dropout", "dropout_rate") if name in settings}
-    config = transformers.CONFIG_MAPPING[kind].from_dict(settings)
     # On a CPU, torch's fused attention has no dropout of its own, and hides it from ours.
     attention = None if torch.cuda.is_available() else "eager"
-    with no_init_weights():
+    with loading(base["name"]), no_init_weights():
+        config = transformers.CONFIG_MAPPING[kind].from_dict(settings)
         network = transformers.AutoModelForSeq2SeqLM.from_config(
             config, dtype=torch.float32, attn_implementation=attention, **NO_CODE
         )

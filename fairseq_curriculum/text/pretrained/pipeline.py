@@ -1,13 +1,15 @@
 """A pretrained model's own tokens, under names that a fairseq dictionary can hold."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import chain
 from typing import Self
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.cleaning import clean
+from fairseq_curriculum.text.cleaning import clean, printable
 from fairseq_curriculum.text.pieces import begun_surface, byte_level_surface, has_bytes
 from fairseq_curriculum.text.pipeline import Frame, TextPipeline
 from fairseq_curriculum.text.pretrained.base_model import FLAG, BaseModel, dictionary_rows
@@ -15,6 +17,7 @@ from fairseq_curriculum.text.pretrained.spellers import Speller, speller
 from fairseq_curriculum.text.symbols import RESERVED, UNK, split_style
 
 PRETRAINED = "pretrained"
+_STRAY_PAIRS, _STRAY_SHARE = 2, 0.05  # so many pairs may hold a character that the model lacks
 _NO_SYMBOL = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]|^$|^#fairseq:")
 
 
@@ -84,6 +87,21 @@ class PretrainedPipeline(TextPipeline):
     def learn(self, words: Mapping[str, int], types: int) -> tuple[Self, dict[str, int]]:
         counts = self.count_pieces(words, self.symbols)
         return self, {symbol: counts[symbol] for symbol in self.symbols[len(RESERVED) :]}
+
+    def require_writable(self, lost: Sequence[set[str]], pairs: int) -> None:
+        """`lost` has the characters of each pair that spelling changes, of `pairs` in all.
+
+        One that is only normalised, as … is to three full stops, does no harm.
+        """
+        unknown = {c for c in set[str]().union(*lost) if RESERVED[UNK] in self.segment(c).split()}
+        spoilt = [sorted(found) for characters in lost if (found := characters & unknown)]
+        if len(spoilt) > max(_STRAY_PAIRS, _STRAY_SHARE * pairs):
+            commonest = " ".join(c for c, _ in Counter(chain(*spoilt)).most_common(10))
+            raise UserError(
+                f"{self.base['name']} can neither read nor write characters that {len(spoilt):,} "
+                f"of the {pairs:,} training pairs hold, most often {printable(commonest)}; give "
+                f"{FLAG} facebook/bart-base, which spells any text, or train from scratch"
+            )
 
     def _rows(self, text: str) -> Iterable[int]:
         """T5's pieces include its special tokens, so those are spelt out here."""
