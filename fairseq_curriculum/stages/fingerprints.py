@@ -3,11 +3,14 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 
 from fairseq_curriculum.commands import Flags, flag_items
-from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.migrations.base_models import was_prepared_for
+from fairseq_curriculum.storage.digests import file_digest
+from fairseq_curriculum.text.pretrained.base_model import folder_contents
+from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 
 KEY_LENGTH = 10
 
@@ -42,18 +45,26 @@ def of_flags(flags: Flags) -> str:
     return fingerprint(sorted(items, key=lambda item: item[0]))
 
 
+def of_preparation(corpus: str, contents: str, flags: Flags, work: Path) -> str:
+    """A pretrained model that is a folder counts by what it holds, and not by its name alone."""
+    key, name = fingerprint(corpus, contents, of_flags(flags)), flags.get("pretrained-model")
+    if not (name and (base := Path(name).expanduser()).is_dir()):
+        return key
+    by_name_alone = work.glob(f"data/*-{key[:KEY_LENGTH]}/prepared")
+    if any(was_prepared_for(base, prepared) for prepared in by_name_alone):
+        return key
+    return fingerprint(key, folder_contents(base))
+
+
+def of_prepared(folder: PreparedFolder) -> str:
+    patterns, pipeline = ("text/*", "bin/*.bin", "bin/dict.*"), folder.pipeline
+    key = of_files(file for pattern in patterns for file in folder.path.glob(pattern))
+    if isinstance(pipeline, PretrainedPipeline) and "contents" in pipeline.base:
+        return fingerprint(key, pipeline.base["contents"])
+    return key
+
+
 def _of_file(path: Path) -> str:
     if path.is_dir():  # a prepared folder or a model folder
         return of_files(p for p in path.rglob("[!.]*") if p.is_file())
-    try:
-        status = path.stat()
-        return _digest(path.absolute(), (status.st_ino, status.st_size, status.st_ctime_ns))
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from error
-
-
-@cache
-def _digest(path: Path, version: object) -> str:
-    """A study is planned anew after each step, and a file is read again only if it has changed."""
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return file_digest(path).hex()

@@ -14,7 +14,7 @@ from fairseq_curriculum.corpora.preparation import DESTINATION, warn_of_stale_si
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.curriculum.difficulty import METRICS
-from fairseq_curriculum.stages.fingerprints import KEY_LENGTH, fingerprint, of_files, of_flags
+from fairseq_curriculum.stages.fingerprints import KEY_LENGTH, of_files, of_preparation, of_prepared
 from fairseq_curriculum.stages.step import Step
 
 
@@ -74,16 +74,14 @@ class Data:
         root = path.parent if path.name in ("bin", "text") else path  # `open` explains that
         if not (root / MANIFEST_FILE).is_file():
             return None
-        PreparedFolder.open(path)
-        files = (file for name in ("text/*", "bin/*.bin", "bin/dict.*") for file in path.glob(name))
-        return cls(path, of_files(files))
+        return cls(path, of_prepared(PreparedFolder.open(path)))
 
     @classmethod
     def planned(
         cls, corpus: str, input: Path, contents: str, flags: Flags, work: Path, size: str = ""
     ) -> Self:
         """In `work`, from an `input` whose fingerprint is `contents`."""
-        key = fingerprint(corpus, contents, of_flags(flags))
+        key = of_preparation(corpus, contents, flags, work)
         name = "-".join(filter(None, [corpus, size, key[:KEY_LENGTH]]))
         folder = work / "data" / name
         step = Preparation(

@@ -13,7 +13,7 @@ from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
 from fairseq_curriculum.stages import budget
-from fairseq_curriculum.text.pretrained.base_model import folder_revision
+from fairseq_curriculum.text.pretrained.base_model import has_changed, is_in
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 
 logger = logging.getLogger(__name__)
@@ -81,6 +81,8 @@ def default_flags(data: PreparedFolder, given: Flags) -> Flags:
     if name := given.get("pretrained-model"):
         require_prepared_for(data, name)
     if isinstance(pipeline := data.pipeline, PretrainedPipeline):
+        if not (name or start):
+            require_prepared_for(data, pipeline.base["name"])
         rule = budget.PRETRAINED
         flags |= _FINE_TUNING | {"lr": pretrained_rate(pipeline.base["config"])}
         flags["pretrained-model"] = not start and pipeline.base["name"]
@@ -126,7 +128,9 @@ def require_prepared_for(folder: PreparedFolder, name: str) -> None:
         raise UserError(f"{folder.path} was not prepared for a pretrained model; {remedy}")
     base, place = pipeline.base, Path(name).expanduser()
     named = base["name"] in (name, str(place.resolve()))
-    if not (named or (place.is_dir() and folder_revision(place) == base["revision"])):
+    if named and has_changed(base, place):
+        raise UserError(f"{name} has changed since {folder.path} was prepared for it; {remedy}")
+    if not (named or is_in(base, str(place))):
         raise UserError(
             f"{folder.path} was prepared for {base['name']}, and not for {name}; {remedy}"
         )
