@@ -1,7 +1,9 @@
 """Fine-tuning through fairseq's commands, and the exported folder in our tools and others'."""
 
 import json
+import runpy
 import shutil
+import sys
 
 import pytest
 import torch
@@ -13,7 +15,8 @@ from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.evaluation import score
 from fairseq_curriculum.text.words import change, words_of
 from pretrained.tiny import PAIRS, prepare, save_model, train, train_flags, weights
-from support import built_once, export, fairseq, run, torchrun
+from support import built_once, export, run, torchrun
+from training.in_process import in_process
 
 SOURCES = [source for source, _ in PAIRS[:6]]
 
@@ -36,7 +39,7 @@ def their_score(model, tokenizer, source, target, without=()):
 def test_score_reference_is_what_transformers_gives_and_its_log_is_scored_as_text(tuned, tmp_path):
     data, log = tuned.folder / "data", tmp_path / "generate-test.txt"
     flags = ["--path", tuned.checkpoint, "--cpu", "--score-reference", "--results-path", tmp_path]
-    fairseq("generate", data / "bin", *flags, "--batch-size", 4, "--num-workers", 0)
+    in_process("generate", data / "bin", *flags, "--batch-size", 4, "--num-workers", 0)
     lines, theirs = log.read_text().splitlines(), standard(tuned.model)
     ours = {int(x[2:].split()[0]): float(x.split()[1]) for x in lines if x.startswith("H-")}
     expected = [their_score(*theirs, *pair) for pair in PAIRS[:6]]
@@ -80,10 +83,22 @@ def test_the_card_names_base_data_training_and_scores_and_may_be_edited(t5, tmp_
     card = (t5.model / "README.md").read_text()
     for fact in ('name: "base"', "revision: ", "train pairs: 64", "updates: 60", "| copy "):
         assert fact in card
-    assert str(t5.folder) not in card
     copy = shutil.copytree(t5.model, tmp_path / "copy")
     (copy / "README.md").write_text("Mine.")
     assert ModelFolder.open(copy).verify()
+
+
+def test_no_file_holds_a_path_of_this_machine(tuned):
+    files = [path for path in tuned.model.rglob("*") if path.is_file()]
+    assert not [path for path in files if str(tuned.folder.parent).encode() in path.read_bytes()]
+
+
+def test_the_settings_are_those_that_transformers_4_understands(tuned):
+    """check_transformers4.py runs it."""
+    names = "config.json", "tokenizer_config.json"
+    config, tokenizer = (json.loads((tuned.model / name).read_text()) for name in names)
+    assert config["tie_word_embeddings"] == (tuned.kind != "flan")
+    assert not isinstance(tokenizer.get("extra_special_tokens"), list)
 
 
 def test_every_option_of_paraphrase_holds(tuned):
@@ -166,7 +181,7 @@ def test_another_model_and_float16_are_refused(folder, tmp_path):
     assert all("--mixed-precision bf16" in refusal(flag) for flag in ("--fp16", "--amp"))
     assert (
         "needs --task curriculum_translation"
-        in fairseq(
+        in in_process(
             "train", folder / "data/bin", "--arch", "pretrained", "--batch-size", 2, check=False
         ).stderr
     )
@@ -210,13 +225,14 @@ def test_a_checkpoint_of_other_weights_or_other_frozen_ones_is_not_resumed(folde
 
 
 def test_a_checkpoint_without_its_optimiser_is_exported_and_starts_a_run_after_a_move(
-    folder, tmp_path
+    folder, tmp_path, monkeypatch
 ):
     moved = shutil.copytree(folder / "base", tmp_path / "moved")
     flags = "--max-update 1 --disable-validation"
     train(folder, f"--pretrained-model {moved} {flags}", tmp_path / "first")
     checkpoint = tmp_path / "first/checkpoint_last.pt"
-    run("python", "-m", "fairseq_curriculum.training.strip_optimizer", checkpoint)
+    monkeypatch.setattr(sys, "argv", ["strip_optimizer", str(checkpoint)])
+    runpy.run_module("fairseq_curriculum.training.strip_optimizer", run_name="__main__")
     assert "last_optimizer_state" not in load_checkpoint_to_cpu(str(checkpoint))
     model = export(checkpoint, folder / "data", tmp_path / "model", ctranslate2=False).path
     log = train(folder, f"--finetune-from-model {model} {flags}", tmp_path / "second").stdout

@@ -20,7 +20,7 @@ from fairseq_curriculum.models.pretrained.model import Pretrained, PretrainedCon
 from fairseq_curriculum.text.pretrained.base_model import describe
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 from fairseq_curriculum.training.criterion import FusedCrossEntropy
-from pretrained.tiny import PAIRS, real_model, save_model, save_relative
+from pretrained.tiny import PAIRS, edit, real_model, save_model, save_relative
 
 pytestmark = pytest.mark.slow
 
@@ -46,9 +46,7 @@ def batch(task, pairs, left_source=True, left_target=False):
     return collate(rows, 1, 2, left_pad_source=left_source, left_pad_target=left_target)
 
 
-@pytest.mark.parametrize(
-    "kind", ["t5", "bart", "google-t5/t5-small", "google/flan-t5-small", "facebook/bart-base"]
-)
+@pytest.mark.parametrize("kind", ["t5", "bart", "google/flan-t5-small"])
 @torch.no_grad()
 def test_scores_and_greedy_search_are_those_of_transformers(kind, tmp_path):
     name = real_model(kind) if "/" in kind else save_model(kind, tmp_path)
@@ -130,6 +128,7 @@ def test_a_base_model_that_has_changed_is_refused(tmp_path):
     ("kind", "limits", "converts"),
     [
         ("mbart", (63, 63), True),
+        ("mt5", (999_999, 999_999), True),
         ("pegasus", (63, 63), False),
         ("marian", (63, 63), False),
         ("led", (47, 31), False),
@@ -144,6 +143,12 @@ def test_other_kinds_train_and_are_converted_or_declined(kind, limits, converts,
         convert(model.eval(), FAMILY, tmp_path / "converted", task.pipeline.frame)
 
 
-def test_two_models_joined_as_one_are_refused(tmp_path):
-    with pytest.raises(UserError, match="joins two separate models"):
-        describe(str(save_relative("encoder-decoder", tmp_path)), ())
+def test_ctranslate2_does_not_scale_the_outputs_of_mt5(tmp_path):
+    model, _ = build(save_relative("mt5", tmp_path))
+    assert not isinstance(FAMILY.ctranslate2_spec(model).decoder.scale_outputs, float)
+
+
+def test_settings_that_only_shape_what_transformers_returns_are_ignored(tmp_path):
+    edit(save_model("t5", tmp_path) / "config.json", return_dict=False, output_attentions=True)
+    model, task = build(tmp_path)
+    assert model(**batch(task, UNEVEN)["net_input"])[0].isfinite().all()

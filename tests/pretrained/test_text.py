@@ -1,8 +1,12 @@
 """`prepare --pretrained-model`, against the model's own tokeniser."""
 
+import io
+import json
+import shutil
 import sys
 
 import pytest
+import sentencepiece
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,10 +19,10 @@ from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.pieces import has_marks, join_pieces
 from fairseq_curriculum.text.pretrained.base_model import describe, dictionary_rows
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
+from fairseq_curriculum.text.pretrained.sharing import shared_base, shared_tokenizer
 from fairseq_curriculum.text.stored import load_pipeline
 from fairseq_curriculum.text.symbols import RESERVED
-from pretrained.tiny import PAIRS, prepare, real_model, save_model
-from support import run
+from pretrained.tiny import PAIRS, TEXT, edit, prepare, real_model, save_model
 
 pytestmark = pytest.mark.slow
 
@@ -113,15 +117,75 @@ def test_each_unusable_model_gets_one_message(models, tmp_path, monkeypatch):
     refused(tmp_path, "needs code from its own repository")
     assert not (tmp_path / "ran").exists()
     monkeypatch.setitem(sys.modules, "transformers", None)
-    refused(models["t5"], r"pip install 'fairseq-curriculum\[pretrained\]'")
+    refused(models["t5"], r"pip install (?!.*fairseq-curriculum\[).*'transformers<")
 
 
-def test_without_a_network_the_message_names_it(tmp_path):
-    (tmp_path / "pairs.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in PAIRS))
-    result = run(
-        "fairseq-curriculum", "prepare", "pairs", "pairs.tsv", "data", "--split", "random",
-        "--pretrained-model", "google-t5/t5-small", cwd=tmp_path, check=False,
-        env={"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "cache")},
+def test_without_a_network_the_message_names_it(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(UserError, match="check its spelling and the network"):
+        describe("someone/not-in-the-cache", ())
+
+
+@pytest.mark.parametrize("kind", ["switch_transformers", "prophetnet", "t5gemma", "fsmt"])
+def test_a_kind_that_would_fail_in_training_is_refused_before_its_weights_are_read(kind, tmp_path):
+    transformers.AutoConfig.for_model(kind).save_pretrained(tmp_path)
+    with pytest.raises(UserError, match=f"is a {kind} model, .* google-t5/t5-small"):
+        describe(str(tmp_path), ())
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"d_model": "16"}, "'d_model'.* expected int"),
+        ({"d_ff": 8}, "that its config.json describes, such as .*DenseReluDense"),
+        ({"decoder_start_token_id": 999}, "mend decoder_start_token_id"),
+    ],
+)
+def test_a_wrong_setting_is_named(models, changes, message, tmp_path):
+    folder = shutil.copytree(models["t5"], tmp_path / "base")
+    (folder / "generation_config.json").unlink()
+    edit(folder / "config.json", **changes)
+    with pytest.raises(UserError, match=message):
+        describe(str(folder), ())
+
+
+@pytest.mark.parametrize(
+    ("of_model", "of_search", "start"), [(None, 5, 5), (0, 5, 5), (5, None, 5), (None, None, 0)]
+)
+def test_the_decoder_starts_as_it_does_in_generate(models, of_model, of_search, start, tmp_path):
+    folder = shutil.copytree(models["t5"], tmp_path / "base")
+    edit(folder / "config.json", decoder_start_token_id=of_model)
+    edit(folder / "generation_config.json", decoder_start_token_id=of_search)
+    base, _ = describe(str(folder), ())
+    assert base["opening"] == [base["config"]["decoder_start_token_id"]] == [start]
+
+
+def test_a_tokeniser_that_is_only_a_sentencepiece_model_is_read(models, tmp_path):
+    folder = tmp_path / "base"
+    shutil.copytree(models["t5"], folder, ignore=shutil.ignore_patterns("tokenizer*"))
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(TEXT), model_writer=(model := io.BytesIO()), vocab_size=40,
+        pad_id=0, eos_id=1, unk_id=2, bos_id=-1, minloglevel=2, num_threads=1,
     )  # fmt: skip
-    assert result.returncode and "Traceback" not in result.stderr
-    assert "check its spelling and the network" in result.stderr
+    (folder / "spiece.model").write_bytes(model.getvalue())
+    theirs = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    assert pipeline_of(str(folder)).encode(TEXT[0]).split() == theirs.encode(TEXT[0], out_type=str)
+
+
+def test_paths_that_came_with_the_base_model_are_not_passed_on(models, tmp_path):
+    folder = shutil.copytree(models["t5"], tmp_path / "base")
+    for name in ("config.json", "tokenizer_config.json"):
+        edit(folder / name, read_from=str(tmp_path / "private"))
+    base, files = describe(str(folder), ())
+    assert str(tmp_path) not in json.dumps(shared_base(base)) + str(shared_tokenizer(files))
+
+
+def test_characters_that_the_model_lacks_are_refused_where_they_are_common(models, tmp_path):
+    foreign = [(f"The cat saw a кот{'а' * n}.", "A cat.") for n in range(8)]
+    with pytest.raises(AssertionError):  # that the command succeeded
+        prepare(tmp_path, PAIRS + foreign, "--pretrained-model", models["t5"])
+    assert not (tmp_path / "data").exists()
+    pipeline, lost = pipeline_of(models["t5"]), [{"к", "о", "т"}] * 60
+    with pytest.raises(UserError, match=r"60 of the 1,000 .* к о т; give .*bart-base"):
+        pipeline.require_writable(lost, 1000)
+    pipeline.require_writable(lost, 10_000)

@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 import tokenizers
@@ -12,9 +13,11 @@ import torch
 import transformers
 
 from fairseq_curriculum.cli.main import main
+from fairseq_curriculum.corpora import preparation
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.pretrained.base_model import load_network
-from support import built_once, export, fairseq
+from fairseq_curriculum.storage.hub import loading
+from support import built_once, export
+from training.in_process import in_process
 
 NOUNS = ["cat", "bobcat", "dog", "river", "teacher", "garden", "window", "story"]
 PAIRS = [
@@ -76,31 +79,32 @@ def save_relative(kind, folder):
     torch.manual_seed(0)
     tokenizer = _bart_tokenizer()
     ids = {"pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 2}
-    sizes = BART | ids | {"vocab_size": len(tokenizer)}
+    sizes = (T5 if "t5" in kind else BART) | ids | {"vocab_size": len(tokenizer)}
     if kind == "led":
         sizes |= {"max_encoder_position_embeddings": 48, "max_decoder_position_embeddings": 32}
         sizes |= {"attention_window": 4}
         del sizes["max_position_embeddings"]
-    if kind == "encoder-decoder":
-        small = {"hidden_size": 16, "intermediate_size": 16, "vocab_size": len(tokenizer)}
-        halves = [
-            transformers.BertConfig(num_hidden_layers=1, num_attention_heads=2, **small)
-            for _ in range(2)
-        ]
-        config = transformers.EncoderDecoderConfig.from_encoder_decoder_configs(*halves, **ids)
-    else:
-        config = transformers.AutoConfig.for_model(kind, **sizes)
+    config = transformers.AutoConfig.for_model(kind, **sizes)
     transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 
 
+def edit(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
 def real_model(name):
     try:
-        load_network(name)
+        with loading(name):
+            transformers.utils.cached_file(name, "model.safetensors")
     except UserError as error:
         pytest.skip(f"needs the hub: {error}")
     return name
+
+
+def _preprocess(command, cwd):
+    in_process(command.tool, *command.words, cwd=cwd)
 
 
 def prepare(folder, pairs, *options, held_out=PAIRS[:6]):
@@ -119,7 +123,8 @@ def prepare(folder, pairs, *options, held_out=PAIRS[:6]):
         1,
     ]
     arguments = ["prepare", "pairs", folder / "train.jsonl", folder / "data", *held, *options]
-    with contextlib.redirect_stdout(io.StringIO()) as out:
+    here = mock.patch.object(preparation, "run_preprocess", _preprocess)
+    with here, contextlib.redirect_stdout(io.StringIO()) as out:
         assert main(list(map(str, arguments))) == 0
     return out.getvalue()
 
@@ -135,7 +140,7 @@ def train_flags(folder, flags, save="checkpoints"):
 
 
 def train(folder, flags, save="checkpoints", **options):
-    return fairseq("train", *train_flags(folder, flags, save), "--cpu", **options)
+    return in_process("train", *train_flags(folder, flags, save), "--cpu", **options)
 
 
 def weights(folder, save="checkpoints"):
