@@ -173,7 +173,9 @@ def _quoted_by_habit(rows: Sequence[Sequence[str]]) -> bool:
     quoted = [text for text in texts if '"' in (text[0], text[-1])]
     if quoted == texts:
         return len(quoted) >= len(rows) > 0
-    return len(quoted) > _FEW and quoted == [text for text in texts if "," in text or '""' in text]
+    # A few sentences of speech may happen to be the only ones with a comma.
+    many = len(quoted) > min(4 * _FEW, max(_FEW, len(rows) / 3))
+    return many and quoted == [text for text in texts if "," in text or '""' in text]
 
 
 def quote(text: str) -> str:

@@ -76,10 +76,22 @@ def find_header(origin: object, rows: Sequence[Cells], layout: Layout) -> int | 
     if layout.header or layout.names:
         return index
     like_names = [all(_NAME.fullmatch(cell.strip()) for cell in cells) for cells in head]
-    if like_names[index] and sum(like_names) < len(head) / 4:
+    if (like_names[index] and sum(like_names) < len(head) / 4) or _heads_numbers(head[index:]):
         raise UserError(
             f"{origin}, line {rows[index][0]}: {', '.join(head[index])[:200]} could be column "
             "names or a pair; pass --no-header, or --header and, unless the source comes first, "
             "--source-column"
         )
     return None
+
+
+def _heads_numbers(rows: Sequence[list[str]]) -> bool:
+    """Whether the first row has a word above a column of numbers, in a table wider than a pair."""
+    columns = list(zip(*rows, strict=False))
+    return (
+        len(rows) > 2
+        and len(columns) > 2
+        and any(
+            any(map(str.isalpha, top)) and all(map(str.isdecimal, below)) for top, *below in columns
+        )
+    )

@@ -42,6 +42,7 @@ def test_a_column_that_names_the_duplicates_selects_them(tmp_path, name, values)
     [
         ("label", (1, 0), "label=1", "label=1"),
         ("geprüft", (True, False), "geprüft=1", "geprüft=1"),
+        ("checked", (1, 0, 1, "?"), "checked=1", "checked=1"),
         ("gold_label", ("entailment", "neutral"), "gold_label=VALUE", "gold_label=entailment"),
         ("score", (4.5, 0.2, 5, 1.8), "score>=NUMBER", "score>=4"),
         ("is_duplicate", (1, "unsure"), "is_duplicate=1", "is_duplicate=1"),
@@ -53,6 +54,25 @@ def test_any_other_label_is_asked_about(tmp_path, name, values, advice, conditio
         pairs(*file)
     assert pairs(*file, "--where", condition) == PAIRS[::2]
     assert pairs(*file, "--ignore-column", name) == PAIRS
+
+
+def test_a_row_of_words_above_numbers_may_be_a_header(tmp_path):
+    rows = [("#", "Row no.", "What was typed", "What was meant"), *((1, 7, *p) for p in PAIRS)]
+    file = tmp_path / "a.csv", table(rows), "--source-column", 3, "--target-column", 4
+    with pytest.raises(UserError, match="could be column names"):
+        pairs(*file)
+    assert pairs(*file, "--header") == PAIRS
+
+
+def test_a_held_out_file_needs_no_label(tmp_path):
+    options = "--where", "label=1", "--test", save(tmp_path / "b.csv", "a b,c d\ne f,g h\n")
+    found = read("pairs", save(tmp_path / "a.csv", with_column("label", 1, 0)), *options)
+    assert pairs_of(found.splits["test"]) == [("a b", "c d"), ("e f", "g h")]
+
+
+def test_a_little_speech_keeps_its_marks_though_only_it_has_commas(tmp_path):
+    rows = [*PAIRS, *PAIRS, ('"no, thx"', '"No, thanks."'), ('"ok, m8"', '"Very well, Sir."')]
+    assert pairs(tmp_path / "a.tsv", "\n".join(map("\t".join, rows))) == rows
 
 
 def test_one_condition_does_not_hide_a_label(tmp_path):

@@ -4,7 +4,6 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -20,6 +19,7 @@ _LIST = re.compile(
     rf"|array\(\[{_ITEMS}\](?:,\s*+dtype=[^()]*+)?\)",
     re.DOTALL,
 )
+_OPENINGS = ("[", "(", "{", "array(")
 # Such as [['a', 0.9]] or {'text': 'a'}.
 _STRUCTURE = re.compile(rf"(?:[\[{{][\[({{\s]*+|\(\s*+(?={_STRING},)){_STRING}.*[\])}}]", re.DOTALL)
 
@@ -28,9 +28,11 @@ class CellError(Exception):
     """The end of a message that begins with the row's place."""
 
 
-def row_texts(source: Any, cells: Iterable[Any], options: InputOptions) -> list[str]:
-    """The source and then the targets."""
-    source, words = _parsed(source, options), 0
+def row_texts(cells: list[Any], options: InputOptions) -> list[str]:
+    """The source and then the targets, from the cells of their columns."""
+    if all(type(cell) is str and not cell.lstrip().startswith(_OPENINGS) for cell in cells):
+        return cells
+    source, words = _parsed(cells[0], options), 0
     if isinstance(source, list):
         items = _strings(source)
         if len(items) > 1 and not (options.join_words or are_words(items)):
@@ -40,7 +42,7 @@ def row_texts(source: Any, cells: Iterable[Any], options: InputOptions) -> list[
             )
         source, words = joined(items), len(items)
     targets = []
-    for cell in cells:
+    for cell in cells[1:]:
         if not isinstance(cell := _parsed(cell, options), list):
             targets.append(cell)
         elif (
@@ -69,7 +71,7 @@ def _is_one_sentence(items: list[str], source: str, source_words: int, join: boo
 def _parsed(cell: Any, options: InputOptions) -> str | list[Any]:
     if not isinstance(cell, str):
         return cell if isinstance(cell, list) else "".join(_strings([cell]))
-    if not (options.cell_lists and cell.lstrip().startswith(("[", "(", "{", "array("))):
+    if not options.cell_lists:
         return cell
     if (listed := _listed(cell)) is not None:
         return listed

@@ -2,7 +2,7 @@
 
 from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.tables.names import side, telling_pair, usual_pair
-from fairseq_curriculum.tables.table import Table
+from fairseq_curriculum.tables.table import ColumnError, Table
 
 CHOOSE = "choose with --source-column and --target-column"
 
@@ -14,6 +14,14 @@ def column_index(table: Table, column: str) -> int:
     if not 1 <= int(column) <= len(table.names):
         raise table.column_error(f"there is no column {column}; they are counted from 1")
     return int(column) - 1
+
+
+def has_column(table: Table, column: str) -> bool:
+    try:
+        column_index(table, column)
+    except ColumnError:
+        return False
+    return True
 
 
 def pair_columns(table: Table, options: InputOptions, spoken_for: list[int]) -> list[int]:

@@ -97,11 +97,11 @@ class SpareColumns:
     def check(self) -> None:
         """Call it after the last row."""
         for key, values in self._values.items():
-            if advice := self._advice(key):
+            if self._rows and (advice := self._advice(key)):
                 name = self._names[key]
                 shown = ", ".join(repr(value[:40]) for value in list(values.values())[:_SHOWN])
                 raise UserError(
-                    f"{self._table.origin}: the column {name!r} holds {shown}"
+                    f"{self._table.origin}: the column {name!r} holds {shown or 'nothing'}"
                     f"{' and more' if len(values) > _SHOWN else ''}, so {advice}, or "
                     f"--ignore-column {shlex.quote(name)} to train on all rows alike"
                 )
@@ -113,7 +113,8 @@ class SpareColumns:
             return ""
         # Values that recur are kinds of row. In a table of two rows, 0 and 1 may be their numbers.
         kinds = 1 < len(values) <= min(_SHOWN, self._rows / 2)
-        is_flag = kinds and values.keys() <= {"0", "1", "-1"} and not self._filtered
+        numbers = {value for value in values if value.lstrip("-").isdecimal()}  # and not "unsure"
+        is_flag = kinds and len(numbers) > 1 and numbers <= {"0", "1", "-1"} and not self._filtered
         is_label = any(map(_LABEL.fullmatch, words)) and (len(values) > 1 or "0" in values)
         is_task = any(map(_TASK.fullmatch, words)) and len(values) > 1
         if is_task or (kinds and any(map(_TASK_VALUE.match, values))):

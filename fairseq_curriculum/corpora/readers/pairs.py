@@ -76,7 +76,9 @@ def _without(held_out: Splits, train: list[Example], drops: Drops, path: Path) -
 
 def _read(files: Sequence[Path], options: PrepareOptions, drops: Drops) -> list[Example]:
     if len(files) == 1:
-        pairs = table_examples(files[0], options, drops)
+        pairs = table_examples(
+            files[0], options, drops, held_out=files[0] in (options.valid, options.test)
+        )
     else:
         pairs = list(parallel_examples(files, options, drops))
     kept = []

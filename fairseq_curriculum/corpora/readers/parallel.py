@@ -38,7 +38,7 @@ def _rows(
             blanks += 1
             drops.add("blank row", f"{paths[0]}, line {row[0][0]}")
             continue
-        end = max(number for number, _ in row)
+        end = max(totals)
         if not (mismatch or all(has_text)):
             blank, other = (paths[has_text.index(has)] for has in (False, True))
             mismatch = f"{blank}, line {end} is blank where {other} has text"

@@ -3,14 +3,19 @@
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
 from fairseq_curriculum.corpora.examples import Drops, Example, sentence
 from fairseq_curriculum.corpora.readers.cells import CellError, row_texts
-from fairseq_curriculum.corpora.readers.columns import CHOOSE, column_index, pair_columns
+from fairseq_curriculum.corpora.readers.columns import (
+    CHOOSE,
+    column_index,
+    has_column,
+    pair_columns,
+)
 from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.corpora.readers.labels import SpareColumns, is_truth_value
 from fairseq_curriculum.corpora.readers.rows import RowTexts, row_examples
@@ -34,9 +39,14 @@ _MOST_NOTES = 5
 _SENTENCE_ID = re.compile(r"sent(ence)?(id|no|number)")
 
 
-def table_examples(path: Path, options: InputOptions, drops: Drops) -> list[Example]:
-    """One example a row, with all its targets."""
-    table = open_table(path, options.encoding, options.layout)
+def table_examples(
+    path: Path, options: InputOptions, drops: Drops, *, held_out: bool = False
+) -> list[Example]:
+    """One example a row, with all its targets. `held_out` files need no `--where` columns."""
+    layout = (replace(options, where=()) if held_out else options).layout
+    table = open_table(path, options.encoding, layout)
+    if held_out:
+        options = replace(options, where=[c for c in options.where if has_column(table, c.column)])
     examples = _Reader(table, options, drops).examples() if table.names else []
     if not examples:
         reasons = "".join(f"; dropped {reason}" for reason in drops.describe())
@@ -60,12 +70,11 @@ class _Reader:
         table, options = self._table, self._options
         tested = [column_index(table, condition.column) for condition in options.where]
         styles = [column_index(table, options.style_column)] if options.style_column else []
-        others = tested + styles
-        for column in options.ignore_column:
-            with suppress(ColumnError):  # the held-out files need not have it
-                others.append(column_index(table, column))
+        ignored = [column_index(table, c) for c in options.ignore_column if has_column(table, c)]
+        others = tested + styles + ignored
         pair = pair_columns(table, options, others)
-        self._source, *self._targets = map(table.key, pair)
+        self._pair = list(map(table.key, pair))
+        self._source, *self._targets = self._pair
         self._names = [table.names[index] for index in pair[:2]]
         self._conditions = list(zip(map(table.key, tested), options.where, strict=True))
         self._style = table.key(styles[0]) if styles else None
@@ -94,7 +103,7 @@ class _Reader:
             if reason := self._rejection(row):
                 self._drops.add(reason)
                 continue
-            group = blanks, str(row.values.get(self._sentence_id))
+            group = str(row.values.get(self._sentence_id, blanks))
             style = "" if self._style is None else _as_style(row.values.get(self._style))
             yield RowTexts(row.number, self._texts(row), group, style)
 
@@ -105,9 +114,9 @@ class _Reader:
         return self._spare.rejection(row.values)
 
     def _texts(self, row: Row) -> list[str]:
-        table, cells = self._table, map(row.values.get, self._targets)
+        table, cells = self._table, list(map(row.values.get, self._pair))
         try:
-            texts = row_texts(row.values[self._source], cells, self._options)
+            texts = row_texts(cells, self._options)
         except CellError as error:
             raise UserError(f"{table.place(row)} {error}") from error
         return [sentence(text, table.origin, row.number, table.unit) for text in texts]
