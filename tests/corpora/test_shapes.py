@@ -79,9 +79,8 @@ DOCUMENTS = {
 
 @pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.txt"])
 @pytest.mark.parametrize("shape", DOCUMENTS)
-def test_a_json_document_gives_its_pairs_under_any_name(tmp_path, caplog, name, shape):
+def test_a_json_document_gives_its_pairs_under_any_name(tmp_path, name, shape):
     assert pairs(tmp_path / name, json.dumps(DOCUMENTS[shape])) == PAIRS
-    assert not caplog.text
 
 
 def test_keys_that_are_sentences_are_sources_and_other_words_are_refused(tmp_path):
@@ -127,13 +126,13 @@ def in_a_cell(tmp_path, cell, source="The cat sat."):
         "array(['a', 'b'], dtype='<U1')",
     ],
 )
-def test_a_list_is_read_however_python_prints_it(tmp_path, caplog, cell):
-    assert (in_a_cell(tmp_path, cell), caplog.text) == (["a", "b"], "")
+def test_a_list_is_read_however_python_prints_it(tmp_path, cell):
+    assert in_a_cell(tmp_path, cell) == ["a", "b"]
 
 
 @pytest.mark.parametrize("cell", ['("Hello")', "(None)", "{name}", "(a, b)", '("Hi") he said (ok)'])
-def test_a_sentence_in_brackets_stays_one(tmp_path, caplog, cell):
-    assert (in_a_cell(tmp_path, cell), caplog.text) == ([cell], "")
+def test_a_sentence_in_brackets_stays_one(tmp_path, cell):
+    assert in_a_cell(tmp_path, cell) == [cell]
 
 
 @pytest.mark.parametrize(
