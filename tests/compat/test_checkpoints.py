@@ -10,8 +10,9 @@ from fairseq.file_io import PathManager
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.training.strip_optimizer import drop_optimiser_state
-from support import built_once, fairseq, run
+from support import built_once, run
 from training import runs
+from training.in_process import in_process
 from training.runs import assert_same_weights, binarise, needs_gpu, random_pairs, train
 
 FLAGS = "--task translation --batch-size 8"
@@ -48,7 +49,7 @@ def test_a_stock_checkpoint_resumes_with_its_optimiser_state(data, tmp_path, gpu
 
 def test_a_freshly_loaded_post_norm_model_decodes(data, tmp_path):
     train(data, tmp_path, f"{FLAGS} --arch transformer_tiny --max-update 1")
-    log = fairseq(
+    log = in_process(
         "generate", data, "--path", tmp_path / "checkpoint_last.pt", "--gen-subset", "valid",
         "--max-len-b", 3,
     ).stdout  # fmt: skip

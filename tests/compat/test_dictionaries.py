@@ -14,6 +14,7 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
 from fairseq_curriculum.text.stored import load_pipeline
 from support import built_once, export, fairseq
+from training.in_process import in_process
 
 MODEL = f"--arch transformer_small {transformer(16)}"
 TRAINING = "--optimizer adam --batch-size 8 --max-update 1 --num-workers 0 --cpu"
@@ -21,7 +22,7 @@ TRAINING = "--optimizer adam --batch-size 8 --max-update 1 --num-workers 0 --cpu
 
 def train(data, folder, flags="", model=MODEL, **options):
     words = f"{model} {TRAINING} --lr 0.001 {flags}".split()
-    return fairseq("train", data / "bin", "--save-dir", folder, *words, **options)
+    return in_process("train", data / "bin", "--save-dir", folder, *words, **options)
 
 
 def refusal(result):
@@ -67,7 +68,9 @@ def test_training_on_other_dictionaries_is_refused(root, tmp_path, data, flags):
 )
 def test_decoding_and_export_with_other_dictionaries_are_refused(root, tmp_path, data, checkpoint):
     data, checkpoint = root / data, root / checkpoint
-    assert "--like" in refusal(fairseq("generate", data / "bin", "--path", checkpoint, check=False))
+    assert "--like" in refusal(
+        in_process("generate", data / "bin", "--path", checkpoint, check=False)
+    )
     with pytest.raises(UserError, match="--like"):
         checkpoint_utils.load_model_ensemble([str(checkpoint)], {"data": str(data / "bin")})
     with pytest.raises(UserError, match="--like"):
@@ -145,7 +148,7 @@ def test_a_dictionary_that_overwrites_symbols_trains(tmp_path, arch):
         save(tmp_path / f"t.{side}", text)
     flags = "-s src -t tgt --trainpref t --validpref t --srcdict dict.txt --joined-dictionary"
     task = "--task curriculum_translation"
-    fairseq("preprocess", *f"{flags} {task} --destdir bin".split(), cwd=tmp_path)
+    in_process("preprocess", *f"{flags} {task} --destdir bin".split(), cwd=tmp_path)
     assert read_symbols(tmp_path / "bin/dict.tgt.txt")[4:] == ["<unk>", "<s>", "</s>", *"abc"]
     train(tmp_path, tmp_path, f"{task} --competence-steps 1", arch)
 

@@ -9,7 +9,7 @@ from fairseq import models, options
 from fairseq.data import Dictionary
 from fairseq.data.data_utils import collate_tokens
 
-from support import fairseq
+from training.in_process import in_process
 
 PAD, EOS = 1, 2
 WORDS = list("abcdefgh")
@@ -82,7 +82,7 @@ def reversal_data(folder):
         for side, step in [("src", 1), ("tgt", -1)]:
             text = "".join(" ".join(row[::step]) + "\n" for row in part)
             (folder / f"{split}.{side}").write_text(text)
-    fairseq(
+    in_process(
         "preprocess", "-s", "src", "-t", "tgt", "--trainpref", "train", "--validpref", "valid",
         "--testpref", "test", "--joined-dictionary", "--destdir", "bin", cwd=folder,
     )  # fmt: skip
@@ -102,12 +102,12 @@ def training_flags(data, folder, flags, updates):
 
 
 def train(data, folder, flags, updates, **options):
-    return fairseq("train", *training_flags(data, folder, flags, updates), **options)
+    return in_process("train", *training_flags(data, folder, flags, updates), **options)
 
 
 def generate(data, folder, *flags):
     """{id: {"T": [reference], "H": [score, hypothesis], ...}} from fairseq-generate."""
-    log = fairseq("generate", data, "--path", folder / "checkpoint_last.pt", *flags).stdout
+    log = in_process("generate", data, "--path", folder / "checkpoint_last.pt", *flags).stdout
     rows = {}
     for line in log.splitlines():
         if line[1:2] == "-":

@@ -5,7 +5,9 @@ import torch
 
 from benchmarks.source_use import source_use
 from models.helper import accuracy, generate, train, training_flags, weights
-from support import built_once, fairseq, torchrun
+from support import built_once
+from training.in_process import in_process
+from training.runs import two_ranks
 
 SMALL_GYAFC = "transformer_gyafc --decoder-layers 1 --decoder-embed-dim 48 "
 SMALL_GYAFC += "--decoder-ffn-embed-dim 64 --attention-dropout 0 --activation-dropout 0"
@@ -56,7 +58,7 @@ def test_a_checkpoint_resumes_and_decodes_without_its_vectors(reversal, tmp_path
     row = 4 + (reversal / "dict.src.txt").read_text().split()[::2].index("a")
     for updates in [2, 4]:
         arguments = training_flags(reversal, tmp_path, f"transeq {flags}", updates)
-        log = fairseq("train", *arguments, "--word-vectors", vectors).stdout
+        log = in_process("train", *arguments, "--word-vectors", vectors).stdout
         assert ("covers 1 of 8 source words" in log) == (updates == 2)
         vectors.unlink(missing_ok=True)
     moved = (weights(tmp_path)["encoder.embed_tokens.weight"][row] - 0.25).abs().max()
@@ -72,7 +74,8 @@ def test_a_missing_vector_file_ends_training_with_one_message(reversal, tmp_path
 
 
 def test_two_ranks_train_with_no_unused_parameter(reversal, tmp_path):
-    torchrun(*training_flags(reversal, tmp_path, "transeq --copy-gate", 3))
+    flags = training_flags(reversal, tmp_path, "transeq --copy-gate", 3)
+    two_ranks(*flags, "--cpu", env={}, check=True)
     checkpoint = torch.load(tmp_path / "checkpoint_last.pt")
     assert checkpoint["cfg"]["distributed_training"]["distributed_world_size"] == 2
     assert checkpoint["optimizer_history"][-1]["num_updates"] == 3
