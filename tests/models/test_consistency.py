@@ -10,6 +10,8 @@ from fairseq.sequence_generator import SequenceGenerator
 from fairseq.sequence_scorer import SequenceScorer
 from torch.testing import assert_close
 
+from fairseq_curriculum.models.transeq import tracking
+from fairseq_curriculum.models.transeq.gru import PaddedGRU
 from models.helper import EOS, PAD, VARIANTS, batch, build_as_if_trained, dictionary, log_probs
 
 SOURCES = [[4, 5, 4], [6, 7, 8, 9, 10, 11, 4, 5, 6], [], [11]]
@@ -43,6 +45,34 @@ def test_steps_equal_the_full_sequence_while_rows_are_reordered(model):
         model.decoder.reorder_incremental_state_scripting(state, order)
         encoded = model.encoder.reorder_encoder_out(encoded, order)
         full, previous = full[order], previous[order]
+
+
+def test_a_step_of_a_search_looks_back_at_three_tokens_and_remembers_the_rest(monkeypatch):
+    model, inputs = built("transeq_small"), batch([[4, 5, 6, 7, 4, 5]], [[4, 5, 6, 9, 9, 9, 4, 5]])
+    full, previous, widths = model(**inputs)[0], inputs["prev_output_tokens"], []
+    cues = tracking.copy_cues
+
+    def recording(tokens, *args, **options):
+        widths.append(tokens.size(1))
+        return cues(tokens, *args, **options)
+
+    monkeypatch.setattr(tracking, "copy_cues", recording)
+    encoded, state = model.encoder(inputs["src_tokens"]), {}
+    for step in range(previous.size(1)):
+        logits, _ = model.decoder(previous[:, : step + 1], encoded, incremental_state=state)
+        assert_close(logits[:, -1], full[:, step])
+    assert max(widths) == 3
+
+
+@pytest.mark.parametrize(("dtype", "cast"), [(torch.bfloat16, False), (torch.float16, True)])
+def test_a_gpu_casts_the_gru_only_where_float16_was_asked_for(monkeypatch, dtype, cast):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda: True)
+    gru, seen = PaddedGRU(2, 2), []
+    gru.rnn.register_forward_pre_hook(lambda *_: seen.append(torch.is_autocast_enabled("cuda")))
+    with torch.autocast("cuda", dtype):
+        gru.run(torch.ones(3, 1, 2), torch.ones(1, 2))
+    assert seen == [cast]
 
 
 @pytest.mark.parametrize("beam", [1, 4])

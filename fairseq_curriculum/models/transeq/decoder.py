@@ -13,7 +13,12 @@ from fairseq_curriculum.models.transeq.config import TranseqConfig
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
 from fairseq_curriculum.models.transeq.encoder import Encoded
 from fairseq_curriculum.models.transeq.gru import PaddedGRU
-from fairseq_curriculum.models.transeq.tracking import CUES, copy_cues, selective_read
+from fairseq_curriculum.models.transeq.tracking import (
+    CUES,
+    copy_cues,
+    next_copy_cues,
+    selective_read,
+)
 
 
 class Attention(nn.Module):
@@ -116,22 +121,25 @@ class TranseqDecoder(FairseqIncrementalDecoder):
         incremental_state: dict[str, Any] | None = None,
     ) -> tuple[Tensor, dict[str, Any]]:
         """Features (batch, target, units); only the newest column once a state is carried."""
-        pad = self.dictionary.pad()
+        pad, eos = self.dictionary.pad(), self.dictionary.eos()
         carried = self.get_incremental_state(incremental_state, "gru")
         tokens = prev_output_tokens if carried is None else prev_output_tokens[:, -1:]
         inputs, source, cues = self.embed_tokens(tokens.t()), encoder_out.tokens, None
         if self.tracks:
             read = selective_read(tokens, source, encoder_out.states)
             inputs = torch.cat([inputs, read.transpose(0, 1)], dim=2)
-            cues = copy_cues(prev_output_tokens, source, pad=pad, eos=self.dictionary.eos())
-            cues = cues[:, -tokens.size(1) :]
+            if carried is None:
+                cues = copy_cues(tokens, source, pad=pad, eos=eos)
+            else:
+                cues = next_copy_cues(prev_output_tokens, source, carried["cues"], pad=pad, eos=eos)
         inputs = self.dropout_module(inputs)
         if carried is None:
             states, last = self.gru(inputs, tokens.eq(pad), encoder_out.summary)
         else:
             states = self.gru.run(inputs, carried["state"])
             last = states[-1]
-        self.set_incremental_state(incremental_state, "gru", {"state": last})
+        carried = {"state": last} if cues is None else {"state": last, "cues": cues[:, -1:]}
+        self.set_incremental_state(incremental_state, "gru", carried)
 
         features = states.transpose(0, 1)
         if self.attention is None:
@@ -147,4 +155,4 @@ class TranseqDecoder(FairseqIncrementalDecoder):
         self, incremental_state: dict[str, Any], new_order: Tensor
     ) -> None:
         if carried := self.get_incremental_state(incremental_state, "gru"):
-            carried["state"] = carried["state"].index_select(0, new_order)
+            carried |= {name: rows.index_select(0, new_order) for name, rows in carried.items()}

@@ -1,7 +1,7 @@
 """A GRU that skips padding on either side.
 
 Packed sequences would need the lengths on the host. Here no shape or branch depends on the
-data, so a GPU never waits, and a training step can be captured in a CUDA graph.
+data, so a GPU never waits.
 """
 
 import torch
@@ -42,6 +42,10 @@ class PaddedGRU(nn.Module):
 
     def run(self, inputs: Tensor, start: Tensor | None) -> Tensor:
         """The states (time, batch, units) for inputs that have no padding on their left."""
+        if torch.is_autocast_enabled("cuda") and torch.get_autocast_dtype("cuda") == torch.bfloat16:
+            # Autocast gives cuDNN float16 all the same, where unscaled gradients underflow.
+            with torch.autocast("cuda", enabled=False):
+                return self.run(inputs.float(), None if start is None else start.float())
         states: Tensor = self.rnn(inputs, None if start is None else start[None].contiguous())[0]
         return states
 

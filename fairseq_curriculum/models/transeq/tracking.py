@@ -41,3 +41,13 @@ def copy_cues(previous: Tensor, source: Tensor, *, pad: int, eos: int) -> Tensor
         runs.append(follows & functional.pad(runs[-1], (1, -1, 1, -1)))
     written = previous[:, :, None].eq(source[:, None]).cumsum(dim=1) > 0
     return torch.stack([*runs, written], dim=3)
+
+
+def next_copy_cues(previous: Tensor, source: Tensor, last: Tensor, *, pad: int, eos: int) -> Tensor:
+    """`copy_cues` for the newest token alone, from `last`, those of the token before it.
+
+    A search would otherwise go over its whole output again at each step.
+    """
+    cues = copy_cues(previous[:, -_LONGEST_RUN:], source, pad=pad, eos=eos)[:, -1:]
+    cues[..., -1] |= last[..., -1]
+    return cues
