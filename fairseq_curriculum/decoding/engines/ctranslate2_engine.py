@@ -16,6 +16,7 @@ from fairseq_curriculum.decoding.options import EngineOptions
 
 # Source tokens times the beam. Small batches keep a step's logits in the processor's cache.
 _BATCH_TOKENS = 2560
+_LARGE_VOCABULARY = 2**16  # beyond it, batches shrink in proportion
 _SCORED_TOKENS = 256  # scoring holds the logits of all steps at once
 # CTranslate2's default, with which each thread seeds itself. Any other gives them all one stream.
 _NO_SEED = 2**32 - 1
@@ -76,7 +77,7 @@ class CTranslate2Engine:
             sources,
             [list(opening)] * len(queries) if opening else None,
             num_hypotheses=search.beam,
-            max_batch_size=max(1, _BATCH_TOKENS // search.beam),
+            max_batch_size=self._scaled(_BATCH_TOKENS // search.beam),
             batch_type="tokens",
             max_input_length=0,
             min_decoding_length=len(opening) + 1,
@@ -89,6 +90,9 @@ class CTranslate2Engine:
         beams = [list(map(self._hypothesis, r.hypotheses, r.scores)) for r in results]
         self._score_cut_off(sources, beams, search.max_length)
         return beams
+
+    def _scaled(self, tokens: int) -> int:
+        return max(1, min(tokens, tokens * _LARGE_VOCABULARY // self._types))
 
     def _hypothesis(self, tokens: list[str], score: float) -> Hypothesis:
         """CTranslate2's mean counts the opening, as tokens of probability 1."""
@@ -109,7 +113,7 @@ class CTranslate2Engine:
         results = self._translator.score_batch(
             [sources[i] for i, _ in cut],
             [[*opening, *beams[i][j].tokens] for i, j in cut],
-            max_batch_size=_SCORED_TOKENS,
+            max_batch_size=self._scaled(_SCORED_TOKENS),
             batch_type="tokens",
             max_input_length=0,
         )

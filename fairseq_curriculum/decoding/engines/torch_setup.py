@@ -16,12 +16,23 @@ def one_thread_if_forked() -> None:
         torch.set_num_threads(1)
 
 
+def gpu_lost_to_fork() -> bool:
+    """CUDA cannot be used in a process that was forked from one that had started it."""
+    return bool(torch.cuda._is_in_bad_fork())
+
+
 def set_up(options: EngineOptions) -> torch.device:
     if options.threads:
         torch.set_num_threads(options.threads)
     one_thread_if_forked()
     if (device := options.device) == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        usable = not gpu_lost_to_fork() and torch.cuda.is_available()
+        return torch.device("cuda" if usable else "cpu")
+    if device != "cpu" and gpu_lost_to_fork():
+        raise UserError(
+            f"a forked process cannot use {device}, which its parent has started; spawn the "
+            'workers, as with multiprocessing.get_context("spawn").Pool(), or use device="cpu"'
+        )
     gpus = torch.cuda.device_count()
     if device != "cpu" and int(device.partition(":")[2] or 0) >= gpus:
         raise UserError(f"--device {device}: torch sees {gpus} GPUs; use --device cpu")
