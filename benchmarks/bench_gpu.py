@@ -9,7 +9,6 @@ from benchmarks.bench_train import OURS, STOCK, Training, compare, make_data, me
 from benchmarks.harness import in_turn
 
 PRECISIONS = {"fp32": "", "bf16": "--bf16"}
-# The first interval is about an epoch, in which CUDA graphs are captured.
 FLAGS = "--max-tokens 4096 --num-workers 4 --max-update 300 --log-interval 100"
 
 
@@ -19,12 +18,8 @@ def measure(scratch: Path) -> dict[str, Any]:
     data, results = make_data(scratch, types=15_836), {}
     for arch in ("transformer_gyafc", "transeq"):
         for precision, flag in PRECISIONS.items():
-            variants = {"": OURS, "-graphs": f"{OURS} --cuda-graphs", "-baseline": STOCK}
-            runs = [Training(data, f"{x} --arch {arch} {FLAGS} {flag}") for x in variants.values()]
-            rates, stock = in_turn(*runs, rounds=2), runs[-1]
-            for suffix, ours, rate in zip(variants, runs[:-1], rates, strict=False):
-                name = f"train-gpu-{arch}-{precision}{suffix}"
-                start = sum(ours.first_interval) / sum(stock.first_interval)
-                results[name] = compare([rate, rates[-1]]) | {"first_interval_ratio": start}
-                results[f"{name}-memory"] = memory(ours.gpu_mb, stock.gpu_mb)
+            name, flags = f"train-gpu-{arch}-{precision}", f"--arch {arch} {FLAGS} {flag}"
+            ours, stock = (Training(data, f"{parts} {flags}") for parts in (OURS, STOCK))
+            results[name] = compare(in_turn(ours, stock, rounds=2))
+            results[f"{name}-memory"] = memory(ours.gpu_mb, stock.gpu_mb)
     return results

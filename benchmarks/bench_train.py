@@ -41,16 +41,14 @@ class Training:
     flags: str
     host_mb: list[float] = field(default_factory=list)
     gpu_mb: list[float] = field(default_factory=list)
-    first_interval: list[float] = field(default_factory=list)
 
     def __call__(self) -> float:
         flags = [*f"{COMMON} {self.flags}".split(), "--save-dir", self.data.parent / "unused"]
         result = run([sys.executable, "-c", TRAIN, self.data, *flags])
         lines = result.output.splitlines()
-        first, *rest = [json.loads(x.split("| train_inner |")[1]) for x in lines if "_inner |" in x]
+        _, *rest = [json.loads(x.split("| train_inner |")[1]) for x in lines if "_inner |" in x]
         self.host_mb.append(result.peak_mb)
         self.gpu_mb.append(next(float(x) for x in lines[::-1] if x.replace(".", "").isdigit()))
-        self.first_interval.append(float(first["wps"]))
         return statistics.harmonic_mean(
             *([float(log[key]) for log in rest] for key in ("wps", "wpb"))
         )

@@ -1,10 +1,7 @@
 """`--criterion fused_cross_entropy`: fairseq's label-smoothed cross-entropy, computed faster."""
 
-from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
-import torch
 from fairseq.criterions import register_criterion
 from fairseq.criterions.label_smoothed_cross_entropy import (
     LabelSmoothedCrossEntropyCriterion,
@@ -12,25 +9,17 @@ from fairseq.criterions.label_smoothed_cross_entropy import (
 )
 from fairseq.distributed import LegacyDistributedDataParallel, ModuleProxyWrapper
 from fairseq.models.transformer import TransformerModel
+from torch import Tensor
 
 from fairseq_curriculum.kernels import transformer
 from fairseq_curriculum.kernels.copy_loss import copy_loss
-from fairseq_curriculum.kernels.graphs import Batch, GraphedLoss, Losses
 from fairseq_curriculum.kernels.loss import projected_loss
 from fairseq_curriculum.models.pretrained import fused
 from fairseq_curriculum.models.transeq.model import Transeq
 from fairseq_curriculum.training.allocator import keep_freed_memory
 
 
-@dataclass
-class FusedCrossEntropyConfig(LabelSmoothedCrossEntropyCriterionConfig):
-    cuda_graphs: bool = field(
-        default=False,
-        metadata={"help": "on a GPU, replay each step as a CUDA graph (experimental)"},
-    )
-
-
-@register_criterion("fused_cross_entropy", dataclass=FusedCrossEntropyConfig)
+@register_criterion("fused_cross_entropy", dataclass=LabelSmoothedCrossEntropyCriterionConfig)
 class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
     """Trains `transformer`, TRANSEQ, T5 and BART by quicker paths, and all else by fairseq's."""
 
@@ -41,12 +30,9 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         label_smoothing: float,
         ignore_prefix_size: int = 0,
         report_accuracy: bool = False,
-        cuda_graphs: bool = False,
     ) -> None:
         super().__init__(task, sentence_avg, label_smoothing, ignore_prefix_size, report_accuracy)
         self._left_padded = getattr(getattr(task, "cfg", None), "left_pad_target", False)
-        self._use_graphs = cuda_graphs
-        self._graphed: GraphedLoss | None = None
         keep_freed_memory()
 
     def forward(self, model: Any, sample: dict[str, Any], reduce: bool = True) -> Any:
@@ -62,20 +48,14 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
             return super().forward(model, sample, reduce)
 
         inputs = sample["net_input"]
-        batch = Batch(inputs["src_tokens"], inputs["prev_output_tokens"], sample["target"])
-        quick = not pretrained and direct and self._has_quick_layers(bare)
-        compute = partial(self._losses, model, bare, quick)
+        batch = inputs["src_tokens"], inputs["prev_output_tokens"], sample["target"]
         if pretrained:
             loss, nll_loss = fused.losses(bare, *batch, epsilon=self.eps)
-        elif quick and batch.source.is_cuda and self._use_graphs and torch.is_grad_enabled():
-            if self._graphed is None:
-                eos = self.task.target_dictionary.eos()
-                self._graphed = GraphedLoss(compute, bare, pad=self.padding_idx, eos=eos)
-            loss, nll_loss = self._graphed(batch)
         else:
-            loss, nll_loss = compute(batch)
+            quick = direct and self._has_quick_layers(bare)
+            loss, nll_loss = self._losses(model, bare, quick, *batch)
 
-        sentences = len(batch.target)
+        sentences = len(sample["target"])
         sample_size = sentences if self.sentence_avg else sample["ntokens"]
         logged = {
             "loss": loss.detach(),
@@ -91,8 +71,9 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
             return True
         return transformer.is_supported(model) and not self._left_padded
 
-    def _losses(self, model: Any, bare: Any, quick: bool, batch: Batch) -> Losses:
-        source, previous, target = batch
+    def _losses(
+        self, model: Any, bare: Any, quick: bool, source: Tensor, previous: Tensor, target: Tensor
+    ) -> tuple[Tensor, Tensor]:
         if quick and not isinstance(bare, Transeq):  # whose own layers are the quick ones
             features = transformer.features(bare, source, previous)
         else:

@@ -4,8 +4,6 @@ import logging
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.models.family import arch_of, family_of, settings_of
 from fairseq_curriculum.options import flag
@@ -19,8 +17,6 @@ def check_flags(cfg: Any) -> None:
     """`cfg` is fairseq's whole configuration."""
     if hasattr(cfg.task, "eval_bleu") and not cfg.dataset.disable_validation:
         _check_best_metric(cfg)
-    if getattr(cfg.criterion, "cuda_graphs", False) and (reason := _why_no_graphs(cfg)):
-        logger.warning(f"--cuda-graphs has no effect {reason}")
 
 
 def check_checkpoint(path: Path, state: Any, cfg: Any, *, reset_optimizer: bool) -> None:
@@ -60,10 +56,3 @@ def _check_best_metric(cfg: Any) -> None:
             f"validation with these flags reports no {metric}; give --best-checkpoint-metric one "
             f"of {', '.join(known)}"
         )
-
-
-def _why_no_graphs(cfg: Any) -> str | None:
-    ranks = cfg.distributed_training
-    if ranks.distributed_world_size > 1 and str(ranks.ddp_backend) not in ("legacy_ddp", "no_c10d"):
-        return f"under --ddp-backend {ranks.ddp_backend}; pass --ddp-backend legacy_ddp"
-    return "without a GPU" if cfg.common.cpu or not torch.cuda.is_available() else None

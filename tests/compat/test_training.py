@@ -33,7 +33,7 @@ def configuration(flags, world_size=None):
 
 
 def test_the_configuration_that_tests_build_quickly_is_fairseqs():
-    flags = "--criterion fused_cross_entropy --cuda-graphs --update-freq 3,2 --lr 0.1"
+    flags = "--criterion fused_cross_entropy --update-freq 3,2 --lr 0.1"
     # omegaconf cannot compare trees that hold a Namespace.
     assert repr(configuration(flags)) == repr(convert_namespace_to_omegaconf(parse(flags)))
 
@@ -82,16 +82,6 @@ def test_a_metric_that_validation_lacks_is_refused_before_training(metric, messa
         train.main(configuration(f"--best-checkpoint-metric {metric}"))
 
 
-@pytest.mark.parametrize(
-    ("flags", "warning"),
-    [
-        ("--distributed-world-size 2", "pass --ddp-backend legacy_ddp"),
-        ("--distributed-world-size 2 --ddp-backend legacy_ddp", None),
-        ("--cpu", "no effect without a GPU"),
-        ("--eval-bleu --best-checkpoint-metric bleu", "the lowest BLEU"),
-    ],
-)
-def test_a_flag_that_would_not_do_what_it_says_draws_a_warning(monkeypatch, caplog, flags, warning):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    check_flags(configuration(f"--criterion fused_cross_entropy --cuda-graphs {flags}"))
-    assert warning in caplog.text if warning else not caplog.text
+def test_keeping_the_checkpoint_of_the_lowest_bleu_draws_a_warning(caplog):
+    check_flags(configuration("--eval-bleu --best-checkpoint-metric bleu"))
+    assert "the lowest BLEU" in caplog.text

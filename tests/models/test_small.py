@@ -22,7 +22,7 @@ def assert_exported_whole(run, out):
     return exported
 
 
-def test_the_bare_arch_exports_and_so_does_a_run_that_recorded_a_retired_flag(tmp_path):
+def test_the_bare_arch_exports_and_so_does_a_run_that_recorded_retired_flags(tmp_path):
     prepared = prepare_pairs(tmp_path, 100, "--tokenizer", "sentencepiece")
     run = train(prepared, tmp_path, FLAGS, 2)
     assert assert_exported_whole(run, tmp_path / "model").encoder.transformer.amplifies
@@ -30,6 +30,7 @@ def test_the_bare_arch_exports_and_so_does_a_run_that_recorded_a_retired_flag(tm
 
     state = torch.load(run.checkpoint)
     state["cfg"]["model"]["plain_transformer_init"] = True
+    state["cfg"]["criterion"]["cuda_graphs"] = True
     state["model"]["version"].fill_(1)
     torch.save(state, run.checkpoint)
     assert not assert_exported_whole(run, tmp_path / "model").encoder.transformer.amplifies

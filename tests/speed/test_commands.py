@@ -21,10 +21,7 @@ def valid_loss(run):
 
 
 def on_gpu(*precisions):
-    flags = [
-        f"{precision}{graphs}" for precision in precisions for graphs in ("", " --cuda-graphs")
-    ]
-    return [pytest.param(True, flag, marks=needs_gpu, id=f"gpu{flag}") for flag in flags]
+    return [pytest.param(True, flag, marks=needs_gpu, id=f"gpu{flag}") for flag in precisions]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +47,7 @@ def test_a_run_may_change_between_the_stock_and_the_fused_parts(data, tmp_path):
 @pytest.mark.parametrize("model", ["transformer_small", "transeq"])
 def test_half_precision_reaches_the_stock_loss(data, tmp_path, gpu, precision, model):
     flags = f"{precision} --dropout 0 --max-update 40"
-    both = {"stock": f"{STOCK} {flags}".replace(" --cuda-graphs", ""), "fused": f"{FUSED} {flags}"}
+    both = {"stock": f"{STOCK} {flags}", "fused": f"{FUSED} {flags}"}
     stock, fused = (
         valid_loss(train(data, tmp_path / name, parts, gpu=gpu, arch=model))
         for name, parts in both.items()

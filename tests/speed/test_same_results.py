@@ -11,11 +11,9 @@ from fairseq.data.language_pair_dataset import collate
 from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.optim.adam import FairseqAdam
 from fairseq.utils import move_to_cuda
-from hypothesis import given
-from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
-from fairseq_curriculum.kernels import graphs, layers, loss, transformer
+from fairseq_curriculum.kernels import layers, loss, transformer
 from fairseq_curriculum.kernels.dropout import dropout
 from fairseq_curriculum.models.transeq.config import TranseqConfig
 from fairseq_curriculum.training.criterion import FusedCrossEntropy
@@ -42,11 +40,6 @@ MODELS = [
     ("transeq_small", {}),
 ]
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu, id="gpu")]
-PATHS = [
-    ("cpu", False),
-    pytest.param("cuda", False, marks=needs_gpu, id="gpu"),
-    pytest.param("cuda", True, marks=needs_gpu, id="gpu-graphs"),
-]
 
 
 def build(arch, **options):
@@ -82,12 +75,12 @@ def losses_and_gradients(criterion, model, batches):
     return logs, {name: p.grad.clone() for name, p in model.named_parameters()}
 
 
-@pytest.mark.parametrize(("device", "graphed"), PATHS)
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     ("arch", "options", "smoothing"),
     [(*model, 0.1) for model in MODELS] + [(*MODELS[i], 0.0) for i in (0, 7, 8)],
 )
-def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, graphed, monkeypatch):
+def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, monkeypatch):
     monkeypatch.setitem(loss._CHUNK_ROWS, device, 16)
     monkeypatch.setattr(layers, "_SHORT", 12)  # so that the batches take both kinds of attention
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
@@ -97,17 +90,12 @@ def test_loss_and_gradients_equal_fairseqs(arch, options, smoothing, device, gra
     batches = [sample(*shape, device, left) for shape in [(9, 11), (3, 30), (10, 11), (9, 11)]]
     criteria = [
         LabelSmoothedCrossEntropyCriterion(TASK, False, smoothing),
-        FusedCrossEntropy(TASK, False, smoothing, cuda_graphs=graphed),
+        FusedCrossEntropy(TASK, False, smoothing),
     ]
-    for _ in range(2):
-        expected, actual = (losses_and_gradients(c, model, batches) for c in criteria)
-        torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-4)
-        with torch.no_grad():  # a graph has to follow the weights
-            for parameter in model.parameters():
-                parameter *= 0.9
+    expected, actual = (losses_and_gradients(c, model, batches) for c in criteria)
+    torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-4)
     quick = (arch, options) not in MODELS[4:7]
     assert criteria[1]._has_quick_layers(model) == quick
-    assert (criteria[1]._graphed is not None) == (quick and graphed)
 
 
 @pytest.mark.parametrize("gate", [-25.0, 200.0])
@@ -146,37 +134,6 @@ def test_dropout_falls_where_it_does_in_fairseqs_layers(monkeypatch):
     torch.testing.assert_close(*(c(TASK, False, 0.1)(model, batch)[0] for c in criteria))
 
 
-@pytest.mark.parametrize(("arch", "options"), [MODELS[1], MODELS[8], MODELS[11]])
-def test_padding_a_batch_for_a_graph_changes_nothing(arch, options):
-    model, criterion, plain = (
-        build(arch, **options),
-        FusedCrossEntropy(TASK, False, 0.1),
-        sample(9, 11),
-    )
-    inputs = plain["net_input"]
-    batch = graphs.Batch(inputs["src_tokens"], inputs["prev_output_tokens"], plain["target"])
-    room = graphs.Batch(*torch.zeros(3, 12, 14, dtype=torch.long))
-    graphs.fill(room, batch, pad=WORDS.pad(), eos=WORDS.eos())
-    inputs = {"src_tokens": room.source, "prev_output_tokens": room.previous}
-    padded = plain | {"net_input": inputs, "target": room.target}
-    (expected,), (actual,) = (
-        [(logs[0]["loss"], gradients)]
-        for logs, gradients in (
-            losses_and_gradients(criterion, model, [b]) for b in (plain, padded)
-        )
-    )
-    torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-4)
-
-
-@given(st.integers(1, 999), st.integers(1, 999), st.integers(1, 999))
-def test_a_graphs_shape_holds_the_batch_with_bounded_waste(rows, source, target):
-    batch = graphs.Batch(*(torch.empty(rows, n, device="meta") for n in (source, target, target)))
-    padded = graphs.padded_shape(batch)
-    assert rows <= padded[0] <= 1.25 * rows
-    assert source <= padded[1] < 2 * source
-    assert target <= padded[2] < 2 * target
-
-
 @pytest.mark.parametrize("rate", [0.1, 0.7])
 def test_dropout_keeps_the_mean_and_follows_torchs_seed(rate):
     x = torch.ones(301, 333, requires_grad=True)
@@ -190,11 +147,11 @@ def test_dropout_keeps_the_mean_and_follows_torchs_seed(rate):
     torch.testing.assert_close(dropout(x, rate, plus=x), first + x)
 
 
-@pytest.mark.parametrize(("device", "graphed"), PATHS)
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("place", ["dropout", "attention_dropout", "activation_dropout"])
-def test_each_dropout_is_in_force_and_drawn_anew(place, device, graphed):
+def test_each_dropout_is_in_force_and_drawn_anew(place, device):
     model, batch = build("transformer", **{place: 0.5}).to(device), sample(9, 11, device)
-    criterion = FusedCrossEntropy(TASK, False, 0.1, cuda_graphs=graphed)
+    criterion = FusedCrossEntropy(TASK, False, 0.1)
     losses = []
     for seed in (1, 2, 1):
         torch.manual_seed(seed)
