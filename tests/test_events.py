@@ -23,6 +23,7 @@ def test_a_resumed_run_reports_fairseqs_scores_its_tokens_and_its_end(tmp_path):
             "--arch", "transformer_small", *transformer(8).split(), "--optimizer", "adam",
             "--lr", 0.01, "--batch-size", 8, "--update-freq", 2, "--num-workers", 0,
             "--save-dir", run, "--log-format", "json", "--log-interval", 1,
+            "--valid-subset", "valid,test",
             "--validate-interval-updates", 2, "--max-update", updates, *more,
         ).stdout  # fmt: skip
 

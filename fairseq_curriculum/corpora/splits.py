@@ -11,7 +11,6 @@ from fairseq_curriculum.corpora.examples import Drops, Example
 from fairseq_curriculum.errors import UserError
 
 METHODS = ("hash", "connected", "random")
-_LARGEST_GROUP = 10
 
 Splits = dict[str, list[Example]]
 
@@ -89,7 +88,7 @@ def _hold_out(groups: list[list[int]], size: int) -> list[int]:
     can be filled only with part of a group, the rest of that group is used nowhere.
     """
     taken: list[int] = []
-    for limit in (max(_LARGEST_GROUP, size // 20), size):
+    for limit in (max(10, size // 20), size):
         for group in groups:
             if len(taken) == size:
                 return taken
@@ -106,36 +105,29 @@ def _hold_out(groups: list[list[int]], size: int) -> list[int]:
 def _by_hash(
     pairs: Sequence[Example], groups: list[list[int]], plan: SplitPlan
 ) -> dict[str, list[int]]:
-    """Each group has a place between 0 and 1, by its first source. Test and valid take the ends.
+    """Each source has a place from 0 to 1. A group is held out if all its sources lie at one end.
 
     Rows that are added to a file move no place and widen neither end, so a pair that was trained on
-    is never held out later.
+    is not held out later. Where the ends hold far too few, or a size is given, the nearest go.
     """
 
-    def place(group: list[int]) -> float:
-        text = f"{plan.seed} {sentence_key(pairs[group[0]].source)}".encode(errors="replace")
+    def place(index: int) -> float:
+        text = f"{plan.seed} {sentence_key(pairs[index].source)}".encode(errors="replace")
         return int.from_bytes(hashlib.sha256(text).digest()[:8]) / 2**64
 
-    def grew_from_one(group: list[int]) -> bool:
-        """If a later pair joined two groups, one of them may have been trained on."""
-        sentences: set[str] = set()
-        for source, (target,), _ in map(pairs.__getitem__, group):
-            if sentences and sentences.isdisjoint(map(sentence_key, (source, target))):
-                return False
-            sentences |= {sentence_key(source), sentence_key(target)}
-        return True
-
-    placed, share = sorted((place(group), group) for group in groups), default_share(len(pairs))
+    places, share = list(map(place, range(len(pairs)))), default_share(len(pairs))
     chosen = {}
     for name, size, end in (("test", plan.test, 0), ("valid", plan.valid, 1)):
-        near = [g for at, g in placed if abs(at - end) < share and 0 < len(g) <= _LARGEST_GROUP]
-        if size is None and (band := list(filter(grew_from_one, near))):
+        nearest = sorted((max(abs(places[i] - end) for i in g), g) for g in groups if g)
+        band = [group for distance, group in nearest if distance < share]
+        count, usual = sum(map(len, band)), share * len(pairs)
+        if size is None and count and usual / 5 <= count + 1 <= 5 * usual + 5:
             chosen[name] = [index for group in band for index in group]
             for group in band:
                 group.clear()
         else:
-            ordered = [group for _, group in (reversed(placed) if end else placed)]
-            chosen[name] = _hold_out(ordered, default_size(len(pairs)) if size is None else size)
+            size = default_size(len(pairs)) if size is None else size
+            chosen[name] = _hold_out([group for _, group in nearest], size)
     return chosen
 
 

@@ -25,7 +25,7 @@ def run_experiment(
     name: str, input: Path, out: Path, options: ExperimentOptions, command: str
 ) -> None:
     """Prints the verdict. If a step failed, raises `UserError` once the rest is reported."""
-    if name == "compare" and earlier.began_as_compare(folder.stored_recipe(out)):
+    if name == "compare" and earlier.began_as_compare(out, folder.stored_recipe(out)):
         logger.info(f"{out} goes on with the plain transformer that it began with")
         name = str(earlier.COMPARE)
     recipe, stages = _recipe(name, options), options.stages

@@ -1,6 +1,7 @@
 """Release 0.1.0's defaults for `prepare pairs`, by which its data was made and named."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from fairseq_curriculum.commands import Flags
@@ -11,6 +12,7 @@ from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.text.scripts import unspaced_tokeniser
 
 VERSION_1_SPLIT = {"split": "connected"}
+_ONCE_THE_DEFAULT = [("split", "connected"), ("skip-bad-rows", True), ("quoting", "csv")]
 
 
 def version_1_flags(corpus: Corpus, options: PrepareOptions) -> Flags:
@@ -25,14 +27,17 @@ def version_1_flags(corpus: Corpus, options: PrepareOptions) -> Flags:
 def earlier_flags_of_train(flags: Flags, pairs: int) -> Iterator[Flags]:
     """Those by which `train` may have named the data of the same command, with `pairs` in INPUT.
 
-    It named the held-out sizes of a small file, and capped Moses's BPE too.
+    It named the held-out sizes of a small file, whose repeated rows it did not count, and its seed.
+    It capped Moses's BPE too.
     """
     caps: list[Flags] = (
         [{}] if flags.get("tokenizer") == "sentencepiece" else [{}, {"bpe-size": 4000}]
     )
     drawn = [f"{name}-size" for name in ("valid", "test") if name not in flags]
-    for size in (False, min(100, pairs // 10), min(100, pairs // 10) - 1):  # repeats did not count
-        yield from (dict.fromkeys(drawn, size) | cap | flags for cap in caps)
+    sizes = [False, *range(min(100, pairs * 88 // 1000), min(100, pairs // 10) + 1)]
+    plain = {name: value for name, value in flags.items() if (name, value) not in _ONCE_THE_DEFAULT}
+    for own, size, cap in product([flags, plain, plain | {"seed": False}], sizes, caps):
+        yield dict.fromkeys(drawn, size) | cap | own
 
 
 def is_earlier(prepared: Path) -> bool:

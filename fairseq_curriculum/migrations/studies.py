@@ -15,8 +15,11 @@ COMPARE = Path(__file__).with_name("compare-1.toml")
 _RECORD = re.compile(r"\| \w+ \| (\{\"epoch\".*\})$", re.MULTILINE)
 
 
-def began_as_compare(recipe: dict[str, Any]) -> bool:
-    """`recipe` is the one in a study's experiment.json."""
+def began_as_compare(out: Path, recipe: dict[str, Any]) -> bool:
+    """`recipe` is the one in the study's experiment.json, and empty if that is lost."""
+    if not recipe:
+        records = out.glob("runs/baseline-seed*/step.json")
+        return any(is_earlier_run(p.parent) and b'"digest"' not in p.read_bytes() for p in records)
     return recipe.get("version") == 1 and "hard-first" in recipe.get("arms", ())
 
 

@@ -49,7 +49,7 @@ class Reporter:
         cfg, update = trainer.cfg, trainer.get_num_updates()
         earlier = History.of(read_events(Path(cfg.checkpoint.save_dir))).validations
         self._tokens = max((e["tokens"] for u, e in earlier.items() if u <= update), default=0)
-        self._counted = update
+        self._counted, self._validated = update, -1
         length = -(-epoch_batches // cfg.optimization.update_freq[0])
         facts = {"update": update, "epoch_updates": length, "precision": precision}
         _report(cfg, "started", version=VERSION, training=TRAINING, **facts)
@@ -64,6 +64,10 @@ class Reporter:
             _report(self._trainer.cfg, "progress", update=update)
 
     def validated(self, stats: Mapping[str, Any]) -> None:
+        """Of several subsets, the first is the one by which fairseq chooses a checkpoint."""
+        if stats["num_updates"] == self._validated:
+            return
+        self._validated = stats["num_updates"]
         scores = {name: float(stats[name]) for name in ("loss", "bleu") if name in stats}
         facts = {"update": stats["num_updates"], "tokens": self._tokens, **scores}
         _report(self._trainer.cfg, "validated", **facts)

@@ -7,6 +7,7 @@ from corpora.helpers import lines, prepare_text, read, save, table, tokens
 from fairseq_curriculum.corpora.defaults import default_flags
 from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.readers.pairs import read_pairs
+from fairseq_curriculum.corpora.splits import overlaps
 
 
 def numbered(count, words=3):
@@ -57,9 +58,16 @@ def test_a_pair_that_was_trained_on_is_never_held_out_once_the_file_has_grown(tm
     rows[600:800] = [(rows[i][0], rows[i + 200][1]) for i in range(200)]
     learnt = set()
     for count in (25, 60, 400, 600, 800, 1100, 2400):
-        splits = split_of(tmp_path, rows[:count])
+        splits = split_of(tmp_path, sorted(rows[:count], key=lambda row: row[1]))
         assert splits["test"] and not learnt & sources(splits["valid"], splits["test"])
         learnt |= sources(splits["train"])
+
+
+def test_sources_with_many_paraphrases_are_held_out_too(tmp_path):
+    rows = [(f"ask {i}", f"way {j} of {i}") for i in range(200) for j in range(12)]
+    for pairs in (rows + numbered(30), rows + [row[::-1] for row in rows]):
+        held = split_of(tmp_path, pairs)["test"]
+        assert sum(len(example.references) for example in held) > len(pairs) / 60
 
 
 def test_pairs_that_recur_in_your_own_test_file_are_not_trained_on(tmp_path):
@@ -77,6 +85,14 @@ def test_corrections_replace_old_pairs_and_nothing_learnt_is_held_out(tmp_path):
     assert sources(splits["test"]) == set(tested[1:])
     assert sources(splits["train"]) == {*learnt, tested[0]}
     assert {e.references for e in splits["train"] if e.source == learnt[0]} == {("right",)}
+
+    seen = save(
+        tmp_path / "seen.csv", table(pair for pair in numbered(300) if pair[0] in learnt[:9])
+    )
+    assert (
+        overlaps(split_of(tmp_path, corrections[1:], with_pairs_of=old.path, test=seen))["test"]
+        == 9
+    )
 
     grown = split_of(tmp_path, numbered(900), with_pairs_of=old.path, seed=5)
     assert set(tested) < sources(grown["test"])

@@ -47,7 +47,10 @@ def test_compare_gives_its_arms_trains_flags_and_decodes_as_train_does(lab):
     assert "--max-update" not in script and "--total-num-update" not in script
 
 
-@pytest.mark.parametrize("change", ["--generate-flags=--lenpen 2", "--set=train.arch=lstm"])
+@pytest.mark.parametrize(
+    "change",
+    ["--generate-flags=--lenpen 2", "--set=train.arch=lstm", "--set=+decodings.beam5.lenpen=2"],
+)
 def test_compare_decodes_by_fairseq_generate_where_a_model_folder_cannot_serve(lab, change):
     script = lab("--dry-run", change, recipe="compare")
     assert (script.count("fairseq-generate "), script.count(" export ")) == (18, 0)

@@ -74,6 +74,11 @@ def test_a_finished_work_folder_is_neither_prepared_nor_trained_nor_exported_aga
 
 
 @pytest.mark.usefixtures("nothing_runs")
+def test_the_options_that_restore_the_earlier_defaults_find_the_same_run():
+    assert command(*COMMANDS["model"], "--split", "connected", "--skip-bad-rows")[0] == 0
+
+
+@pytest.mark.usefixtures("nothing_runs")
 def test_a_finished_study_runs_nothing_again_and_reports_the_same():
     def findings():
         (size,) = json.loads(Path("study/report.json").read_text())["sizes"]
@@ -81,7 +86,8 @@ def test_a_finished_study_runs_nothing_again_and_reports_the_same():
         return runs, [size[key] for key in ("curves", "lr_trials", "competence_steps", "splits")]
 
     (runs, facts), folders = findings(), sorted(Path("study").glob("[dr]*/*"))
-    for _ in range(2):  # the first call writes experiment.json anew
+    Path("study/experiment.json").unlink()
+    for _ in range(2):  # the first call writes it anew
         Path("study/report.json").unlink()
         assert command(*COMMANDS["study"])[0] == 0
         assert findings() == ({name: pytest.approx(row) for name, row in runs.items()}, facts)

@@ -44,14 +44,14 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
     pairs = as_pairs(_read([path, *options.target], options, drops))
     held_out = {name: _read(files, options, drops) for name, files in own.items()}
 
+    # The other methods are the protocols of published figures, which accept an overlap.
+    kept = _without(held_out, pairs, drops, path) if options.split == "hash" else pairs
     undrawn: dict[str, Any] = dict.fromkeys(own, 0)
     split = partial(split_pairs, plan=replace(options.plan, **undrawn), drops=drops, origin=path)
     earlier = options.with_pairs_of
-    found = with_earlier(pairs, PreparedFolder.open(earlier), split) if earlier else split(pairs)
+    found = with_earlier(kept, PreparedFolder.open(earlier), split) if earlier else split(kept)
     found |= held_out
     splits = {"train": found["train"]}
-    if options.split != "random":  # the papers' protocol accepts an overlap
-        splits["train"] = _without(held_out, found["train"], drops, path)
     for name in (name for name in ("valid", "test") if found.get(name)):
         # The user's parallel files keep their lines, so that scores match published ones.
         parallel = len(own.get(name, ())) > 1

@@ -114,7 +114,9 @@ def load_recipe(
             raise unknown("arm", key, every)
     chosen = [arm for key, arm in every.items() if key in (baseline, *arms)]
     exportable = all(can_export(str((FROM_SCRATCH | arm.train)["arch"])) for arm in chosen)
-    paraphrases = settings["like-train"] and exportable and not settings["generate"]
+    keys = {key.replace("-", "_") for own in settings["decodings"].values() for key in own}
+    fairseqs = settings["generate"] or keys - set(DecodeOptions.keywords())
+    paraphrases = settings["like-train"] and exportable and not fairseqs
     shared = (_GENERATE if settings["like-train"] and not paraphrases else {}) | settings[
         "generate"
     ]

@@ -203,7 +203,7 @@ def _trials(recipe: Recipe, train: Callable[[int, float], TrainingRun]) -> dict[
     rates, seeds = sorted(recipe["tune"]["lr"]), recipe["seeds"]
     trials = {lr: train(seeds[0], lr) for lr in rates}
     # Release 0.1.0 tried the rates with the first seed, and such a study goes on so.
-    if len(rates) > 1 and sum(is_earlier_run(trial.folder) for trial in trials.values()) < 2:
+    if len(rates) > 1 and not any(is_earlier_run(trial.folder) for trial in trials.values()):
         trials = {lr: train(next(n for n in count() if n not in seeds), lr) for lr in rates}
     for lr, trial in trials.items():
         trial.name += f" at lr {lr}"
