@@ -58,6 +58,10 @@ def count_lines(stream: BufferedIOBase) -> int | None:
 
 
 def as_text(result: Result) -> str:
+    """A tab separates paraphrases, except in the indent of a line that has only one."""
+    if len(result.texts) == 1:
+        body = result.texts[0].lstrip(" \t")
+        return result.texts[0].removesuffix(body) + body.translate(_AS_SPACES)
     return "\t".join(text.translate(_AS_SPACES) for text in result.texts)
 
 

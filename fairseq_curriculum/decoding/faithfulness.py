@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 
 from fairseq_curriculum.decoding.options import EngineOptions
-from fairseq_curriculum.decoding.selection import CUT_SHORT, UNFAITHFUL, Candidate
+from fairseq_curriculum.decoding.selection import UNFAITHFUL, Candidate
 from fairseq_curriculum.storage.hub import require_extra
 from fairseq_curriculum.text.languages import is_english
 
@@ -70,7 +70,7 @@ class Checker:
     def _best(self, source: str, candidates: list[Candidate]) -> list[Candidate]:
         known = self._known
         checked = [(c, known[source, c.text]) for c in candidates if (source, c.text) in known]
-        checked.sort(key=lambda item: (item[0].penalty >= CUT_SHORT, -min(item[1], SURE)))
+        checked.sort(key=lambda item: (bool(item[0].fault), -min(item[1], SURE)))
         for candidate, agreement in checked:
             candidate.doubtful = agreement <= SURE
             if agreement <= FAITHFUL:

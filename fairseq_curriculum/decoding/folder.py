@@ -30,6 +30,14 @@ class UsualSource(TypedDict):
     common_sentences: NotRequired[int]
 
 
+class StoredHabits(TypedDict):
+    """What the training targets do to their sources; see habits.py."""
+
+    counts: dict[str, int]
+    limits: dict[str, float]
+    words: str
+
+
 class ModelSettings(TypedDict):
     written_by: NotRequired[str]
     mode: str
@@ -41,6 +49,7 @@ class ModelSettings(TypedDict):
     max_source_tokens: int
     max_target_tokens: int
     usual_source: NotRequired[UsualSource]
+    habits: NotRequired[StoredHabits]
     ctranslate2: NotRequired[str | None]
     training: NotRequired[dict[str, Any]]
     checksums: NotRequired[dict[str, str]]

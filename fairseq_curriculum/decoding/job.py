@@ -1,20 +1,17 @@
 """One call's work: lines into sentences, and the sentences' paraphrases into results."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from fairseq_curriculum.decoding.notices import Notices
-from fairseq_curriculum.decoding.searching import Searcher
-from fairseq_curriculum.decoding.selection import LOSES_VERBATIM, UNFAITHFUL, Paraphrase, Result
+from fairseq_curriculum.decoding.searching import NO_CANDIDATE, Searcher
+from fairseq_curriculum.decoding.selection import FAULTS, UNFAITHFUL, Paraphrase, Result
 from fairseq_curriculum.decoding.sources import NO_WORDS, Sentences, Skip, Source, SourceReader
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.scripts import ends_sentence
 
-_NO_CANDIDATE = Skip("no-candidate", "no paraphrase met the conditions")
-_WARNED_OF = {
-    LOSES_VERBATIM: "a paraphrase lacks an address, a number or a rare word of its source",
-    UNFAITHFUL: "a paraphrase may not say the same as its source",
-}
+_DOUBTED = f"a paraphrase may not say the same as its source ({UNFAITHFUL})"
 
 
 class Job:
@@ -31,39 +28,45 @@ class Job:
             if not isinstance(line, str):
                 raise UserError(f"sentence {number} is {line!r}, not a string; give '' for none")
         lines = [line.rstrip("\r\n") for line in lines]
-        read = list(map(self._reader.read, lines))
+        marks = list(map(self._reader.leading_marks, lines))
+        read = list(map(self._reader.read, map(str.removeprefix, lines, marks)))
         sources = [source for line in read for _, source in line if isinstance(source, Source)]
         self._notices.chunk(sources)
         found = self._searcher.paraphrase(sources)
         results = []
-        for line, sentences in zip(lines, read, strict=True):
+        for line, lead, sentences in zip(lines, marks, read, strict=True):
             self._lines_done += 1
             answer = self._answer(sentences, found) if sentences else ()
-            results.append(Result(line, answer))
-            for flag, problem in _WARNED_OF.items():  # plain text shows no flags
-                if any(flag in paraphrase.flags for paraphrase in answer):
-                    self._notices.line(self._lines_done, f"{problem} ({flag})")
+            results.append(Result(line, tuple(replace(p, text=lead + p.text) for p in answer)))
+            if any(UNFAITHFUL in paraphrase.flags for paraphrase in answer):
+                self._notices.line(self._lines_done, _DOUBTED)  # plain text shows no flags
         return results
 
     def _answer(
-        self, sentences: Sentences, found: Iterator[tuple[Paraphrase, ...]]
+        self, sentences: Sentences, found: Iterator[tuple[Paraphrase, ...] | Skip]
     ) -> tuple[Paraphrase, ...]:
-        chosen = [next(found) if isinstance(source, Source) else () for _, source in sentences]
-        if 0 < max(map(len, chosen)) < (n := self._reader.options.n):
+        answers = [next(found) if isinstance(s, Source) else s for _, s in sentences]
+        most = max(0 if isinstance(answer, Skip) else len(answer) for answer in answers)
+        if 0 < most < (n := self._reader.options.n):
             self._notices.line(self._lines_done, f"fewer than {n} paraphrases found")
+        texts = [text for text, _ in sentences]
         if len(sentences) == 1:
-            return chosen[0] or (self._pass_through(*sentences[0]),)
-        for i, (text, source) in enumerate(sentences):
-            if isinstance(source, Skip) and source.flag == NO_WORDS.flag:  # such as a last emoji
-                chosen[i] = (Paraphrase(text.rstrip(), None),)
-            elif not chosen[i]:
-                chosen[i] = (self._pass_through(text.rstrip(), source, "a sentence is "),)
-        return _join([text for text, _ in sentences], chosen)
+            (only,) = answers
+            return (self._pass_through(texts[0], only),) if isinstance(only, Skip) else only
+        chosen = []
+        for text, answer in zip(texts, answers, strict=True):
+            if not isinstance(answer, Skip):
+                chosen.append(answer)
+            elif answer.flag == NO_WORDS.flag:  # such as a last emoji
+                chosen.append((Paraphrase(text.rstrip(), None),))
+            else:
+                chosen.append((self._pass_through(text.rstrip(), answer, "a sentence is "),))
+        return _join(texts, chosen)
 
-    def _pass_through(self, text: str, source: Source | Skip, subject: str = "") -> Paraphrase:
-        flag, cause = source if isinstance(source, Skip) else _NO_CANDIDATE
-        self._notices.line(self._lines_done, f"{cause}; {subject}passed through unchanged")
-        return Paraphrase(text, None, (flag,))
+    def _pass_through(self, text: str, skip: Skip, subject: str = "") -> Paraphrase:
+        self._notices.line(self._lines_done, f"{skip.cause}; {subject}passed through unchanged")
+        flags = (NO_CANDIDATE.flag, skip.flag) if skip.flag in FAULTS else (skip.flag,)
+        return Paraphrase(text, None, flags)
 
 
 def _join(

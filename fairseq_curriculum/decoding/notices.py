@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from fairseq_curriculum.decoding.sources import Source, SourceReader
+from fairseq_curriculum.decoding.verbatim.spans import WORD
 from fairseq_curriculum.text.words import delimited, words_of
 
 logger = logging.getLogger(__name__)
@@ -15,7 +16,9 @@ _UNKNOWN_SHARE, _SPELT_SHARE = 0.05, 0.3
 
 
 class Notices:
-    """Without `name_lines`, only the totals of frequent problems are given."""
+    """Without `name_lines` the input is held-out data, which the user cannot mend: only the
+    totals of frequent problems are given, and not as warnings.
+    """
 
     def __init__(self, reader: SourceReader, *, name_lines: bool) -> None:
         self._vocabulary, self._name_lines = reader.vocabulary, name_lines
@@ -38,15 +41,22 @@ class Notices:
         if self._unmet:
             text = "\n".join(delimited(source.wording.text) for source in sources)
             self._unmet = {form: phrase for form, phrase in self._unmet.items() if form not in text}
-        if not self._warned_of_words:
+        if self._name_lines and not self._warned_of_words:
             self._check_words(sources)
 
     def finish(self) -> None:
         for problem, count in self._problems.items():
-            if count > _LINES_NAMED:
+            if count > _LINES_NAMED and self._name_lines:
                 logger.warning(f"warning: {count:,} lines in all: {problem}")
+            elif count > _LINES_NAMED:
+                logger.info(f"{count:,} lines: {problem}")
         for phrase in self._unmet.values():
             logger.warning(f"warning: --keep {phrase!r} had no effect: no source holds it")
+
+    def _is_new(self, text: str) -> bool:
+        """Whether it holds a word that the training pairs did not."""
+        words = (word for word in WORD.findall(text) if not word.isdecimal())
+        return not all(map(self._vocabulary.habits.knows, words))
 
     def _check_words(self, sources: Sequence[Source]) -> None:
         known, pipeline = self._vocabulary.readable, self._vocabulary.pipeline
@@ -55,13 +65,14 @@ class Notices:
         unknown = [w for w, pieces in words if words_of(w) and not known.issuperset(pieces)]
         # BPE knows every letter, so a foreign word shows itself by falling into tiny pieces.
         spelt = []
-        if pipeline.learnt_from_pairs:
+        if pipeline.learnt_from_pairs and self._vocabulary.habits.recorded:
             spelt = [word for word, pieces in words if len(pieces) > max(2, len(word) / 2)]
-        for odd, share in ((hidden + unknown, _UNKNOWN_SHARE), (spelt, _SPELT_SHARE)):
+        for some, share in ((hidden + unknown, _UNKNOWN_SHARE), (spelt, _SPELT_SHARE)):
+            odd = list(filter(self._is_new, some))
             total = max(len(words), len(odd))
             if len(odd) > share * total:
                 examples = ", ".join(repr(word[:30]) for word, _ in Counter(odd).most_common(3))
-                copied = hidden and odd is not spelt
+                copied = hidden and some is not spelt
                 logger.warning(
                     f"warning: {len(odd):,} of {total:,} words ({len(odd) / total:.0%}) are "
                     f"unknown to the model, such as {examples}; "

@@ -58,7 +58,7 @@ class CallOptions(Options):
     style: str | None = option(None, "the direction, for a model trained with tags: formal")
     split_sentences: str = option(
         "auto",
-        "auto splits a line that is longer than the training sources were",
+        "auto splits a line, unless the training pairs join sentences like its own",
         choices=("auto", "always", "never"),
     )
     min_change: float = _control(
@@ -73,7 +73,7 @@ class CallOptions(Options):
     )
     mode: str | None = _control(
         None,
-        "paraphrase refuses copies and ranks flagged candidates last; rewrite does neither "
+        "paraphrase refuses copies, and outputs that lose a number or a negation; rewrite does not "
         "(default: the model folder's)",
         choices=MODES,
     )
@@ -81,7 +81,8 @@ class CallOptions(Options):
         None, "default: 5, or 2n + 2 if that is more", read=whole(1, MAX_BEAM), metavar="N"
     )
     verbatim: bool = _control(
-        True, "protect addresses, numbers, emoji and words that the model cannot spell (default)"
+        True,
+        "protect addresses, numbers, emoji and unknown words, where training keeps them (default)",
     )
     faithful: bool = _control(
         False, "prefer candidates that say the same as their source, by a pretrained judge"

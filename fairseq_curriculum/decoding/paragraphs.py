@@ -1,8 +1,10 @@
-"""Lines of several sentences: when and where they are split."""
+"""The parts of a line: its indent and leading marks, and its sentences."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
 import sentencex
 
@@ -11,6 +13,13 @@ from fairseq_curriculum.text.languages import primary_language
 
 UNRECORDED = UsualSource(characters=120, sentences=1)
 """For a folder that does not say how long its training sources were."""
+_MARKS = re.compile(r"\s*+(?:>\s*+|(?:[-*+•◦–]|#{1,6}|\d{1,3}[.)]|\[[ xX]\])\s++)*+(?=\S)")
+_Number = TypeVar("_Number", int, float)
+
+
+def leading_marks(line: str) -> str:
+    """The indent, and the marks of a heading, a list or a quotation, if text follows them."""
+    return found[0] if (found := _MARKS.match(line)) else ""
 
 
 def split_sentences(text: str, language: str) -> list[str]:
@@ -29,14 +38,14 @@ def usual_source(sources: Iterable[str], language: str) -> UsualSource:
         characters.append(len(source))
         sentences.append(len(split_sentences(source, language)))
     return UsualSource(
-        characters=_quantile(characters, 0.99),
-        sentences=_quantile(sentences, 0.99),
-        common_sentences=_quantile(sentences, 0.75),
+        characters=quantile(characters, 0.99),
+        sentences=quantile(sentences, 0.99),
+        common_sentences=quantile(sentences, 0.75),
     )
 
 
-def _quantile(lengths: list[int], share: float) -> int:
-    return sorted(lengths)[math.ceil(share * len(lengths)) - 1] if lengths else 0
+def quantile(values: list[_Number], share: float) -> _Number:
+    return sorted(values)[math.ceil(share * len(values)) - 1] if values else 0
 
 
 def is_longer(sentences: Sequence[str], usual: UsualSource, *, rewriting: bool) -> bool:

@@ -5,18 +5,27 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from fairseq_curriculum.decoding.engines.engine import Engine, Hypothesis, Sampling, Search
 from fairseq_curriculum.decoding.faithfulness import Agreement, Checker
 from fairseq_curriculum.decoding.options import MAX_BEAM
-from fairseq_curriculum.decoding.selection import SPAN_LOST, Candidate, Paraphrase, rank
-from fairseq_curriculum.decoding.sources import Source, SourceReader
+from fairseq_curriculum.decoding.selection import (
+    ASTRAY,
+    FAULTS,
+    LOSES_VERBATIM,
+    WRONG,
+    Candidate,
+    Paraphrase,
+    rank,
+)
+from fairseq_curriculum.decoding.sources import Skip, Source, SourceReader
 from fairseq_curriculum.text.words import words_of
 
 _ROUNDS = ((1, False), (4, False), (2, True))
 """The width of each search as a multiple of `--beam`, and whether it forces a change."""
 _BATCH_SENTENCES = 2500
+NO_CANDIDATE = Skip("no-candidate", "no paraphrase met the conditions")
 
 
 class Searcher:
@@ -29,16 +38,19 @@ class Searcher:
         self._sampling = Sampling(options.temperature, options.seed) if options.sample else None
         self._sentences_done = 0
 
-    def paraphrase(self, sources: Sequence[Source]) -> Iterator[tuple[Paraphrase, ...]]:
-        """For each source in turn."""
+    def paraphrase(self, sources: Sequence[Source]) -> Iterator[tuple[Paraphrase, ...] | Skip]:
+        """For each source in turn, its paraphrases or why it has none."""
         # A seed must give the same text however the input happens to arrive in chunks.
         alone = self._options.seed is not None and not self._engine.seeds_each_query
         size = 1 if alone else _BATCH_SENTENCES
         for start in range(0, len(sources), size):
             batch = dict(enumerate(sources[start : start + size], self._sentences_done))
             self._sentences_done += len(batch)
-            for best in self._best(batch).values():
-                yield tuple(Paraphrase(c.text, c.score, c.flags) for c in best)
+            for i, best in self._best(dict(batch)).items():
+                recase = batch[i].recase
+                given = [Paraphrase(recase(c.text), c.score, c.flags) for c in best if not c.fault]
+                fault = best[0].fault if best else None
+                yield tuple(given) or (Skip(fault, FAULTS[fault]) if fault else NO_CANDIDATE)
 
     def _best(self, sources: dict[int, Source]) -> dict[int, list[Candidate]]:
         n = self._options.n
@@ -50,16 +62,37 @@ class Searcher:
             for i, hypotheses in self._search(pending, round_):
                 found[i] += hypotheses
             ranked = {i: rank(self._reader, source, found[i]) for i, source in pending.items()}
+            if round_ == 0:
+                ranked = self._hide_garbled_words(sources, ranked, found)
             if checker:
                 chosen |= checker.choose({i: s.text for i, s in pending.items()}, ranked)
             else:
                 chosen |= {i: list(islice(candidates, n)) for i, candidates in ranked.items()}
         return chosen
 
+    def _hide_garbled_words(
+        self,
+        sources: dict[int, Source],
+        ranked: dict[int, Iterator[Candidate]],
+        found: dict[int, list[Hypothesis]],
+    ) -> dict[int, Iterator[Candidate]]:
+        """Where no candidate keeps the unseen words, starts again with stand-ins for them."""
+        again = {}
+        for i in (i for i in ranked if sources[i].unseen):
+            best = list(islice(ranked[i], 1))
+            ranked[i] = chain(best, ranked[i])
+            is_garbled = any(c.fault and LOSES_VERBATIM in c.flags for c in best)
+            if is_garbled and isinstance(source := sources[i].hiding(), Source):
+                sources[i] = again[i] = source
+        found.update(self._search(again, 0))
+        return ranked | {i: rank(self._reader, source, found[i]) for i, source in again.items()}
+
     def _lacks(self, chosen: list[Candidate], forcing: bool) -> bool:
-        """Forcing a change is no way to win back a lost span."""
+        """Forcing a change wins back no lost span, and no search helps a model that is astray."""
+        if chosen and chosen[0].penalty >= ASTRAY:
+            return False
         return len(chosen) < self._options.n or any(
-            c.doubtful or (c.penalty >= SPAN_LOST and not forcing) for c in chosen
+            c.doubtful or (c.penalty >= WRONG and not forcing) for c in chosen
         )
 
     def _search(

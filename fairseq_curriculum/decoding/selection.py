@@ -3,17 +3,28 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from fairseq_curriculum.decoding.damage import DROPS_TEXT, LOOPS, damage
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Tokens
 from fairseq_curriculum.decoding.sources import Source, SourceReader
 from fairseq_curriculum.decoding.verbatim.restoring import Restored, restore
+from fairseq_curriculum.decoding.verbatim.unseen import garbles
+from fairseq_curriculum.text.languages import is_english
 from fairseq_curriculum.text.words import Wording, change
 
 UNFINISHED, LOSES_VERBATIM, UNFAITHFUL = "unfinished", "loses-verbatim", "unfaithful"
 _BROKEN = "\ufffd"  # what bytes that spell no character are read as
-# In paraphrase mode. A changed meaning is worse than a dull paraphrase.
-_PENALTIES = {"only-drops-words": 2, "loses-number": 4, "loses-negation": 4, "adds-negation": 4}
-# In both modes. A span that the model placed itself is better than one that was put back.
-_MENDED, CUT_SHORT, SPAN_LOST = 1, 16, 32
+# Penalties. A span that the model placed itself is better than one that was put back. From WRONG
+# on a candidate is never given, and below ASTRAY a wider search may find a better one.
+_MENDED, _DULL, WRONG, ASTRAY = 1, 2, 4, 8
+FAULTS = {
+    UNFINISHED: "the output reached the length limit",
+    LOOPS: "the output runs on or repeats itself",
+    DROPS_TEXT: "the output drops far more than the training pairs do",
+    LOSES_VERBATIM: "the output lacks an address, a number or a rare word",
+    "loses-number": "the output lacks a number",
+    "loses-negation": "the output lacks a negation",
+    "adds-negation": "the output adds a negation",
+}
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,8 @@ class Candidate:
     score: float
     flags: tuple[str, ...]
     penalty: int
+    fault: str | None
+    """The flag for which it cannot be given."""
     doubtful: bool = False
     """The verdict of `--faithful`."""
 
@@ -65,8 +78,12 @@ def rank(reader: SourceReader, source: Source, beam: Iterable[Hypothesis]) -> It
     """Distinct candidates, best first. Lazily: detokenising costs more than all the checks."""
     if not reader.options.sample:  # the likeliest of the draws would be no more varied
         beam = sorted(beam, key=lambda hypothesis: -hypothesis.score)
+    judged: Iterable[Candidate] = filter(None, (_judge(reader, source, h) for h in beam))
+    if source.is_long:  # the model is out of its depth, so its other candidates are no safer
+        judged = list(judged)
+        judged = [candidate for candidate in judged if candidate.penalty >= ASTRAY] or judged
     seen = set()
-    for candidate in _by_penalty(filter(None, (_judge(reader, source, h) for h in beam))):
+    for candidate in _by_penalty(judged):
         if candidate.identity not in seen:
             seen.add(candidate.identity)
             candidate.text = candidate.text or reader.pipeline.decode(" ".join(candidate.tokens))
@@ -86,25 +103,42 @@ def _by_penalty(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
 
 def _judge(reader: SourceReader, source: Source, hypothesis: Hypothesis) -> Candidate | None:
     """Its text is left empty unless spans had to be put back."""
-    pipeline, rewriting, (tokens, score, _) = reader.pipeline, reader.options.rewriting, hypothesis
+    pipeline, rewriting, tokens = reader.pipeline, reader.options.rewriting, hypothesis.tokens
     text, restored = pipeline.join(tokens), Restored("")
     if source.masked and any(map(str.isalnum, text)):
-        restored = restore(source.masked, pipeline.decode(" ".join(tokens)), rewriting=rewriting)
+        written, english = pipeline.decode(" ".join(tokens)), is_english(pipeline.language)
+        restored = restore(source.masked, written, rewriting=rewriting, english=english)
         text = " ".join(pipeline.tokenize(restored.text))
     wording = reader.wording(text)
     if _is_refused(reader, source, wording):
         return None
     found = flags(source.wording, wording)
-    penalty = 0 if rewriting else sum(_PENALTIES[flag] for flag in found)
-    penalty += _MENDED if restored.mended else 0
+    astray = [] if hypothesis.finished else [UNFINISHED]
+    # From a sentence that is too long for it, a model drops text by mistake.
+    limits = reader.habits.limits | ({"shortening": 0} if source.is_long else {})
+    astray += damage(source.wording, wording, limits, rewriting=rewriting)
+    wrong = [flag for flag in found if _changes_meaning(reader, flag, wording)]
+    if any(garbles(source.text, text, word) for word in source.unseen):
+        restored = restored._replace(lost=True, meant=False)
     if restored.lost:
         found += (LOSES_VERBATIM,)
-        penalty += 0 if restored.meant else SPAN_LOST
-    if len(tokens) >= source.max_length:
-        found += (UNFINISHED,)
-        penalty += CUT_SHORT
+        wrong += [] if restored.meant else [LOSES_VERBATIM]
+    penalty = ASTRAY if astray else WRONG if wrong else 0
+    penalty += _DULL if "only-drops-words" in found and not rewriting else 0
+    penalty += _MENDED if restored.mended else 0
     identity = text.replace(" ", "") if rewriting else wording.letters
-    return Candidate(tokens, identity, restored.text, score, found, penalty)
+    fault = next(iter(astray + wrong), None)
+    return Candidate(tokens, identity, restored.text, hypothesis.score, found, penalty, fault)
+
+
+def _changes_meaning(reader: SourceReader, flag: str, wording: Wording) -> bool:
+    """As against doing what the model was trained to do."""
+    share = reader.habits.share
+    if reader.options.rewriting:
+        is_lost = flag == "loses-negation" and not wording.negations
+        return is_lost and share("negation", "kept") >= 0.95
+    kind = "negation" if flag == "loses-negation" else "affirmation"
+    return flag == "loses-number" or (flag in FAULTS and share(kind, "changed") < 0.8)
 
 
 def _is_refused(reader: SourceReader, source: Source, wording: Wording) -> bool:

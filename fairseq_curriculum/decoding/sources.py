@@ -1,16 +1,21 @@
 """From a raw line to its sentences, and from each to what the engine searches with."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 from fairseq_curriculum.decoding import paragraphs
+from fairseq_curriculum.decoding.casing import case_of, with_capitals_of
 from fairseq_curriculum.decoding.constraints import Constraints
 from fairseq_curriculum.decoding.engines.engine import Query
 from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.habits import kind_of
 from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.decoding.verbatim.masking import Masked, mask
+from fairseq_curriculum.decoding.verbatim.spans import find_spans
+from fairseq_curriculum.decoding.verbatim.unseen import Unseen, unseen_words
 from fairseq_curriculum.decoding.vocabulary import Vocabulary
 from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.scripts import UNSPACED
@@ -19,13 +24,16 @@ from fairseq_curriculum.text.words import Wording
 
 _MAX_CHARACTERS_A_TOKEN = 32  # beyond this a line is too long without being tokenised
 _LENGTH_STEP = 50
+_BEYOND_USUAL = 1.2
 
 
 @dataclass(frozen=True)
 class Source:
     """`text` and `wording` are of the user's sentence, and the rest of what the model is shown.
 
-    `words` has each word with its tokens; `kept`, the phrases behind `query.keep`.
+    `words` has each word with its tokens; `kept`, the phrases behind `query.keep`. `hiding`
+    reads it again with stand-ins for its `unseen` words, and `recase` finishes an output.
+    It `is_long` if the model has hardly ever seen a sentence of its length.
     """
 
     text: str
@@ -35,6 +43,10 @@ class Source:
     query: Query
     kept: list[str]
     max_length: int
+    is_long: bool
+    unseen: Sequence[Unseen]
+    hiding: Callable[[], "Source | Skip"]
+    recase: Callable[[str], str]
 
 
 class Skip(NamedTuple):
@@ -56,9 +68,16 @@ class SourceReader:
     def __init__(self, folder: ModelFolder, vocabulary: Vocabulary, options: CallOptions) -> None:
         self.pipeline, self.vocabulary, self.options = folder.pipeline, vocabulary, options
         self.constraints, self._settings = Constraints(vocabulary, options), folder.settings
+        self.habits, self._usual = vocabulary.habits, folder.settings.get("usual_source")
         words, tokens = self.pipeline.max_source_words, folder.settings["max_source_tokens"]
         limit = f"{words:,} words" if words else f"{tokens:,} tokens"
         self._too_long = Skip("too-long", f"over the model's limit of {limit}")
+
+    def leading_marks(self, line: str) -> str:
+        """The beginning of the line that the model is not shown."""
+        marks = paragraphs.leading_marks(line)
+        is_kept = self.habits.share("leading marks", "changed") < 0.5
+        return marks if is_kept else marks[: len(marks) - len(marks.lstrip())]
 
     def read(self, line: str) -> Sentences:
         """A blank line has none, and one that is not split is its own sentence."""
@@ -71,9 +90,11 @@ class SourceReader:
         sentences = [text] if splitting == "never" else paragraphs.split_sentences(text, language)
         if len(sentences) == 1:
             return [(line, self._source(text, style))]
-        usual = self._settings.get("usual_source", paragraphs.UNRECORDED)
+        usual = self._usual or paragraphs.UNRECORDED
         is_long = paragraphs.is_longer(sentences, usual, rewriting=self.options.rewriting)
-        whole = None if is_long or splitting == "always" else self._source(text, style)
+        # Where the targets keep their sources' sentences, none needs the others.
+        apart = is_long or splitting == "always" or self.habits.share("sentences", "kept") > 0.5
+        whole = None if apart else self._source(text, style)
         if whole and whole is not self._too_long:
             return [(line, whole)]
         # The "2." of a list is no sentence.
@@ -88,16 +109,22 @@ class SourceReader:
     def wording(self, words: str) -> Wording:
         return Wording(words, self.pipeline.language, tokenised=self.pipeline.tokenises)
 
-    def _source(self, text: str, style: str) -> Source | Skip:
+    def _source(self, text: str, style: str, hidden: Sequence[Unseen] = ()) -> Source | Skip:
         pipeline, constraints = self.pipeline, self.constraints
         max_tokens = self._settings["max_source_tokens"]
         if len(text) > max_tokens * _MAX_CHARACTERS_A_TOKEN:
             return self._too_long
-        words = pipeline.tokenize(text)
+        shown = self.vocabulary.in_usual_case(text)
+        words = pipeline.tokenize(shown)
         wording = self.wording(" ".join(words))
         if not wording.words:
             return NO_WORDS
-        masked = mask(text, self.vocabulary, constraints.allow) if self.options.verbatim else None
+        if wording.numbers:
+            wording.numbers &= self._numbers_to_keep(shown, wording)
+        masked, rewriting = None, self.options.rewriting
+        if self.options.verbatim:
+            allow = constraints.allow
+            masked = mask(shown, self.vocabulary, allow, rewriting=rewriting, unseen=hidden)
         if masked:
             if not any(unit.is_word and not unit.kind for unit in masked.units):
                 return _nothing_to_rewrite(text)
@@ -116,7 +143,37 @@ class SourceReader:
         max_length = min(max_length, self._settings["max_target_tokens"])
         if UNSPACED.search(text):
             spelt = [part for word in spelt for part in self._unspaced_words(*word)]
-        return Source(text, wording, masked, spelt, query, kept, max_length)
+        longest = _BEYOND_USUAL * self._usual["characters"] if self._usual else len(text)
+        is_long = len(text) > longest and pipeline.learnt_from_pairs
+        unseen = [] if hidden else self._unseen(shown if case_of(text) else text, masked)
+        hiding, recase = partial(self._source, text, style, unseen), self._recasing(text, shown)
+        return Source(
+            text, wording, masked, spelt, query, kept, max_length, is_long, unseen, hiding, recase
+        )
+
+    def _numbers_to_keep(self, text: str, wording: Wording) -> set[str]:
+        """Not the 2 of "2nite", nor one of a kind that the training targets rewrite."""
+        fate = partial(self.habits.fate, rewriting=self.options.rewriting)
+        spans = [span for span in find_spans(text) if fate(kind_of(text, span)) != "changed"]
+        words = [*(text[s.start : s.stop] for s in spans), *filter(str.isalpha, wording.words)]
+        wanted = filter(self.constraints.allow, words) if self.options.avoid else words
+        return self.wording(" ".join(wanted)).numbers
+
+    def _unseen(self, text: str, masked: Masked | None) -> list[Unseen]:
+        """A pretrained model has seen far more than its pairs."""
+        if not (self.options.verbatim and self.habits.recorded and self.pipeline.learnt_from_pairs):
+            return []
+        found = unseen_words(text, self.habits, rewriting=self.options.rewriting)
+        shown = masked.text.lower() if masked else text.lower()
+        return [u for u in found if u.word in shown and self.constraints.allow(u.word)]
+
+    def _recasing(self, text: str, shown: str) -> Callable[[str], str]:
+        """A model that was trained to add capitals knows better than a line that is all in them."""
+        habits, reads_lower = self.habits, self.vocabulary.reads_lower_case
+        adds_capitals = reads_lower and habits.recorded and not habits.is_rare("cased target")
+        if shown == text or (adds_capitals and case_of(text)):
+            return str
+        return partial(with_capitals_of, text, is_known=habits.knows)
 
     def _unspaced_words(self, word: str, tokens: list[str]) -> Iterator[tuple[str, list[str]]]:
         """In a script without spaces, each known piece is a word."""

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
+from fairseq_curriculum.decoding.casing import case_of, respelt
 from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelFolder
+from fairseq_curriculum.decoding.habits import Habits
 from fairseq_curriculum.decoding.verbatim.spans import Kind, Span
 from fairseq_curriculum.formats.dictionary import read_entries
 from fairseq_curriculum.text.pieces import has_bytes
@@ -28,6 +30,7 @@ _NAMES = ("Java", "Google", "China", "Paris", "London", "Jordan", "Alex", "Oscar
 class Vocabulary:
     def __init__(self, folder: ModelFolder) -> None:
         self._folder, self.pipeline = folder, folder.pipeline
+        self.habits = Habits(folder)
         self.readable = set(folder.source_symbols) - set(RESERVED)
         self.writable = set(folder.target_symbols) - set(RESERVED)
         self.source_ids = {symbol: i for i, symbol in enumerate(folder.source_symbols)}
@@ -43,6 +46,26 @@ class Vocabulary:
             if word and word not in in_pieces and not self.can_spell(word):
                 at = match.start() + match[0].index(word)
                 yield Span(at, at + len(word), "word" if any(map(str.isalnum, word)) else "symbol")
+
+    @cached_property
+    def reads_lower_case(self) -> bool:
+        if self.habits.recorded or not self.pipeline.learnt_from_pairs:
+            return self.pipeline.lowercase or self.habits.is_rare("cased source")
+        letters = "".join(token for token in self.readable if not has_bytes(token))
+        return letters == letters.lower()
+
+    def in_usual_case(self, text: str) -> str:
+        """As the training sources would have had it."""
+        if self.reads_lower_case:
+            return text if text == text.lower() else respelt(text, str.lower)
+        if not ((case := case_of(text)) and self.habits.is_rare(f"{case} source")):
+            return text
+
+        def usual(word: str) -> str:
+            forms = word.lower(), word.capitalize(), word
+            return next(filter(self.habits.has_seen, forms), word.capitalize())
+
+        return text[0] + respelt(text, usual)[1:]
 
     def _known_in_context(self, text: str) -> set[str]:
         """Characters of an unspaced script, which may be known only as parts of longer pieces."""

@@ -24,6 +24,7 @@ from fairseq_curriculum.decoding.folder import (
     ModelSettings,
     checksums,
 )
+from fairseq_curriculum.decoding.habits import learn_habits
 from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import Report, score
@@ -105,6 +106,7 @@ def export(
         trained = Checkpoint(Path(checkpoint), data)
         model, family, converted = trained.model, trained.family, scratch / CTRANSLATE2_FOLDER
         settings = trained.write(scratch, options.mode or choose_mode(data).mode)
+        settings["habits"] = learn_habits(data)
         try:
             if options.ctranslate2 is not False:
                 convert(model, family, converted, data.pipeline.frame)

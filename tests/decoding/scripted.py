@@ -129,9 +129,14 @@ class _Answering:
         ]
 
 
-def answering(folder, answer):
-    """A paraphraser whose beam is `answer(what the model is shown)`, and a list of its batches."""
+def answering(folder, answer, *, habits=False):
+    """A paraphraser whose beam is `answer(what the model is shown)`, and a list of its batches.
+
+    Without `habits`, its answers need not be like the pairs that the folder was trained on.
+    """
     folder = ModelFolder.open(folder)
+    if not habits:
+        folder.settings.pop("habits", None)
     paraphraser = Paraphraser(folder, EngineOptions(engine="fairseq", device="cpu"))
     paraphraser._fairseq = engine = _Answering(folder.pipeline, answer)
     return paraphraser, engine.batches

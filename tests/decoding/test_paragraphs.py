@@ -86,11 +86,11 @@ def test_export_records_that_the_sources_were_single_sentences(model):
 
 
 def test_what_is_not_rewritten_stays_in_its_place(pieces, caplog):
-    beams = {"ma will sell da car.": ["ma sells"], "the kid will find da book.": ["not found."]}
+    beams = {"ma will sell da car.": ["ma sells"], "the kid will find da book.": ["found."]}
     paraphraser, _ = answering(pieces, lambda shown: beams.get(shown, []))
     ((found,),) = (r.paraphrases for r in paraphraser.stream(f"1. {PARAGRAPH} 🙏"))
-    assert found.text == "1. ma sells. pops will fix da tv. not found. 🙏"
-    assert found.flags == ("no-candidate", "adds-negation") and found.score == -1
+    assert found.text == "1. ma sells. pops will fix da tv. found. 🙏"
+    assert found.flags == ("no-candidate",) and found.score == -1
     assert "line 1: no paraphrase met the conditions; a sentence is passed" in caplog.text
 
 

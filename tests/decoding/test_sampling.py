@@ -1,8 +1,10 @@
 import pytest
 
-from decoding.scripted import assert_scored_as_alone, scripted
+from decoding.scripted import assert_scored_as_alone, query_for, scripted
 from decoding.trained import ENGINES, HELD_OUT, command, needs_ctranslate2
 from fairseq_curriculum import Paraphraser
+from fairseq_curriculum.decoding.engines.engine import Sampling, Search
+from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.errors import UserError
 
 LINES = HELD_OUT[:6]
@@ -45,10 +47,11 @@ def test_threads_do_not_repeat_each_others_draws(model, monkeypatch):
     from fairseq_curriculum.decoding.engines import ctranslate2_engine
 
     monkeypatch.setattr(ctranslate2_engine, "_BATCH_TOKENS", 1)  # a batch for each line
-    paraphraser = Paraphraser.load(model, engine="ctranslate2", threads=2)
-    found = paraphraser(LINES[:1] * 60, beam=1, mode="rewrite", sample=True, temperature=100)
+    engine = Paraphraser.load(model, engine="ctranslate2", threads=2)._engine(CallOptions())
+    search = Search(beam=1, max_length=20, sampling=Sampling(100, None))
+    found = engine.search([query_for(model, LINES[0])] * 60, search)
     # Draws this hot are nearly uniform, so only those that end at once can coincide.
-    assert len({texts[0] for texts in found}) > 50
+    assert len({tuple(beam[0].tokens) for beam in found}) > 50
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -108,7 +108,12 @@ def test_a_span_that_the_model_loses_is_put_back(model, line, written, restored)
     ],
 )
 def test_only_a_whole_span_counts(text, span, times):
-    assert times_held(text, span) == times
+    assert times_held(text, span.text, span.kind) == times
+
+
+def test_a_long_run_of_emoji_comes_through(pieces):
+    paraphraser, _ = answering(pieces, lambda _: ["pops has it"])
+    assert paraphraser("ma sells it " + "😀🎉" * 4000) == ["pops has it " + "😀🎉" * 4000]
 
 
 def test_a_paraphrase_that_has_a_repeated_number_once_is_flagged(pieces):
@@ -134,14 +139,13 @@ UNRELATED = "you and I can go on"  # words too short to be stand-ins
 
 
 @pytest.mark.parametrize("mode", ["paraphrase", "rewrite"])
-def test_a_loss_is_flagged_and_ranks_last(model, mode, caplog):
-    def beam(shown):
-        return [UNRELATED, "my dad will fix the old car today", shown.replace("will", "cannot")]
-
-    found = best(answering(model, beam)[0], FAR, n=3, mode=mode)
-    assert found[-1] == (UNRELATED, ("loses-verbatim",))
-    assert all("Zoë" in text and "loses-verbatim" not in flags for text, flags in found[:2])
-    assert "line 1: a paraphrase lacks" in caplog.text
+def test_a_candidate_that_loses_a_span_is_not_given(model, mode, caplog):
+    beam = [UNRELATED, "my dad will fix the old car today"]
+    found = best(answering(model, lambda _: beam)[0], FAR, n=2, mode=mode)
+    assert len(found) == 1 and "Zoë" in found[0][0]
+    found = best(answering(model, lambda _: beam[:1])[0], FAR, mode=mode)
+    assert found == [(FAR, ("no-candidate", "loses-verbatim"))]
+    assert "line 1: the output lacks an address" in caplog.text
 
 
 def test_a_wider_beam_is_searched_for_a_candidate_that_keeps_the_span(model):
@@ -186,10 +190,10 @@ def test_a_line_of_spans_alone_is_passed_through(paraphraser):
 
 def test_no_verbatim_leaves_the_model_to_itself(model):
     paraphraser, _ = answering(model, lambda _: ["ma has 82 cars"])
-    assert best(paraphraser, "ma sells 28 😀", verbatim=False) == [
+    assert best(paraphraser, "ma sells 28 😀", verbatim=False, mode="rewrite") == [
         ("ma has 82 cars", ("loses-number",))
     ]
-    assert "😀" not in command("paraphrase", model, "--no-verbatim", stdin="ma sells it 😀")[1]
+    assert command("paraphrase", model, "--no-verbatim", stdin="ma sells it 😀")[0] == 0
 
 
 PARTS = ["ma", "the", "car", "2", "28", ".", ",", "'s", "-", "(", "?", *SPANS]

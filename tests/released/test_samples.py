@@ -10,14 +10,15 @@ import tarfile
 import pytest
 
 from corpora.helpers import contents, lines
+from decoding.scripted import searches
 from decoding.trained import ENGINES
-from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.commands import FairseqCommand
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS, Difficulties
 from fairseq_curriculum.curriculum.sidecars import read_sidecar
 from fairseq_curriculum.formats.binarised import BinarisedPairs
+from fairseq_curriculum.text.stored import load_pipeline
 from released import samples
 from support import fairseq
 
@@ -38,15 +39,14 @@ def expected(stored, model):
 
 
 def assert_same_paraphrases(folder, engine, expected):
-    results = Paraphraser.load(folder, engine=engine).stream(row["source"] for row in expected)
-    rows = [(r.paraphrases[0], e["paraphrases"][0]) for r, e in zip(results, expected, strict=True)]
-    same = [(ours, theirs) for ours, theirs in rows if ours.text == theirs["text"]]
-    assert len(same) > 2 / 3 * len(rows)  # a few rows hold a near tie, which may fall either way
-    for ours, theirs in same:
-        assert (ours.score, list(ours.flags)) == (
-            pytest.approx(theirs["score"], abs=0.005),
-            theirs["flags"],
-        )
+    """The search finds what it found. Many of these tiny models' outputs are now refused."""
+    found, results = searches(folder, [row["source"] for row in expected], engine=engine)
+    decode = load_pipeline(folder).decode
+    written = [(decode(" ".join(h.tokens)), h.score) for _, h in found]
+    theirs = [row["paraphrases"][0] for row in expected]
+    same = [(p["text"], pytest.approx(p["score"], abs=0.005)) in written for p in theirs]
+    assert sum(same) > 2 / 3 * len(same)  # a few rows hold a near tie, which may fall either way
+    assert any(r.texts[0] == p["text"] for r, p in zip(results, theirs, strict=True))
 
 
 def test_the_samples_are_small_and_name_no_absolute_path(stored):

@@ -2,12 +2,24 @@
 
 A number that it can spell stays. An address or an unknown word gives way to a stand-in, a word
 that the model will copy to the right place. A symbol has no part in the grammar, and is left out.
+A span of a kind that the training targets change is the model's to rewrite, and stays too.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
-from fairseq_curriculum.decoding.verbatim.spans import Span, Unit, find_spans, joined, units_of
+from fairseq_curriculum.decoding.habits import kind_of
+from fairseq_curriculum.decoding.verbatim.spans import (
+    WORD,
+    Fate,
+    Span,
+    Unit,
+    find_spans,
+    joined,
+    units_of,
+)
+from fairseq_curriculum.decoding.verbatim.unseen import Unseen
 from fairseq_curriculum.decoding.vocabulary import Vocabulary
 from fairseq_curriculum.text.scripts import UNSPACED, ends_sentence
 from fairseq_curriculum.text.words import spaced
@@ -34,15 +46,21 @@ class Masked:
         return joined(kept)
 
 
-def mask(text: str, vocabulary: Vocabulary, is_wanted: Callable[[str], bool]) -> Masked | None:
+def mask(
+    text: str,
+    vocabulary: Vocabulary,
+    is_wanted: Callable[[str], bool],
+    *,
+    rewriting: bool,
+    unseen: Sequence[Unseen] = (),
+) -> Masked | None:
     """None for a sentence without spans. A text that is not wanted is no span and no stand-in."""
-    found = list(find_spans(text))
-    gaps = zip([0, *(s.stop for s in found)], [*(s.start for s in found), len(text)], strict=True)
-    unknown = [span for gap in gaps for span in vocabulary.unspellable(text, *gap)]
-    spans = [span for span in sorted(found + unknown) if is_wanted(text[span.start : span.stop])]
+    fates, unknown = _fates(text, vocabulary, unseen, rewriting)
+    spans = [span for span in sorted(fates) if is_wanted(text[span.start : span.stop])]
     if not spans:
         return None
-    units = units_of(text, list(_merged(text, spans)))
+    optional = {text[s.start : s.stop] for s in spans if fates[s] == "dropped"}
+    units = [replace(u, optional=u.text in optional) for u in units_of(text, _merged(text, spans))]
     given: dict[str, str] = {}
     taken = {word for unit in units for word in spaced(unit.text).split()}
 
@@ -60,8 +78,35 @@ def mask(text: str, vocabulary: Vocabulary, is_wanted: Callable[[str], bool]) ->
         trails = unit is units[-1] and ends_sentence(joined(units[:-1]))
         return "" if unit.kind == "symbol" or trails else stand_in(unit)
 
-    words = [text[start:stop] for start, stop, kind in unknown if kind == "word"]
-    return Masked([Unit(u.space, u.text, u.kind, show(u)) for u in units], words)
+    shown = [replace(u, shown=show(u)) for u in units if not (u.optional and u.kind == "symbol")]
+    return Masked(shown, unknown)
+
+
+def _fates(
+    text: str, vocabulary: Vocabulary, unseen: Sequence[Unseen], rewriting: bool
+) -> tuple[dict[Span, Fate], list[str]]:
+    """The spans that the model may not change, and the words that it cannot spell."""
+    fate, found = partial(vocabulary.habits.fate, rewriting=rewriting), list(find_spans(text))
+    fates = {span: fate(kind_of(text, span)) for span in found}
+    for span in found:
+        if span.kind == "symbol" and fates[span] != "kept":  # only what it can spell is shown
+            fates[span] = "changed" if vocabulary.can_spell(text[slice(*span[:2])]) else "dropped"
+    unknown, hidden = [], {word.word: word.fate for word in unseen}
+    gaps = zip([0, *(s.stop for s in found)], [*(s.start for s in found), len(text)], strict=True)
+    for gap in gaps:
+        unspellable = list(vocabulary.unspellable(text, *gap))
+        for span in unspellable:
+            word = text[span.start : span.stop]
+            fates[span] = fate("word") if span.kind == "word" else "kept"
+            if fates[span] == "changed" and not vocabulary.habits.has_seen(word):
+                fates[span] = "kept"  # the model could only garble it
+            if span.kind == "word":
+                unknown.append(word)
+        for match in WORD.finditer(text, *gap) if hidden else ():
+            is_free = not any(span.start <= match.start() < span.stop for span in unspellable)
+            if is_free and match[0].lower() in hidden:
+                fates[Span(match.start(), match.end(), "word")] = hidden[match[0].lower()]
+    return {span: fate for span, fate in fates.items() if fate != "changed"}, unknown
 
 
 def _merged(text: str, spans: list[Span]) -> Iterator[Span]:

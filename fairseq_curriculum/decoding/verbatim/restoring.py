@@ -48,17 +48,21 @@ class _Gap(NamedTuple):
     output: range
 
 
-def restore(source: Masked, written: str, *, rewriting: bool) -> Restored:
+def restore(source: Masked, written: str, *, rewriting: bool, english: bool) -> Restored:
     draft = _Draft(source, written)
     missing = draft.missing()
-    meant = {i for i in missing if rewriting and draft.is_meant_to_go(i)}
+    meant = {i for i in missing if rewriting and english and draft.is_meant_to_go(i)}
     mended = [draft.mend(i) for i in missing if i not in meant]
-    text = draft.finished()
+    text, needed = draft.finished(), [span for span in source.spans if not span.optional]
     # A rewrite may well say once what its source says twice.
-    wanted = Counter(span.text for span in source.spans if span.kind == "number" and not rewriting)
-    lost = {s.text for s in source.spans if times_held(text, s) < max(1, wanted[s.text])}
+    wanted = Counter(span.text for span in needed if span.kind == "number" and not rewriting)
+    lost = {s.text for s in needed if times_held(text, s.text, s.kind) < max(1, wanted[s.text])}
     excused = bool(lost) and lost <= {source.units[i].text for i in meant}
     return Restored(text, any(mended), bool(lost), excused)
+
+
+def _is_in(text: str, span: Unit) -> bool:
+    return times_held(text, span.text, span.kind) > 0
 
 
 class _Draft:
@@ -110,7 +114,7 @@ class _Draft:
         first = {
             unit.text: i
             for i, unit in reversed(list(enumerate(self._units)))
-            if unit.kind and self._shown[i] and i in self._gaps and not times_held(text, unit)
+            if unit.kind and self._shown[i] and i in self._gaps and not _is_in(text, unit)
         }
         return sorted(first.values())
 
@@ -132,6 +136,8 @@ class _Draft:
             if unit.kind == "number" and has_sign and spelt:
                 self._out[j + 1] = Unit("", "")  # not "$5 dollars"
             return True
+        if unit.optional:
+            return False
         seen, has_neighbour = gap.seen, len(gap.source) < len(self._units)
         if not gap.output and len(seen) <= _LONGEST_PHRASE and has_neighbour:
             # The model skipped a phrase, which reads better whole than as its span alone.
@@ -150,7 +156,7 @@ class _Draft:
 
     def _is_wanted_back(self, i: int) -> bool:
         unit = self._units[i]
-        return not self._is_inserted(i) and not (unit.kind and times_held(joined(self._out), unit))
+        return not self._is_inserted(i) and not (unit.kind and _is_in(joined(self._out), unit))
 
     def _counterpart(self, i: int) -> int | None:
         """What the model wrote instead: a number of its own, or another word in the same place."""
@@ -161,7 +167,7 @@ class _Draft:
             numbers = [j for j in new if out[j].kind or NUMBERS.get(written[j]) == unit.text]
             if numbers:
                 return min(numbers, key=lambda j: abs(j - self._place(i)[1]))
-        if len(gap.seen) == len(gap.output) <= _REACH:
+        if len(gap.seen) == len(gap.output) <= _REACH and not unit.optional:
             j = gap.output[gap.seen.index(i)]
             return j if j in new and out[j].is_word else None
         return None

@@ -10,6 +10,7 @@ from fairseq_curriculum.text.scripts import UNSPACED
 
 Kind = Literal["word", "number", "symbol"]
 """The part that a span plays in its sentence. An address is a word, and an emoji a symbol."""
+Fate = Literal["kept", "changed", "dropped"]
 
 _LETTER = rf"[\w--{UNSPACED.pattern}--[\u200d\ufe0f\u20e3]]"
 _PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
@@ -27,15 +28,20 @@ _SPAN = regex.compile(
             (?::\d+)?(?:/{_PATH}*+)?
         | @{_LETTER}{{2,}})
     | (?<!{_LETTER})(?<code>
-        (?=[a-z\d]{{5}})[a-z]*+\d++[a-z]++\d{_LETTER}*+ | \{{++\w++\}}++)
+        (?=[a-z\d]{{5}})[a-z]*+\d++[a-z]++\d{_LETTER}*+ | \{{++\w++\}}++
+        | `[^`]{{1,200}}+` | \[[^\]]{{1,200}}+\]\([^\s)]{{1,2000}}+\)
+        | (?<stress>\*\*?+|__?+)[^\s*_][^*_]{{0,80}}+(?<!\s)\g<stress>(?!{_LETTER}))
     | (?<number>(?:(?<!\S)[\-+−])?\p{{Sc}}?\d++(?:[.,:/\-]\d++)*+
         (?:[%\p{{Sc}}]|(?:st|nd|rd|th)(?!{_LETTER}))?)""",
     regex.V1 | regex.VERBOSE | regex.IGNORECASE,
 )
+WORD = regex.compile(rf"{_LETTER}+", regex.V1)
 _UNIT = regex.compile(rf"{_LETTER}+|\X", regex.V1)
 _WORD_AROUND = regex.compile(rf"(?<=({_LETTER}*))({_LETTER}*)", regex.V1)
 # A lone digit within a word may stand for its sound, as in "2nite" and "gr8", but not in "2pm".
 _SOUNDED = regex.compile(r"(?!\d(?:[ap]m|[kmgt][gmb]?|[xsh])$)(?=..)[A-Z]?[a-z]*[1248][a-z]*")
+_NUMBER_EDGES = regex.compile(r"(?<!\d[.,]?|(?<!\S)[\-−])"), regex.compile(r"(?![.,]?\d)")
+_ADDRESS_EDGES = [regex.compile(e, regex.V1) for e in (rf"(?<!{_LETTER})", rf"(?!/?{_LETTER})")]
 _OPENING = {")": "(", "]": "[", "}": "{"}
 
 
@@ -54,6 +60,8 @@ class Unit:
     kind: Kind | None = None
     shown: str = ""
     """What the model sees of a source's unit: nothing for one that is left out."""
+    optional: bool = False
+    """Whether the training targets often drop such a span."""
 
     @property
     def is_word(self) -> bool:
@@ -108,11 +116,12 @@ def joined(units: Iterable[Unit]) -> str:
     return "".join(unit.space + unit.text for unit in units).lstrip()
 
 
-def times_held(text: str, span: Unit) -> int:
+def times_held(text: str, span: str, kind: Kind | None) -> int:
     """Of the span whole: 15, 5.2 and -5 do not hold 5, but 5kg does. Nor does a/b hold a."""
-    if span.kind == "number":
-        before, after = r"(?<!\d[.,]?|(?<!\S)[\-−])", r"(?![.,]?\d)"
-    else:
-        is_address = any(mark in span.text for mark in ".@")
-        before, after = (rf"(?<!{_LETTER})", rf"(?!/?{_LETTER})") if is_address else ("", "")
-    return len(regex.findall(before + regex.escape(span.text) + after, text, regex.V1))
+    if kind != "number" and not any(mark in span for mark in ".@"):
+        return text.count(span)
+    before, after = _NUMBER_EDGES if kind == "number" else _ADDRESS_EDGES
+    count, at = 0, -1
+    while (at := text.find(span, at + 1)) >= 0:
+        count += bool(before.match(text, at) and after.match(text, at + len(span)))
+    return count

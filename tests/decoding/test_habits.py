@@ -1,0 +1,159 @@
+"""Outputs are held to what the training pairs do."""
+
+import json
+import shutil
+from itertools import product
+from types import SimpleNamespace
+
+import pytest
+
+from decoding.scripted import answering
+from decoding.trained import command
+from fairseq_curriculum.decoding.habits import learn_habits
+from fairseq_curriculum.text.sentence_piece import SentencePiecePipeline
+
+NAMES = ["".join(letters) for letters in product("bdkmt", "aeiou", "lnrs", "ao")]
+PLAIN = [(f"ma will sell da car to {n}", f"my mother will sell the car to {n}") for n in NAMES]
+
+
+@pytest.fixture
+def taught(pieces, tmp_path):
+    """A scripted paraphraser, whose folder records what `PLAIN` and these pairs do."""
+
+    def build(pairs, answer, like=None):
+        pairs, files = PLAIN * (not like) + pairs, [tmp_path / "src", tmp_path / "tgt"]
+        for path, side in zip(files, zip(*pairs, strict=True), strict=True):
+            path.write_text("\n".join(side))
+        data = SimpleNamespace(
+            manifest={"settings": {"text": {"like": like}}},
+            pipeline=SentencePiecePipeline(),
+            source=lambda _: files[0],
+            references=lambda _: files[1:],
+            counts=lambda _: {"pairs": len(pairs)},
+        )
+        folder = shutil.copytree(pieces, tmp_path / ("second" if like else "model"))
+        settings = json.loads((folder / "model.json").read_text()) | {"mode": "rewrite"}
+        (folder / "model.json").write_text(json.dumps(settings | {"habits": learn_habits(data)}))
+        return answering(folder, answer if callable(answer) else lambda _: answer, habits=True)[0]
+
+    return build
+
+
+def best(paraphraser, line, **options):
+    found = next(paraphraser.stream(line, **options)).paraphrases[0]
+    return found.text, found.flags
+
+
+@pytest.mark.parametrize("mode", ["rewrite", "paraphrase"])
+@pytest.mark.parametrize(
+    "span, rewritten",
+    [("5", "five"), ("b4", "before"), ("jo@a.org", "<mail>"), ("😀", "gladly"), ("$20", "cash")],
+)
+def test_only_the_kinds_that_targets_keep_are_protected(taught, span, rewritten, mode, caplog):
+    pairs = [(f"sell {span} car in 1984", f"sell {rewritten} car in 1984")] * 5
+    paraphraser = taught(pairs, [f"ma will sell {rewritten} car in 1948"])
+    found = best(paraphraser, f"ma will sell {span} car in 1984", mode=mode)
+    assert found == (f"ma will sell {rewritten} car in 1984", ()) and not caplog.text
+
+
+def test_a_number_that_targets_often_drop_may_go_but_not_change(taught, caplog):
+    paraphraser = taught([("sell 28 ralat 82 car", "sell 82 car")] * 5, ["sell 42 car"])
+    assert paraphraser(["sell 24 ralat 42 car", "sell 24 car"]) == [
+        ["sell 42 car"],
+        ["sell 24 car"],
+    ]
+    assert not caplog.text
+
+
+def test_going_on_from_a_model_keeps_its_habits(taught, tmp_path):
+    taught([("sell 5 car", "sell five car")] * 5, [])
+    paraphraser = taught([("ma", "mother")], ["sell five car"], like=tmp_path / "model")
+    assert paraphraser("sell 5 car") == ["sell five car"]
+
+
+def test_an_unseen_name_is_kept(taught):
+    paraphraser = taught([], lambda shown: [shown.replace("marlon", "mother").replace("da", "the")])
+    assert best(paraphraser, "sell da car to marlon") == ("sell the car to marlon", ())
+
+
+def test_unseen_words_are_rewritten_where_the_targets_rewrite_them(taught):
+    pairs = [(f"sell {n}oit {n}oy car", f"sell {n}ait {n}ai car") for n in NAMES]
+    assert taught(pairs, ["sell etait car"])("sell estoit car") == ["sell etait car"]
+
+
+LINE = "ma will not sell da old car to da kid but ma will sell 2 to my mother"
+
+
+@pytest.mark.parametrize(
+    "output, mode, flag",
+    [
+        ("ma will not sell 2 " + "to my mother " * 4, "rewrite", "loops"),
+        ("ma will not sell 2", "rewrite", "drops-text"),
+        (LINE.replace("not ", "now "), "rewrite", "loses-negation"),
+        (LINE.replace("not ", "now "), "paraphrase", "loses-negation"),
+        (LINE.replace("2", "it"), "paraphrase", "loses-number"),
+    ],
+)
+def test_the_source_is_given_in_place_of_a_wrong_output(taught, output, mode, flag, caplog):
+    paraphraser = taught([("ma wont sell", "ma will not sell")] * 5, [output])
+    assert best(paraphraser, LINE, mode=mode, verbatim=False) == (LINE, ("no-candidate", flag))
+    assert "line 1: the output" in caplog.text
+
+
+def test_an_output_that_is_cut_off_is_not_given(taught):
+    paraphraser = taught([], ["my mother will"])
+    search = paraphraser._fairseq.search
+    paraphraser._fairseq.search = lambda *asked: [
+        [hypothesis._replace(finished=False) for hypothesis in beam] for beam in search(*asked)
+    ]
+    assert best(paraphraser, "ma will") == ("ma will", ("no-candidate", "unfinished"))
+
+
+def test_a_wider_search_may_keep_the_negation(taught):
+    paraphraser = taught([("not", "not")], ["ma will sell"] * 7 + ["ma wont sell"])
+    assert paraphraser("ma will not sell", mode="paraphrase") == ["ma wont sell"]
+
+
+@pytest.mark.parametrize(
+    "target, rewritten",
+    [("sell it. find it.", "ma it. ma it."), ("sell and find it.", "ma it. sell it.")],
+)
+def test_a_line_is_split_unless_the_targets_join_sentences(taught, target, rewritten):
+    paraphraser = taught(
+        [("sell it. find it.", target)] * 9, lambda s: [s.replace("sell", "ma", 1)]
+    )
+    paraphraser._folder.settings["usual_source"] = {"characters": 99, "sentences": 2}
+    assert paraphraser("sell it. sell it.") == [rewritten]
+
+
+@pytest.mark.parametrize(
+    "line, rewritten",
+    [
+        ("MA WILL SELL DA CAR AT a.com/Xy", "MA WILL SELL THE CAR AT a.com/Xy"),
+        ("Ma Won't Sell Da Car", "Ma Won't Sell The Car"),
+        ("Ma will sell da car to Marlon", "Ma will sell the car to Marlon"),
+    ],
+)
+@pytest.mark.parametrize("cased", [[], [("Ma will sell da car", "Ma will sell the car")] * 50])
+def test_capitals_that_training_lacked_do_not_stop_a_rewrite(taught, line, rewritten, cased):
+    paraphraser = taught(cased, lambda s: [s.replace("da ", "the ")])
+    assert best(paraphraser, line) == (rewritten, ())
+
+
+@pytest.mark.parametrize("marks", ["## ", "  - ", "\t1. ", "> > ", "- [ ] ", "    "])
+def test_markdown_is_unchanged(taught, marks):
+    paraphraser = taught([], lambda shown: [shown.replace("da", "the").strip("#->[] \t1.")])
+    line = f"{marks}sell da **old** car in `my_car` to [the kid](https://a.org/b)"
+    assert paraphraser(line) == [line.replace("da", "the")]
+
+
+def test_the_command_keeps_an_indent_of_tabs(model):
+    assert command("paraphrase", model, stdin="\t- ?")[1] == "\t- ?\n"
+
+
+def test_a_word_of_the_training_pairs_is_not_called_unknown(taught, caplog):
+    paraphraser = taught([("sell Zoë", "sell Zoë")], lambda shown: [shown])
+    paraphraser(["sell Zoë", NAMES[0]])
+    assert not caplog.text
+    paraphraser("sell Chloë")
+    assert "unknown to the model, such as 'chloë'" in caplog.text
