@@ -4,6 +4,8 @@ import logging
 from argparse import Action, ArgumentParser, Namespace
 from typing import Any
 
+from fairseq_curriculum.errors import UserError
+
 logger = logging.getLogger(__name__)
 
 
@@ -13,6 +15,8 @@ class _Store(Action):
     ) -> None:
         given = vars(args).setdefault("given", set())
         if flag and self.dest in given and (earlier := getattr(args, self.dest)) != value:
+            if self.metavar in ("F", "FILE"):  # more likely a second file than a change of mind
+                raise UserError(f"{flag} takes one file; join {earlier} and {value}, or choose one")
             logger.warning(
                 f"warning: {flag} takes one value, so {value} is used and {earlier} is not"
             )
@@ -21,7 +25,7 @@ class _Store(Action):
 
 
 class Parser(ArgumentParser):
-    """Warns where an option that takes one value is given two. Its subparsers do so too."""
+    """Refuses a second file for an option, and warns of another second value. So do subparsers."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

@@ -294,6 +294,9 @@ def test_parallel_test_files_keep_their_lines_and_a_table_merges(tmp_path):
         assert [e[:2] for e in read("pairs", train, *options).splits["test"]] == expected
 
 
-def test_an_option_that_takes_one_value_warns_of_a_second(tmp_path, caplog):
-    main(["prepare", "pairs", "absent.csv", str(tmp_path), "--valid", "a.csv", "--valid", "b.csv"])
-    assert "--valid takes one value, so b.csv is used and a.csv is not" in caplog.text
+def test_a_second_file_is_refused_and_a_second_value_is_named(tmp_path, caplog, capsys):
+    command = ["prepare", "pairs", "absent.csv", str(tmp_path)]
+    assert main([*command, "--valid", "a.csv", "--valid", "b.csv"]) == 1
+    assert "--valid takes one file; join a.csv and b.csv" in capsys.readouterr().err
+    main([*command, "--seed", "1", "--seed", "2"])
+    assert "--seed takes one value, so 2 is used and 1 is not" in caplog.text
