@@ -1,14 +1,11 @@
-"""Flags of fairseq-train that would cost a run, or be ignored, without a word."""
+"""Flags of fairseq-train that would cost a run without a word."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.models.family import arch_of, family_of, settings_of
 from fairseq_curriculum.options import flag
-
-logger = logging.getLogger(__name__)
 
 _KNOWN_CRITERIA = ("cross_entropy", "label_smoothed_cross_entropy", "fused_cross_entropy")
 
@@ -41,8 +38,8 @@ def _check_best_metric(cfg: Any) -> None:
     if metric == "bleu" and not cfg.task.eval_bleu:
         raise UserError("--best-checkpoint-metric bleu needs --eval-bleu, which computes it")
     if metric == "bleu" and not cfg.checkpoint.maximize_best_checkpoint_metric:
-        logger.warning(
-            "checkpoint_best.pt will be the one with the lowest BLEU; add "
+        raise UserError(
+            "checkpoint_best.pt would be the one with the lowest BLEU; add "
             "--maximize-best-checkpoint-metric"
         )
     known = ["loss", "ppl", "bleu", "wps", "wpb", "bsz", "num_updates"]

@@ -11,6 +11,7 @@ from fairseq.distributed.utils import call_main
 from fairseq.optim import AMPOptimizer
 from fairseq_cli import train
 
+from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.lock import locked
 from fairseq_curriculum.training.flag_checks import check_flags
 from fairseq_curriculum_compat.faults import shared_save_dir
@@ -82,6 +83,6 @@ def test_a_metric_that_validation_lacks_is_refused_before_training(metric, messa
         train.main(configuration(f"--best-checkpoint-metric {metric}"))
 
 
-def test_keeping_the_checkpoint_of_the_lowest_bleu_draws_a_warning(caplog):
-    check_flags(configuration("--eval-bleu --best-checkpoint-metric bleu"))
-    assert "the lowest BLEU" in caplog.text
+def test_keeping_the_checkpoint_of_the_lowest_bleu_is_refused():
+    with pytest.raises(UserError, match="the lowest BLEU"):
+        check_flags(configuration("--eval-bleu --best-checkpoint-metric bleu"))
