@@ -23,7 +23,7 @@ _SPARE_CHECKS = 6
 def load_judge(name: str | None, language: str, setup: EngineOptions) -> Agreement:
     """By default it is the model of `score --metrics faithful`."""
     require_extra("transformers", "--faithful")
-    from fairseq_curriculum.decoding.engines.torch_setup import one_thread_if_forked, set_up
+    from fairseq_curriculum.decoding.engines.torch_setup import ready_after_fork, set_up
     from fairseq_curriculum.evaluation.metrics import MODELS
     from fairseq_curriculum.judges.entailment import Entailment
 
@@ -32,10 +32,10 @@ def load_judge(name: str | None, language: str, setup: EngineOptions) -> Agreeme
             "warning: --faithful judges with a model of English, and the text is not English; "
             "name another with --faithful-model"
         )
-    judge = Entailment(name or MODELS["faithful"], device=str(set_up(setup)))
+    judge = Entailment(name or MODELS["faithful"], device=(device := str(set_up(setup))))
 
     def agreement(pairs: Sequence[tuple[str, str]]) -> Iterable[float]:
-        one_thread_if_forked()
+        ready_after_fork(device)
         return map(float, judge.agreement(pairs))
 
     return agreement

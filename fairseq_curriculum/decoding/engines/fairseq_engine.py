@@ -13,7 +13,7 @@ from fairseq_curriculum.decoding.engines.engine import Hypothesis, Query, Search
 from fairseq_curriculum.decoding.engines.strategies import strategy
 from fairseq_curriculum.decoding.engines.torch_setup import (
     gpu_lost_to_fork,
-    one_thread_if_forked,
+    ready_after_fork,
     set_up,
 )
 from fairseq_curriculum.decoding.folder import ModelFolder
@@ -43,9 +43,9 @@ class FairseqEngine:
         """Of the usual batch, which shrinks for good when memory runs out."""
 
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
-        one_thread_if_forked()
         if self.device.type == "cuda" and gpu_lost_to_fork():
             self._load()
+        ready_after_fork(self.device.type)
         if self._avoidance.phrases != search.avoid:
             self._avoidance = Avoidance(search.avoid, self._target.symbols, self._pipeline)
         found: dict[int, list[Hypothesis]] = {}
