@@ -6,7 +6,7 @@ older folder, every kind of span is taken to be kept.
 
 import re
 import zlib
-from base64 import b64encode
+from base64 import urlsafe_b64encode
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -26,6 +26,7 @@ from fairseq_curriculum.decoding.verbatim.spans import (
     times_held,
 )
 from fairseq_curriculum.storage.lines import LineReader
+from fairseq_curriculum.text.scripts import UNSPACED
 from fairseq_curriculum.text.words import Wording
 
 if TYPE_CHECKING:
@@ -59,8 +60,13 @@ def plain_words(text: str) -> Iterator[tuple[str, Span]]:
             )
 
 
+def recorded_words(text: str) -> list[str]:
+    """In a script without spaces, each character is one."""
+    return [*WORD.findall(text), *UNSPACED.findall(text)]
+
+
 def _hash(word: str) -> str:
-    return b64encode(zlib.crc32(word.encode()).to_bytes(4)).decode()[:_HASH_DIGITS]
+    return urlsafe_b64encode(zlib.crc32(word.encode()).to_bytes(4)).decode()[:_HASH_DIGITS]
 
 
 class Habits:
@@ -119,7 +125,7 @@ def learn_habits(data: "PreparedFolder") -> StoredHabits:
     stride, language = -(-data.counts("train")["pairs"] // _SAMPLE), data.pipeline.language
     held_by, sample = Counter[str](), []
     for i, pair in enumerate(zip(*map(LineReader().lines, files), strict=True)):
-        held_by.update(set(WORD.findall(" ".join(pair))))
+        held_by.update(set(recorded_words(" ".join(pair))))
         if i % stride == 0:
             sample.append(pair)
     counts, limits = Counter(habits["counts"]), habits["limits"]

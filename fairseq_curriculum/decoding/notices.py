@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from fairseq_curriculum.decoding.habits import recorded_words
 from fairseq_curriculum.decoding.sources import Source, SourceReader
-from fairseq_curriculum.decoding.verbatim.spans import WORD
 from fairseq_curriculum.text.words import delimited, words_of
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class Notices:
 
     def _is_new(self, text: str) -> bool:
         """Whether it holds a word that the training pairs did not."""
-        words = (word for word in WORD.findall(text) if not word.isdecimal())
+        words = (word for word in recorded_words(text) if not word.isdecimal())
         return not all(map(self._vocabulary.habits.knows, words))
 
     def _check_words(self, sources: Sequence[Source]) -> None:

@@ -88,10 +88,11 @@ class Searcher:
         return ranked | {i: rank(self._reader, source, found[i]) for i, source in again.items()}
 
     def _lacks(self, chosen: list[Candidate], forcing: bool) -> bool:
-        """Forcing a change wins back no lost span, and no search helps a model that is astray."""
+        """Forcing wins back no lost span. A model that went astray by itself would do so again."""
+        options = self._options
         if chosen and chosen[0].penalty >= ASTRAY:
-            return False
-        return len(chosen) < self._options.n or any(
+            return bool(options.min_change or options.avoid or options.keep)
+        return len(chosen) < options.n or any(
             c.doubtful or (c.penalty >= WRONG and not forcing) for c in chosen
         )
 

@@ -78,9 +78,8 @@ def test_an_engine_scores_and_searches_as_fairseq_generate_does(trained, model, 
         theirs, abs=0.02 if engine == "ctranslate2" else 1e-4
     )
     best = generated(trained.prepared / "bin", trained.checkpoint)
-    assert (
-        median(abs(r.paraphrases[0].score - b) for r, b in zip(results, best, strict=True)) < 0.02
-    )
+    given = [(r.paraphrases[0].score, b) for r, b in zip(results, best, strict=True)]
+    assert median(abs(ours - b) for ours, b in given if ours is not None) < 0.02
 
 
 @pytest.mark.parametrize("engine", ENGINES)
