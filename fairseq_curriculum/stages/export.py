@@ -72,7 +72,7 @@ def check_destination(out: Path) -> None:
 class ExportOptions(Options):
     mode: str | None = option(
         None,
-        "the folder's default: paraphrase refuses copies and ranks flagged candidates last; "
+        "the folder's default: paraphrase refuses copies, and lost numbers or negations; "
         "rewrite does neither (default: rewrite where the training targets are often near copies)",
         choices=MODES,
     )

@@ -26,7 +26,7 @@ sys.argv[1:] = '''prepared/bin --task curriculum_translation --arch toy --width 
 cli_main()
 assert main(["export", "checkpoints/checkpoint_last.pt", "prepared", "model"]) == 0
 paraphraser = Paraphraser.load("model", device="cpu")
-(result,) = paraphraser.stream("my dad", n=2, mode="rewrite")
+(result,) = paraphraser.stream("my dad", mode="rewrite")
 print(paraphraser.training["arch"], paraphraser.training["updates"], len(result.paraphrases))
 """
 
@@ -38,7 +38,7 @@ def test_a_toy_family_is_trained_exported_and_used_with_nothing_else_edited(tmp_
     (package / "models/toy.py").write_text(manual.split("```")[1].removeprefix("python"))
     catalogue = package / "models/catalogue.py"
     catalogue.write_text(catalogue.read_text().replace("FAMILIES = {\n", f"FAMILIES = {{\n{LINE}"))
-    assert run("python", "-c", USE, cwd=tmp_path).stdout.endswith("\ntoy 1 2\n")
+    assert run("python", "-c", USE, cwd=tmp_path).stdout.endswith("\ntoy 1 1\n")
     assert '"width": 12' in (tmp_path / "model/model.json").read_text()
 
 
