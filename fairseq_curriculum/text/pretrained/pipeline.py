@@ -14,7 +14,7 @@ from fairseq_curriculum.text.pieces import begun_surface, byte_level_surface, ha
 from fairseq_curriculum.text.pipeline import Frame, TextPipeline
 from fairseq_curriculum.text.pretrained.base_model import FLAG, BaseModel, dictionary_rows
 from fairseq_curriculum.text.pretrained.spellers import Speller, speller
-from fairseq_curriculum.text.symbols import RESERVED, UNK, split_style
+from fairseq_curriculum.text.symbols import RESERVED, UNK
 
 PRETRAINED = "pretrained"
 _STRAY_PAIRS, _STRAY_SHARE = 2, 0.05  # so many pairs may hold a character that the model lacks
@@ -45,10 +45,6 @@ class PretrainedPipeline(TextPipeline):
     def frame(self) -> Frame:
         rows = self.base["before"], self.base["after"], self.base["opening"][1:]
         return Frame(*([self._by_row[row] for row in part] for part in rows))
-
-    def split_tag(self, text: str) -> tuple[str, str]:
-        style, rest = split_style(text)
-        return (style, rest) if style in self.styles else ("", text)
 
     def can_decode(self, lines: Sequence[str]) -> bool:
         """Tokens are all symbols, and some stand for other text, as `Ġcat` and `Ã©` do.
