@@ -81,5 +81,7 @@ def test_a_missing_judge_is_named_before_any_input_is_read(model, tmp_path, monk
     with pytest.raises(UserError, match="no such folder"):
         paraphraser.stream(unread, faithful_model=tmp_path / "absent")
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(UserError, match=r"--faithful needs transformers; .* install .*sentence-tr"):
+    with pytest.raises(
+        UserError, match=r"--faithful needs transformers; .* install .*transformers<"
+    ):
         paraphraser.stream(unread, faithful=True)
