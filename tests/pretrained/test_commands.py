@@ -103,11 +103,12 @@ def test_the_settings_are_those_that_transformers_4_understands(tuned):
 
 def test_every_option_of_paraphrase_holds(tuned):
     paraphraser, source = Paraphraser.load(tuned.model, device="cpu"), "The cat saw a bobcat."
-    # The source comes back where the tiny model runs on to its length limit.
-    for text in set(paraphraser(source, n=3, avoid=["seen", "A"], keep=["bobcat"])) - {source}:
-        assert "bobcat" in words_of(text) and not {"seen", "a"} & set(words_of(text))
+    kept = paraphraser(source, n=3, keep=["bobcat"])
+    assert source not in kept and all("bobcat" in words_of(text) for text in kept)
+    avoided = paraphraser(source, n=3, avoid=["BOBCAT", "teacher"])
+    assert not {"bobcat", "teacher"} & set(words_of(" ".join(avoided)))
     (text,) = paraphraser(source, min_change=0.9)
-    assert text == source or change(words_of(source), words_of(text)) >= 0.9
+    assert change(words_of(source), words_of(text)) >= 0.9
 
 
 def test_paraphrase_imports_neither_torch_nor_transformers(tuned):
