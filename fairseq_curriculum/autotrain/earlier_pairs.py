@@ -4,8 +4,11 @@ import shlex
 from pathlib import Path
 
 from fairseq_curriculum.autotrain.model_dir import stamp_name
+from fairseq_curriculum.corpora.examples import Corpus
+from fairseq_curriculum.corpora.splits import SplitPlan
 from fairseq_curriculum.decoding.export.replaced import default_work_dir
 from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.stages.prepare import Data
 from fairseq_curriculum.stages.step import read_record
 
@@ -20,3 +23,23 @@ def trained_on(model_dir: Path) -> Path | None:
                 if Data(place, "").contents("train", "valid") == record["data"]:
                     return place
     return None
+
+
+def require_safe_without(model_dir: Path, new: Corpus, plan: SplitPlan) -> None:
+    """With its old pairs unknown, a model may forget them, or be tested on them."""
+    training = ModelFolder.open(model_dir).settings.get("training", {})
+    if (pairs := new.settings["pairs_read"]) < (learnt := training.get("pairs", 0)):
+        raise UserError(
+            f"{model_dir} learnt {learnt:,} pairs, and would forget them on these {pairs:,} alone. "
+            "Its work folder is not beside it, so give its old pairs in INPUT too, or name their "
+            "prepared folder with --with-pairs-of. To train on the new pairs alone, prepare them "
+            f"with --like {model_dir}, and give that folder as INPUT"
+        )
+    drawn = new.splits.keys() - {"train", *new.settings["own_files"]}
+    if drawn and not (training.get("stable_split") and plan == SplitPlan()):
+        raise UserError(
+            f"{model_dir} may have learnt the pairs that would be held out of INPUT, and its work "
+            "folder is not beside it. Name its prepared folder with --with-pairs-of, or give pairs "
+            "that it has not learnt as --valid and --test. If all of INPUT is new to it, prepare "
+            f"that with --like {model_dir}, and give the folder as INPUT"
+        )

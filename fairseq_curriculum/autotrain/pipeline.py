@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fairseq_curriculum.autotrain.earlier_pairs import trained_on
+from fairseq_curriculum.autotrain.earlier_pairs import require_safe_without, trained_on
 from fairseq_curriculum.autotrain.model_dir import export_run, exported
 from fairseq_curriculum.autotrain.options import AutotrainOptions
 from fairseq_curriculum.autotrain.result import MODEL, TrainedModel, draw_samples
@@ -124,23 +124,12 @@ def _prepare(input: Path, work: Path, asked: AutotrainOptions) -> Data:
         if is_earlier(earlier.path):
             return earlier
     if asked.from_model and not learnt:
-        _require_enough(asked.from_model, pairs)
+        require_safe_without(asked.from_model, corpus, options.plan)
     flags |= rehearsal
     if (data := planned(flags)).step and data.waits_for:
         logger.info(f"\n$ {data.step.command}")
         logger.info(summary(prepare("pairs", input, data.path, PrepareOptions.of(flags))))
     return data
-
-
-def _require_enough(model_dir: Path, new: int) -> None:
-    """Trained on a few new pairs alone, a model forgets the rest."""
-    if new < (learnt := ModelFolder.open(model_dir).settings.get("training", {}).get("pairs", 0)):
-        raise UserError(
-            f"{model_dir} learnt {learnt:,} pairs, and would forget them on these {new:,} alone. "
-            "Its work folder is not beside it, so give its old pairs in INPUT too, or name their "
-            "prepared folder with --with-pairs-of. To train on the new pairs alone, prepare them "
-            f"with --like {model_dir}, and give that folder as INPUT"
-        )
 
 
 def _decode(model_dir: Path, data: PreparedFolder, split: str, run: TrainingRun) -> Path:

@@ -52,6 +52,7 @@ class EncodedCorpus:
         like = settings.like
         self.dictionaries = self._take_vocabulary(Path(like)) if like else self._learn_vocabulary()
         self._segment = cache(self.pipeline.segment)
+        self.unwritable = self._drop_unwritable(corpus.drops)
 
     def lines(self, split: str, side: str) -> Iterator[str]:
         examples, first = self.splits[split], cache(self.pipeline.segment_first)
@@ -59,8 +60,11 @@ class EncodedCorpus:
             tag = [style_tag(example.style)] if example.style and side == "src" else []
             yield " ".join([*tag, *map(first, words[:1]), *map(self._segment, words[1:])])
 
-    def unwritable(self) -> Unwritable | None:
-        """The training pairs that a pretrained tokeniser, which is not learnt, would change."""
+    def _drop_unwritable(self, drops: Drops) -> Unwritable | None:
+        """Counts the training pairs that a pretrained tokeniser, which is not learnt, would change.
+
+        Those whose target would hold <unk> are left out.
+        """
         if not isinstance(self.pipeline, PretrainedPipeline):
             return None
 
@@ -76,6 +80,11 @@ class EncodedCorpus:
             if (characters := set[str]().union(*map(lost, source + target)))
         ]
         self.pipeline.require_writable(found, len(self.splits["train"]))
+        if found:
+            targets = zip(train := self.splits["train"], self.lines("train", "tgt"), strict=True)
+            kept = [pair for pair, line in targets if RESERVED[UNK] not in line.split()] or train
+            drops.add("target that the model cannot write", count=len(train) - len(kept))
+            self.splits["train"] = kept
         counts = commonest(Counter(chain.from_iterable(found)), size=_CHARACTERS_NAMED)
         return {"pairs": len(found), "characters": list(counts)}
 

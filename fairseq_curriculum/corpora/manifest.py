@@ -24,6 +24,8 @@ class Settings(TypedDict):
 
     text: dict[str, Any]
     """The fields of `TextOptions`."""
+    stable_split: NotRequired[bool]
+    """Whether the default split by hash alone chose the training pairs."""
 
 
 class Unwritable(TypedDict):

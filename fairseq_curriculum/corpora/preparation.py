@@ -139,7 +139,7 @@ def _write_sentences(corpus: Corpus, folder: Path, settings: TextOptions, worker
         "first_pair": [first.source, first.references[0]],
         "oddities": counts,
     }
-    if unwritable := encoded.unwritable():
+    if unwritable := encoded.unwritable:
         manifest["unwritable"] = unwritable
     return manifest
 

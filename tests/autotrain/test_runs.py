@@ -137,8 +137,11 @@ def test_from_goes_on_from_a_folders_weights_whatever_its_shape(trainings, tmp_p
     assert "mode paraphrase, because only" in printed
     assert "export with --mode rewrite" in printed
 
+    with pytest.raises(UserError, match="old may have learnt the pairs that would be held out"):
+        fairseq_curriculum.train(write("more.tsv", PAIRS), "new", from_model="old", valid_size=2)
+    dev = write("dev.tsv", [("a new one", "one more"), ("and another", "a second one")])
     new = fairseq_curriculum.train(
-        write("more.tsv", PAIRS), "new", from_model="old", max_update=1, test_size=0, valid_size=2,
+        "more.tsv", "new", from_model="old", max_update=1, test_size=0, valid=dev,
         train_flags="--cpu --lr 0",
     )  # fmt: skip
     assert settings("new")["architecture"] == settings("old")["architecture"]
@@ -169,6 +172,14 @@ def test_a_few_corrections_keep_the_mode_the_old_pairs_and_the_test_set(training
     assert text("new", "test.src") == text("old", "test.src")
     assert command("prepare", "pairs", rewrites, "data")[0] == 0
     assert lines(Path("data/text/test.src")) == text("old", "test.src")  # whatever train's seed
+
+    learnt = list(zip(text("old", "train.src"), text("old", "train.tgt"), strict=True))
+    with pytest.raises(UserError, match=r"7 pairs of --valid or --test are training pairs of old"):
+        train(corrections, "newer", from_model="old", test=write("learnt.tsv", learnt[:7]))
+    assert [settings(name)["training"].get("stable_split") for name in ("old", "new")] == [
+        True,
+        None,
+    ]
 
     shutil.rmtree("old.work")
     with pytest.raises(UserError, match="would forget them on these 30 alone"):

@@ -5,6 +5,7 @@ import pytest
 from evaluation.helpers import PLAIN, noisy, scores, sentences, write
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
+from fairseq_curriculum.evaluation.inputs.artefacts import other_sources
 
 REFERENCES = sentences(12)
 OUTPUTS = [" ".join(line.split()) for line in noisy(REFERENCES, 0.2, 1)]
@@ -70,6 +71,12 @@ def test_a_log_of_another_split_of_the_same_size_is_refused():
     assert warnings(log(range(12))) == ""
     with pytest.raises(UserError, match="generated from other sentences"):
         warnings(log(range(12)), source=sentences(12, seed=5))
+
+
+def test_a_log_that_only_begins_with_the_right_sentences_is_of_other_sources():
+    sources = sentences(600, seed=1)
+    assert not other_sources(dict(enumerate(sources)), sources)
+    assert other_sources(dict(enumerate(sources[:300] + sentences(300, seed=2))), sources)
 
 
 @pytest.mark.parametrize("count", [0, 11, 13])

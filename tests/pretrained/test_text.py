@@ -189,3 +189,10 @@ def test_characters_that_the_model_lacks_are_refused_where_they_are_common(model
     with pytest.raises(UserError, match=r"60 of the 1,000 .* к о т; give .*bart-base"):
         pipeline.require_writable(lost, 1000)
     pipeline.require_writable(lost, 10_000)
+
+
+def test_a_rare_target_that_the_model_cannot_write_is_not_trained_on(models, tmp_path):
+    stray = [("The cat saw a dog!", "A кот."), ("The кот saw a dog.", "A dog.")]
+    prepare(tmp_path, PAIRS + stray, "--pretrained-model", models["t5"])
+    targets = (tmp_path / "data/text/train.tgt").read_text().splitlines()
+    assert targets == [target for _, target in [*PAIRS, stray[1]]]

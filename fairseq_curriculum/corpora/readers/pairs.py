@@ -20,7 +20,7 @@ from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.readers.parallel import parallel_examples
 from fairseq_curriculum.corpora.readers.tables import table_examples
 from fairseq_curriculum.corpora.rehearsal import with_earlier
-from fairseq_curriculum.corpora.splits import Splits, pair_keys, split_pairs
+from fairseq_curriculum.corpora.splits import SplitPlan, Splits, pair_keys, split_pairs
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.symbols import split_style
 
@@ -50,6 +50,12 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
     split = partial(split_pairs, plan=replace(options.plan, **undrawn), drops=drops, origin=path)
     earlier = options.with_pairs_of
     found = with_earlier(kept, PreparedFolder.open(earlier), split) if earlier else split(kept)
+    checked = earlier and held_out and options.split == "hash"
+    if checked and (learnt := pair_keys(chain(*held_out.values())) & pair_keys(found["train"])):
+        raise UserError(
+            f"{len(learnt):,} pairs of --valid or --test are training pairs of {earlier}, so its "
+            "model has learnt them; give other pairs, or accept that with --split random"
+        )
     found |= held_out
     splits = {"train": found["train"]}
     for name in (name for name in ("valid", "test") if found.get(name)):
@@ -58,6 +64,8 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
         examples = found[name] if parallel else merge_references(found[name], drops)
         splits[name] = [capped(example, drops) for example in examples]
     settings = {"split": asdict(options.plan), "own_files": list(own), "pairs_read": len(pairs)}
+    if options.plan == SplitPlan() and not (own or earlier):
+        settings["stable_split"] = True
     return Corpus("pairs", splits, drops, settings, pairs[0])
 
 

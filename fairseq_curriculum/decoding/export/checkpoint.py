@@ -116,6 +116,9 @@ class Checkpoint:
             "updates": int(self._state["optimizer_history"][-1]["num_updates"]),
             "validation_score": float(score) if score and math.isfinite(score) else None,
         }
+        went_on = self._cfg.get("checkpoint", {}).get("finetune_from_model")
+        if self._data.manifest["settings"].get("stable_split") and not went_on:
+            record["stable_split"] = True
         for group, names in _TRAINING.items():
             given = self._cfg.get(group, {})
             record |= {group if n == "_name" else n: given[n] for n in names.split() if n in given}

@@ -97,12 +97,12 @@ def other_sources(logged: Mapping[int, str], sources: Sequence[str]) -> bool:
         return edit_distance(first, second) - absent > len(first) / 4
 
     differing = []
-    for index, line in islice(logged.items(), 100):
+    for index, line in islice(logged.items(), 0, None, 1 + len(logged) // 200):
         if index < len(sources):
             readings = _readings(without_tag(line).split(), sources[index])
             if outcomes := [differs(*reading) for reading in readings if letters(reading[0])]:
                 differing.append(all(outcomes))
-    return 2 * sum(differing) > len(differing)
+    return 4 * sum(differing) > len(differing)
 
 
 def _readings(tokens: list[str], source: str) -> Iterator[tuple[str, str]]:
