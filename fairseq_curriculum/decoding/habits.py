@@ -18,6 +18,7 @@ from fairseq_curriculum.decoding import paragraphs
 from fairseq_curriculum.decoding.casing import case_of
 from fairseq_curriculum.decoding.damage import MEASURES
 from fairseq_curriculum.decoding.folder import SETTINGS, SETTINGS_FILE, ModelFolder, StoredHabits
+from fairseq_curriculum.decoding.values import values_in
 from fairseq_curriculum.decoding.verbatim.spans import (
     WORD,
     Fate,
@@ -48,6 +49,12 @@ def kind_of(text: str, span: Span) -> str:
     shape = re.sub(r"\d+([.,]\d+)*", lambda digits: "9" * min(len(digits[0]), 5), text[start:stop])
     is_glued = re.search("[a-zA-Z]", text[start - 1 : start] + text[stop : stop + 1])
     return re.sub("[a-zA-Z]+", "th", shape) + (" in a word" if is_glued else "")
+
+
+def _value_kinds(text: str, span: Span) -> list[str]:
+    """A lone digit is also counted by itself, since 4 may be "for" where 5 is "five"."""
+    number = text[span.start : span.stop]
+    return [f"value of digit {number}"] * (len(number) == 1) + [f"value of {kind_of(text, span)}"]
 
 
 def plain_words(text: str) -> Iterator[tuple[str, Span]]:
@@ -93,6 +100,14 @@ class Habits:
         total = sum(self._counts[f"{kind} {any_fate}"] for any_fate in _FATES)
         return count / total if count >= _FEWEST_CASES else 0
 
+    def keeps_value(self, text: str, span: Span) -> bool:
+        """Whether the targets say the same number, in digits or in words."""
+        for kind in _value_kinds(text, span):
+            kept, changed = self._counts[f"{kind} kept"], self._counts[f"{kind} changed"]
+            if kept + changed >= _FEWEST_CASES:
+                return kept >= 0.9 * (kept + changed)
+        return False
+
     def is_rare(self, trait: str) -> bool:
         """Whether under 2% of the pairs had it, as with `upper source`."""
         return self._counts[trait] < 0.02 * self._counts["pairs"]
@@ -132,6 +147,7 @@ def learn_habits(data: "PreparedFolder") -> StoredHabits:
     wordings = [[Wording(text, language, tokenised=False) for text in pair] for pair in sample]
     for source, target in wordings:
         counts.update(_span_fates(source.text, target.text, held_by))
+        counts.update(_value_fates(source.text, target))
         counts.update(_traits(source, target, language))
     if len(sample) >= _FEWEST_PAIRS:
         for name, (measure, _, _) in MEASURES.items():
@@ -150,6 +166,14 @@ def _span_fates(source: str, target: str, held_by: Counter[str]) -> Iterator[str
             yield f"{kind} kept"
         else:
             yield f"{kind} {'dropped' if _is_dropped(source, span, target) else 'changed'}"
+
+
+def _value_fates(source: str, target: Wording) -> Iterator[str]:
+    for span in find_spans(source):
+        if span.kind == "number":
+            is_kept = Wording(source[span.start : span.stop]).numbers <= values_in(target)
+            for kind in _value_kinds(source, span):
+                yield f"{kind} {'kept' if is_kept else 'changed'}"
 
 
 def _is_dropped(source: str, span: Span, target: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fairseq_curriculum.decoding.damage import DROPS_TEXT, LOOPS, damage
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Tokens
 from fairseq_curriculum.decoding.sources import Source, SourceReader
+from fairseq_curriculum.decoding.values import values_in
 from fairseq_curriculum.decoding.verbatim.restoring import Restored, restore
 from fairseq_curriculum.decoding.verbatim.unseen import garbles
 from fairseq_curriculum.text.languages import is_english
@@ -118,6 +119,9 @@ def _judge(reader: SourceReader, source: Source, hypothesis: Hypothesis) -> Cand
     limits = reader.habits.limits | ({"shortening": 0} if source.is_long else {})
     astray += damage(source.wording, wording, limits, rewriting=rewriting)
     wrong = [flag for flag in found if _changes_meaning(reader, flag, wording)]
+    if source.values and not source.values <= values_in(wording):
+        found = tuple(dict.fromkeys([*found, "loses-number"]))
+        wrong.append("loses-number")
     if any(garbles(source.text, text, word) for word in source.unseen):
         restored = restored._replace(lost=True, meant=False)
     if restored.lost:

@@ -33,7 +33,8 @@ class Source:
 
     `words` has each word with its tokens; `kept`, the phrases behind `query.keep`. `hiding`
     reads it again with stand-ins for its `unseen` words, and `recase` finishes an output.
-    It `is_long` if the model has hardly ever seen a sentence of its length.
+    It `is_long` if the model has hardly ever seen a sentence of its length. `values` are of the
+    numbers that the model may spell out, but not change.
     """
 
     text: str
@@ -47,6 +48,7 @@ class Source:
     unseen: Sequence[Unseen]
     hiding: Callable[[], "Source | Skip"]
     recase: Callable[[str], str]
+    values: set[str]
 
 
 class Skip(NamedTuple):
@@ -119,8 +121,8 @@ class SourceReader:
         wording = self.wording(" ".join(words))
         if not wording.words:
             return NO_WORDS
-        if wording.numbers:
-            wording.numbers &= self._numbers_to_keep(shown, wording)
+        numbers, values = self._numbers_to_keep(shown, wording)
+        wording.numbers &= numbers
         masked, rewriting = None, self.options.rewriting
         if self.options.verbatim:
             allow = constraints.allow
@@ -147,17 +149,25 @@ class SourceReader:
         is_long = len(text) > longest and pipeline.learnt_from_pairs
         unseen = [] if hidden else self._unseen(shown if case_of(text) else text, masked)
         hiding, recase = partial(self._source, text, style, unseen), self._recasing(text, shown)
-        return Source(
-            text, wording, masked, spelt, query, kept, max_length, is_long, unseen, hiding, recase
-        )
+        searched = masked, spelt, query, kept, max_length
+        return Source(text, wording, *searched, is_long, unseen, hiding, recase, values)
 
-    def _numbers_to_keep(self, text: str, wording: Wording) -> set[str]:
-        """Not the 2 of "2nite", nor one of a kind that the training targets rewrite."""
-        fate = partial(self.habits.fate, rewriting=self.options.rewriting)
-        spans = [span for span in find_spans(text) if fate(kind_of(text, span)) != "changed"]
-        words = [*(text[s.start : s.stop] for s in spans), *filter(str.isalpha, wording.words)]
-        wanted = filter(self.constraints.allow, words) if self.options.avoid else words
-        return self.wording(" ".join(wanted)).numbers
+    def _numbers_to_keep(self, text: str, wording: Wording) -> tuple[set[str], set[str]]:
+        """Those that the training targets leave, and those that they spell out. Not "2nite"."""
+        if not wording.numbers:
+            return set(), set()
+        left, spelt = list(filter(str.isalpha, wording.words)), []
+        for span in find_spans(text):
+            if self.habits.fate(kind_of(text, span), rewriting=self.options.rewriting) != "changed":
+                left.append(text[span.start : span.stop])
+            elif span.kind == "number" and self.habits.keeps_value(text, span):
+                spelt.append(text[span.start : span.stop])
+
+        def numbers(words: list[str]) -> set[str]:
+            wanted = filter(self.constraints.allow, words) if self.options.avoid else words
+            return self.wording(" ".join(wanted)).numbers
+
+        return numbers(left), numbers(spelt)
 
     def _unseen(self, text: str, masked: Masked | None) -> list[Unseen]:
         """A pretrained model has seen far more than its pairs."""

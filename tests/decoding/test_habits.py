@@ -10,7 +10,9 @@ import pytest
 from decoding.scripted import answering
 from decoding.trained import command
 from fairseq_curriculum.decoding.habits import learn_habits
+from fairseq_curriculum.decoding.values import values_in
 from fairseq_curriculum.text.sentence_piece import SentencePiecePipeline
+from fairseq_curriculum.text.words import Wording
 
 NAMES = ["".join(letters) for letters in product("bdkmt", "aeiou", "lnrs", "ao")]
 PLAIN = [(f"ma will sell da car to {n}", f"my mother will sell the car to {n}") for n in NAMES]
@@ -54,6 +56,40 @@ def test_only_the_kinds_that_targets_keep_are_protected(taught, span, rewritten,
     paraphraser = taught(pairs, [f"ma will sell {rewritten} car in 1948"])
     found = best(paraphraser, f"ma will sell {span} car in 1984", mode=mode)
     assert found == (f"ma will sell {rewritten} car in 1984", ()) and not caplog.text
+
+
+SPELT = {"5": "five", "7": "seven", "4": "for", "42": "forty-two", "1984": "year"}
+
+
+@pytest.mark.parametrize("mode", ["rewrite", "paraphrase"])
+def test_a_number_that_targets_spell_out_keeps_its_value(taught, mode):
+    pairs = [(f"sell {number} car", f"sell {word} car") for number, word in SPELT.items()] * 3
+    beam = []
+    paraphraser = taught(pairs + pairs[:1] * 30, lambda _: [f"sell {word} car" for word in beam])
+    for number, right in {"5": "five", "3": "three", "25": "twenty-five"}.items():
+        line, beam[:] = f"sell {number} car", ["the", "twenty", "thirty-five"]
+        assert best(paraphraser, line, mode=mode) == (line, ("no-candidate", "loses-number"))
+        beam.append(right)
+        assert best(paraphraser, line, mode=mode) == (f"sell {right} car", ())
+    for number in ("4", "1984"):
+        beam[:] = [SPELT[number]]
+        assert best(paraphraser, f"sell {number} car", mode=mode) == (f"sell {beam[0]} car", ())
+
+
+@pytest.mark.parametrize(
+    "text, values",
+    [
+        ("One or zero of 1,000", "1 0 1000"),
+        ("the Twenty-first, the ninetieth", "21 90"),
+        ("two thousand three hundred forty-five", "2345"),
+        ("a hundred and six", "100 106"),
+        ("one hundred and two hundred", "100 200"),
+        ("five five ten two. twenty. six", "5 10 2 20 6"),
+        ("twenty, three", "20 3 23"),
+    ],
+)
+def test_values_are_read_from_words(text, values):
+    assert values_in(Wording(text)) == set(values.split())
 
 
 def test_a_number_that_targets_often_drop_may_go_but_not_change(taught, caplog):
