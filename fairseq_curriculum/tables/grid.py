@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
 
-from fairseq_curriculum.tables.headers import Cells, filled, find_header, first_whole
+from fairseq_curriculum.tables.headers import Cells, filled, find_header, first_whole, is_numbering
 from fairseq_curriculum.tables.table import (
     BLANK,
     HEAD_ROWS,
@@ -26,7 +26,9 @@ def from_cells(rows: Iterator[Cells], origin: object, layout: Layout) -> Table:
     heading, body = ([], head) if at is None else (head[: at + 1], head[at + 1 :])
     header_line, header, _ = heading[-1] if heading else (0, [], "")
     width = len(header or head[first_whole([cells for _, cells, _ in head])][1])
-    names = list(map(clean, header)) or [str(number + 1) for number in range(width)]
+    # Options count columns from 1, so names that count them from 0 would mislead.
+    named = header and (layout.names or not is_numbering(header))
+    names = list(map(clean, header)) if named else [str(number + 1) for number in range(width)]
     limit, whole = max(width, layout.width), [cells for _, cells, _ in body if len(cells) >= width]
     # Some programs end every row but the header with a separator. Elsewhere even an empty field
     # too many shows a stray separator, unless it follows a pair's target, which is never empty.

@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.tables.names import telling_pair, usual_pair
+from fairseq_curriculum.tables.names import side, speaks_of_text, telling_pair, usual_pair
 from fairseq_curriculum.tables.table import Layout, plain_name
 
 Cells = tuple[int, list[str], str]
 """The line on which a row begins, its cells, and the row as it was typed."""
 
-_MOST_TITLE_ROWS = 5
+_MOST_TITLE_ROWS, _MOST_NAME_WORDS, _FEWEST_TO_COMPARE = 5, 6, 5
 _NAME = re.compile(r"[^\W\d_][\w.-]*( \w+)?( ?\([\w ]+\))?|")
 _LOOSE_NAME = re.compile(r"[\w .:()/#-]{0,40}(?<!\.)")
+_ENDED = re.compile(r"[.?!…。？！؟।]\W*$")
 
 
 def known_names(cells: Sequence[str], layout: Layout, *, by_words: bool = True) -> set[str]:
@@ -73,16 +74,45 @@ def find_header(origin: object, rows: Sequence[Cells], layout: Layout) -> int | 
             )
         return index
     index = first_whole(head)
-    if layout.header or layout.names:
+    if layout.header or layout.names or is_numbering(head[index]):
         return index
     like_names = [all(_NAME.fullmatch(cell.strip()) for cell in cells) for cells in head]
-    if (like_names[index] and sum(like_names) < len(head) / 4) or _heads_numbers(head[index:]):
+    if (
+        (like_names[index] and sum(like_names) < len(head) / 4)
+        or _heads_numbers(head[index:])
+        or _stands_apart(rows[index:])
+    ):
         raise UserError(
             f"{origin}, line {rows[index][0]}: {', '.join(head[index])[:200]} could be column "
-            "names or a pair; pass --no-header, or --header and, unless the source comes first, "
-            "--source-column"
+            "names or a pair; pass --no-header if it is a pair. If it is a header or a title, pass "
+            "--header, and --source-column with the number of the sources' column"
         )
     return None
+
+
+def is_numbering(cells: Sequence[str]) -> bool:
+    """pandas calls columns that have no names 0, 1 and so on, and leaves its index's cell empty."""
+    names = list(cells[1:] if cells and not cells[0] else cells)
+    return len(names) > 1 and names == [str(number) for number in range(len(names))]
+
+
+def _stands_apart(rows: Sequence[Cells]) -> bool:
+    """Whether the first row holds phrases that may be long names, or a title in several cells."""
+    (line, cells, typed), *below = rows
+    phrases = [cell for cell in cells if cell.strip()]
+    if not below or any(map(_ENDED.search, phrases)):
+        return False
+    short = all(len(phrase.split()) <= _MOST_NAME_WORDS for phrase in phrases)
+    sides = [side(phrase) for phrase in phrases if speaks_of_text(phrase)]
+    if short and len(set(sides)) > 1:
+        return True
+    if len(below) < _FEWEST_TO_COMPARE:
+        return False
+    ended = sum(any(map(_ENDED.search, row)) for _, row, _ in below)
+    gap = below[0][0] - line - typed.count("\n") > 1
+    only_gap = gap and below[-1][0] - below[0][0] < len(below)
+    # A blank row may also follow the first of some sentences that have a word on each row.
+    return (short and ended >= 0.9 * len(below)) or (only_gap and any(" " in p for p in phrases))
 
 
 def _heads_numbers(rows: Sequence[list[str]]) -> bool:

@@ -50,6 +50,14 @@ def side(name: str) -> int:
     return max((_SIDES.get(word, 0) for word in name_words(name)), key=abs, default=0)
 
 
+def speaks_of_text(name: str) -> bool:
+    return not _SIDES.keys().isdisjoint(name_words(name))
+
+
+def is_of_notes(name: str) -> bool:
+    return any(re.fullmatch(r"(note|comment|remark)s?", word) for word in name_words(name)[-1:])
+
+
 def usual_pair(names: Sequence[str]) -> list[str]:
     """The source's and the target's name, if both are among `names` as corpora often spell them."""
     short = [name for name in names if len(name) < 100]
