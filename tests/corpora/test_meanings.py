@@ -40,20 +40,91 @@ def test_a_column_that_names_the_duplicates_selects_them(tmp_path, name, values)
 @pytest.mark.parametrize(
     ("name", "values", "advice", "condition"),
     [
-        ("label", (1, 0), "label=1", "label=1"),
-        ("geprüft", (True, False), "geprüft=1", "geprüft=1"),
-        ("checked", (1, 0, 1, "?"), "checked=1", "checked=1"),
+        ("label", (1, 0), "label=VALUE", "label=1"),
+        ("geprüft", (True, False), "geprüft=VALUE", "geprüft=1"),
+        ("checked", (1, 0, 1, "?"), "checked=VALUE", "checked=1"),
         ("gold_label", ("entailment", "neutral"), "gold_label=VALUE", "gold_label=entailment"),
         ("score", (4.5, 0.2, 5, 1.8), "score>=NUMBER", "score>=4"),
-        ("is_duplicate", (1, "unsure"), "is_duplicate=1", "is_duplicate=1"),
+        ("is_duplicate", (1, "unsure"), "is_duplicate=VALUE", "is_duplicate=1"),
+        ("not_duplicate", (0, 1), "not_duplicate=VALUE", "not_duplicate=0"),
+        ("status", ("approved", "rejected"), "status=VALUE", "status=approved"),
+        ("keep", ("x", ""), "keep=VALUE", "keep=x"),
+        ("omit", ("", "x"), "omit=VALUE", "omit="),
+        ("label_id", (2, 3), "label_id=VALUE", "label_id=2"),
+        ("lang_id", ("de", "fr"), "lang_id=VALUE", "lang_id=de"),
+        ("", ("en-de", "de-en"), "3=VALUE", "3=en-de"),
     ],
 )
 def test_any_other_label_is_asked_about(tmp_path, name, values, advice, condition):
-    file = tmp_path / "a.csv", with_column(name, *values)
-    with pytest.raises(UserError, match=f"--where '?{advice}.*--ignore-column '?{name}"):
+    file, column = (tmp_path / "a.csv", with_column(name, *values)), name or 3
+    with pytest.raises(UserError, match=f"--where '?{advice}.*--ignore-column '?{column}"):
         pairs(*file)
     assert pairs(*file, "--where", condition) == PAIRS[::2]
-    assert pairs(*file, "--ignore-column", name) == PAIRS
+    assert pairs(*file, "--ignore-column", column) == PAIRS
+
+
+def test_one_question_covers_the_columns_of_a_table_without_a_header(tmp_path):
+    rows = [(("expand", "shorten")[i % 2], *pair, i // 4) for i, pair in enumerate(PAIRS)]
+    file = tmp_path / "a.csv", table(rows), "--source-column", 2, "--target-column", 3
+    with pytest.raises(UserError, match="--ignore-column 1 --ignore-column 4"):
+        pairs(*file, "--no-header")
+    assert pairs(*file, "--no-header", "--ignore-column", 1, "--ignore-column", 4) == PAIRS
+
+
+def test_a_label_that_only_late_records_have_is_asked_about(tmp_path):
+    records = [{"src": f"c u at {i}", "tgt": f"See you at {i}."} for i in range(300)]
+    records[-1]["is_duplicate"] = 0
+    file = tmp_path / "a.jsonl", json_lines(records)
+    with pytest.raises(UserError, match="'is_duplicate' holds '0', empty cells"):
+        pairs(*file)
+    assert len(pairs(*file, "--where", "is_duplicate=")) == 299
+    assert len(pairs(*file, "--ignore-column", "is_duplicate")) == 300
+
+
+@pytest.mark.parametrize(
+    ("names", "others"),
+    [
+        ("source reference", lambda i: (f"https://example.org/{i}", f"Smith {i}")),
+        ("src tgt", lambda i: ("en", "de")),
+        ("source target", lambda i: ("The Daily Planet", "readers under ten")),
+    ],
+)
+def test_usual_names_above_no_sentences_are_asked_about(tmp_path, names, others):
+    rows = [(*names.split(), "a", "b"), *((*others(i), *p) for i, p in enumerate(PAIRS))]
+    file = tmp_path / "a.csv", table(rows)
+    for options in ((), ("--source-column", "a")):
+        with pytest.raises(UserError, match=r"does not seem to hold the sentences.*'b'"):
+            pairs(*file, *options)
+    assert pairs(*file, "--source-column", "a", "--target-column", "b") == PAIRS
+
+
+def test_notes_beside_pairs_of_words_are_passed_over(tmp_path):
+    rows = [("source", "target", "notes"), ("u", "you", "seen in a chat"), ("r", "are", "a b c")]
+    assert pairs(tmp_path / "a.csv", table(rows)) == [("u", "you"), ("r", "are")]
+
+
+@pytest.mark.parametrize(
+    ("top", "ending"),
+    [
+        ("corrected version of text,original version of text", ""),
+        ("Simplified English,Original English text", ""),
+        ("Was gemeint war,Was getippt wurde", "."),
+        ("Drafts for Q3,exported 1 March 2024\n", ""),
+    ],
+)
+def test_long_names_and_titles_are_asked_about(tmp_path, top, ending):
+    expected = [(a, b.rstrip(".") + ending) for a, b in PAIRS]
+    file = tmp_path / "a.csv", f"{top}\n{table((b, a) for a, b in expected)}"
+    with pytest.raises(UserError, match="could be column names"):
+        pairs(*file)
+    assert pairs(*file, "--header", "--source-column", 2) == expected
+    assert len(pairs(*file, "--no-header")) == len(PAIRS) + 1
+
+
+def test_the_numbers_that_pandas_writes_are_a_header(tmp_path):
+    assert pairs(tmp_path / "a.csv", table([(0, 1), *PAIRS])) == PAIRS
+    indexed = table([("", 0, 1), *((i, *pair) for i, pair in enumerate(PAIRS))])
+    assert pairs(tmp_path / "a.csv", indexed, "--source-column", 2, "--target-column", 3) == PAIRS
 
 
 def test_a_row_of_words_above_numbers_may_be_a_header(tmp_path):
@@ -78,14 +149,25 @@ def test_a_little_speech_keeps_its_marks_though_only_it_has_commas(tmp_path):
 def test_one_condition_does_not_hide_a_label(tmp_path):
     records = [{"src": a, "tgt": b, "n": i, "label": i % 2} for i, (a, b) in enumerate(PAIRS)]
     file = tmp_path / "a.jsonl", json_lines(records), "--where", "n<=3"
-    with pytest.raises(UserError, match="--where label=1"):
+    with pytest.raises(UserError, match="--where label=VALUE"):
         pairs(*file)
     assert pairs(*file, "--where", "label=1") == PAIRS[1:4:2]
+    with pytest.raises(UserError, match="--where ok=VALUE"):
+        pairs(file[0], file[1].replace("label", "ok"), *file[2:])
 
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("label", [1]), ("task", ["mend"]), ("domain", ["news", "chat"]), ("task_id", range(8))],
+    [
+        ("label", [1]),
+        ("task", ["mend"]),
+        ("task_id", range(8)),
+        ("doc_id", ["d1", "d2"]),
+        ("split", ["train", "test"]),
+        ("added", ["2024-03-01", "2 March 2024"]),
+        ("notes", ["", "simple typo", "checked"]),
+        ("Anmerkung", ["", "", "", "ask Ann", "", "", "too long", ""]),
+    ],
 )
 def test_a_column_that_tells_no_rows_apart_is_passed_over(tmp_path, name, values):
     assert pairs(tmp_path / "a.csv", with_column(name, *values)) == PAIRS
@@ -160,12 +242,16 @@ WORDS = [[("idk", "I don't know"), ("y", "why")], [("some", "someone"), ("1", ""
 SENTENCES = [("idk y", "I don't know why"), ("some 1 did", "someone did")]
 
 
-@pytest.mark.parametrize("layout", ["blank lines", "sentence ids", "parallel files"])
+@pytest.mark.parametrize(
+    "layout", ["blank lines", "marks", "lone marks", "sentence ids", "parallel files"]
+)
 def test_a_word_a_row_is_asked_about_and_then_joined(tmp_path, layout):
     sources, targets = ("\n\n".join("\n".join(w[i] for w in s) for s in WORDS) for i in (0, 1))
     by_id = [("sent_id", "raw", "norm"), *((i, *w) for i, s in enumerate(WORDS) for w in s)]
     content, *options = {
         "blank lines": ["\n".join(table(s, delimiter="\t") for s in WORDS)],
+        "marks": ["</s>\t</s>\n".join(table(s, delimiter="\t") for s in WORDS)],
+        "lone marks": ["<EOS>\n".join(table(s, delimiter="\t") for s in WORDS)],
         "sentence ids": [table(by_id)],
         "parallel files": [sources, "--target", save(tmp_path / "t", targets)],
     }[layout]
@@ -173,6 +259,14 @@ def test_a_word_a_row_is_asked_about_and_then_joined(tmp_path, layout):
         pairs(tmp_path / "a", content, *options)
     assert pairs(tmp_path / "a", content, *options, "--join-words") == SENTENCES
     assert len(pairs(tmp_path / "a", content, *options, "--no-join-words")) == 4
+
+
+def test_running_words_with_no_known_boundary_are_asked_about(tmp_path):
+    rows = [(word, word.lower()) for i in range(30) for word in ("See", f"gate{i}", "***")]
+    for options in ((), ("--join-words",)):
+        with pytest.raises(UserError, match="put a blank row after each sentence"):
+            pairs(tmp_path / "a.csv", table(rows), *options)
+    assert pairs(tmp_path / "a.csv", table(rows), "--no-join-words") == rows
 
 
 def test_lists_of_words_give_one_pair_a_record(tmp_path):

@@ -51,7 +51,7 @@ class InputOptions(Options):
         (), "keep only these rows: label=1, 'score>=4'", read=condition, metavar="C=VALUE"
     )
     style_column: str | None = _column(None, "names each row's task or style")
-    ignore_column: Sequence[str] = _column((), "looks like a label or a task, but does not matter")
+    ignore_column: Sequence[str] = _column((), "has recurring values that do not matter")
     skip_bad_rows: bool = _option(False, "drop and count rows with a wrong number of fields")
     blank_lines: str | None = _option(
         None, "in parallel files: spacing to skip, or empty sentences", choices=("skip", "empty")

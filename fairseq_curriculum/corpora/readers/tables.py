@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 from tqdm import tqdm
@@ -12,6 +13,7 @@ from fairseq_curriculum.corpora.examples import Drops, Example, sentence
 from fairseq_curriculum.corpora.readers.cells import CellError, row_texts
 from fairseq_curriculum.corpora.readers.columns import (
     CHOOSE,
+    check_defaults,
     column_index,
     has_column,
     pair_columns,
@@ -19,6 +21,7 @@ from fairseq_curriculum.corpora.readers.columns import (
 from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.corpora.readers.labels import SpareColumns, is_truth_value
 from fairseq_curriculum.corpora.readers.rows import RowTexts, row_examples
+from fairseq_curriculum.corpora.readers.word_lists import is_boundary
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.tables.files import open_table
 from fairseq_curriculum.tables.names import side
@@ -35,7 +38,7 @@ from fairseq_curriculum.text.cleaning import clean
 logger = logging.getLogger(__name__)
 
 _SKIP = "or pass --skip-bad-rows to drop such rows"
-_MOST_NOTES = 5
+_MOST_NOTES, _SAMPLE_ROWS = 5, 200
 _SENTENCE_ID = re.compile(r"sent(ence)?(id|no|number)")
 
 
@@ -65,6 +68,9 @@ class _Reader:
             # A chosen column may first come further down.
             table.rows = iter([row for row in table.rows if row.flaw != BLANK])
             self._choose_columns()
+        head = list(islice(table.rows, _SAMPLE_ROWS))
+        table.rows = chain(head, table.rows)
+        check_defaults(table, [row for row in head if not row.flaw], self._defaults, self._unused)
 
     def _choose_columns(self) -> None:
         table, options = self._table, self._options
@@ -79,9 +85,12 @@ class _Reader:
         self._conditions = list(zip(map(table.key, tested), options.where, strict=True))
         self._style = table.key(styles[0]) if styles else None
         spare = [index for index in range(len(table.names)) if index not in pair + others]
-        self._spare = SpareColumns(table, spare, filtered=bool(tested))
-        ids = (i for i in spare if _SENTENCE_ID.fullmatch(plain_name(table.names[i])))
-        self._sentence_id = next(map(table.key, ids), None)
+        ids = [i for i in spare if _SENTENCE_ID.fullmatch(plain_name(table.names[i]))]
+        self._sentence_id = table.key(ids[0]) if ids else None
+        self._unused = [index for index in spare if index not in ids]
+        self._spare = SpareColumns(table, self._unused, options.ignore_column)
+        given = options.source_column, options.target_column
+        self._defaults = [index for index, own in zip(pair, given, strict=False) if not own]
 
     def examples(self) -> list[Example]:
         table = self._table
@@ -94,7 +103,7 @@ class _Reader:
             row_examples(self._kept(), table.origin, table.unit, join_words, self._drops)
         )
         self._spare.check()
-        if not (self._options.source_column and self._options.target_column):
+        if self._defaults:
             self._check_both_are_text(examples)
         return examples
 
@@ -122,7 +131,7 @@ class _Reader:
         return [sentence(text, table.origin, row.number, table.unit) for text in texts]
 
     def _whole_rows(self) -> Iterator[tuple[int, Row]]:
-        """Each with the number of blank rows above it."""
+        """Each with the number of rows above it that may end a sentence, such as blank ones."""
         table, strict = self._table, not self._options.skip_bad_rows
         blanks, begun, short = 0, False, list[Row]()
         for row in tqdm(table.rows, desc="reading", unit=" rows", disable=None, leave=False):
@@ -134,7 +143,11 @@ class _Reader:
             if row.flaw:
                 blanks += row.flaw == BLANK
                 self._drops.add(row.flaw, table.place(row))
+            elif len(row.values) == 1 and is_boundary([str(row.values.get(0, ""))]):
+                blanks += 1
+                self._drops.add("sentence boundary", table.place(row))
             elif self._source not in row.values or row.values.keys().isdisjoint(self._targets):
+                blanks += row.typed.startswith("# ")  # as in CoNLL's `# sent_id = 1`
                 self._drops.add(
                     "missing key" if table.keyed else "too few fields", table.place(row)
                 )
