@@ -164,6 +164,8 @@ def test_one_condition_does_not_hide_a_label(tmp_path):
         ("task_id", range(8)),
         ("doc_id", ["d1", "d2"]),
         ("split", ["train", "test"]),
+        ("Domain", ["news", "chat"]),
+        ("annotator_id", [0, 1]),
         ("added", ["2024-03-01", "2 March 2024"]),
         ("notes", ["", "simple typo", "checked"]),
         ("Anmerkung", ["", "", "", "ask Ann", "", "", "too long", ""]),

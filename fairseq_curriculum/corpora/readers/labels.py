@@ -20,6 +20,8 @@ _LABEL_OR_TASK = re.compile(
     r"(label|class|quality|score|similarity|sim|rating|relatedness|prefix|task|style|instruction"
     r"|system|prompt)s?"
 )
+# These say where a row came from, and not what it teaches.
+_ORIGIN = re.compile(r"(split|fold|domain|topic|genre|corpus|dataset|annotator|author|worker)(id)?")
 _ID = re.compile(r"(q|uu)?id|idx|index")
 _SPLIT = re.compile(r"(train(ing)?|dev(elopment)?|val(id(ation)?)?|test(ing)?|tune|eval)[\W_\d]*")
 _DATE = re.compile(
@@ -98,7 +100,7 @@ class _Column:
         values, filled, words = self.counts.keys(), self.counts.total(), name_words(self.name)
         if (
             is_of_notes(self.name)
-            or words == ["split"]
+            or _ORIGIN.fullmatch(plain_name(self.name))
             or all(map(_SPLIT.fullmatch, values))
             or all(map(_DATE.fullmatch, values))
         ):
