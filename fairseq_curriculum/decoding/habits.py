@@ -108,6 +108,10 @@ class Habits:
                 return kept >= 0.9 * (kept + changed)
         return False
 
+    def fixes_case(self, text: str, span: Span) -> bool:
+        """Of an address or a code, unless it is the model's to rewrite. "2NITE" is neither."""
+        return span.kind == "word" and self.fate(kind_of(text, span), rewriting=False) != "changed"
+
     def is_rare(self, trait: str) -> bool:
         """Whether under 2% of the pairs had it, as with `upper source`."""
         return self._counts[trait] < 0.02 * self._counts["pairs"]

@@ -183,7 +183,7 @@ class SourceReader:
         adds_capitals = reads_lower and habits.recorded and not habits.is_rare("cased target")
         if shown == text or (adds_capitals and case_of(text)):
             return str
-        return partial(with_capitals_of, text, is_known=habits.knows)
+        return partial(with_capitals_of, text, is_known=habits.knows, is_fixed=habits.fixes_case)
 
     def _unspaced_words(self, word: str, tokens: list[str]) -> Iterator[tuple[str, list[str]]]:
         """In a script without spaces, each known piece is a word."""

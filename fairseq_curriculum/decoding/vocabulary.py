@@ -56,8 +56,9 @@ class Vocabulary:
 
     def in_usual_case(self, text: str) -> str:
         """As the training sources would have had it."""
+        is_fixed = self.habits.fixes_case
         if self.reads_lower_case:
-            return text if text == text.lower() else respelt(text, str.lower)
+            return text if text == text.lower() else respelt(text, str.lower, is_fixed)
         if not ((case := case_of(text)) and self.habits.is_rare(f"{case} source")):
             return text
 
@@ -65,7 +66,7 @@ class Vocabulary:
             forms = word.lower(), word.capitalize(), word
             return next(filter(self.habits.has_seen, forms), word.capitalize())
 
-        return text[0] + respelt(text, usual)[1:]
+        return text[0] + respelt(text, usual, is_fixed)[1:]
 
     def _known_in_context(self, text: str) -> set[str]:
         """Characters of an unspaced script, which may be known only as parts of longer pieces."""

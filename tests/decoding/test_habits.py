@@ -176,6 +176,23 @@ def test_capitals_that_training_lacked_do_not_stop_a_rewrite(taught, line, rewri
     assert best(paraphraser, line) == (rewritten, ())
 
 
+@pytest.mark.parametrize(
+    "line, rewritten",
+    [
+        ("MA WILL SELL DA 5TH CAR 2NITE", "MA WILL SELL THE 5TH CAR TONIGHT"),
+        ("SELL 2NITE", "SELL TONIGHT"),
+        ("SELL DA 10GB TV TO JO@A.ORG", "SELL THE 10GB TV TO JO"),
+    ],
+)
+@pytest.mark.parametrize("cased", [[], [("Ma will sell da car", "Ma will sell the car")] * 50])
+def test_a_span_in_capitals_is_rewritten_as_in_lower_case(taught, line, rewritten, cased):
+    def answer(shown):
+        return [shown.replace("da ", "the ").replace("2nite", "tonight").replace("@a.org", "")]
+
+    pairs = [("sell a tv 2nite to jo@a.org", "sell a tv tonight to jo")] * 5
+    assert best(taught(pairs + cased, answer), line) == (rewritten, ())
+
+
 @pytest.mark.parametrize("marks", ["## ", "  - ", "\t1. ", "> > ", "- [ ] ", "    "])
 def test_markdown_is_unchanged(taught, marks):
     paraphraser = taught([], lambda shown: [shown.replace("da", "the").strip("#->[] \t1.")])
