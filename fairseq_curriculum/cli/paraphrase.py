@@ -54,7 +54,9 @@ def _answer_split(args: Namespace, options: DecodeOptions) -> None:
 
 
 def _answer_stdin(args: Namespace, options: DecodeOptions) -> None:
-    job = Paraphraser(ModelFolder.open(args.model), options).job(options)
+    job = Paraphraser(ModelFolder.open(args.model), options).job(
+        options, document=args.column is None
+    )
     stdin, table = cast(BufferedIOBase, sys.stdin.buffer), None
     if is_binary_table(stdin):
         _answer_binary_table(args, job, stdin.read())

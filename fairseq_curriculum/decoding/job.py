@@ -5,22 +5,37 @@ from dataclasses import replace
 from statistics import fmean
 
 from fairseq_curriculum.decoding.notices import Notices
+from fairseq_curriculum.decoding.paragraphs import Fences, line_break
 from fairseq_curriculum.decoding.searching import NO_CANDIDATE, Searcher
 from fairseq_curriculum.decoding.selection import FAULTS, UNFAITHFUL, Paraphrase, Result
-from fairseq_curriculum.decoding.sources import NO_WORDS, Sentences, Skip, Source, SourceReader
+from fairseq_curriculum.decoding.sources import (
+    CODE,
+    NO_WORDS,
+    Sentences,
+    Skip,
+    Source,
+    SourceReader,
+)
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.scripts import ends_sentence
 
 _DOUBTED = f"a paraphrase may not say the same as its source ({UNFAITHFUL})"
+_UNCLOSED = "this code fence is never closed, so all the lines after it passed through unchanged"
 
 
 class Job:
-    def __init__(self, reader: SourceReader, searcher: Searcher, notices: Notices) -> None:
+    """The lines of a `document` are read as Markdown. Other lines are independent rows."""
+
+    def __init__(
+        self, reader: SourceReader, searcher: Searcher, notices: Notices, *, document: bool
+    ) -> None:
         self._reader, self._searcher, self._notices = reader, searcher, notices
-        self._lines_done = 0
+        self._document, self._fences, self._lines_done = document, Fences(), 0
 
     def stream(self, chunks: Iterable[Sequence[str]]) -> Iterator[list[Result]]:
         yield from map(self._run, chunks)
+        if self._fences.open_since:
+            self._notices.line(self._fences.open_since, _UNCLOSED)
         self._notices.finish()
 
     def _run(self, lines: Sequence[str]) -> list[Result]:
@@ -28,19 +43,30 @@ class Job:
             if not isinstance(line, str):
                 raise UserError(f"sentence {number} is {line!r}, not a string; give '' for none")
         lines = [line.rstrip("\r\n") for line in lines]
-        marks = list(map(self._reader.leading_marks, lines))
-        read = list(map(self._reader.read, map(str.removeprefix, lines, marks)))
-        sources = [source for line in read for _, source in line if isinstance(source, Source)]
+        read = [self._read(number, line) for number, line in enumerate(lines, self._lines_done + 1)]
+        sources = [s for _, sentences, _ in read for _, s in sentences if isinstance(s, Source)]
         self._notices.chunk(sources)
         found = self._searcher.paraphrase(sources)
         results = []
-        for line, lead, sentences in zip(lines, marks, read, strict=True):
+        for line, (lead, sentences, end) in zip(lines, read, strict=True):
             self._lines_done += 1
             answer = self._answer(sentences, found) if sentences else ()
-            results.append(Result(line, tuple(replace(p, text=lead + p.text) for p in answer)))
+            results.append(
+                Result(line, tuple(replace(p, text=lead + p.text + end) for p in answer))
+            )
             if any(UNFAITHFUL in paraphrase.flags for paraphrase in answer):
                 self._notices.line(self._lines_done, _DOUBTED)  # plain text shows no flags
         return results
+
+    def _read(self, number: int, line: str) -> tuple[str, Sentences, str]:
+        """The line's sentences, between the marks that begin and end it."""
+        if self._document and self._fences.hold(number, line):
+            return "", [(line, CODE)] if line else [], ""
+        text = line.removeprefix(lead := self._reader.leading_marks(line))
+        if not self._document:
+            return lead, self._reader.read(text), ""
+        end = line_break(text)
+        return lead, self._reader.read_cells(text.removesuffix(end)), end
 
     def _answer(
         self, sentences: Sentences, found: Iterator[tuple[Paraphrase, ...] | Skip]
@@ -64,7 +90,8 @@ class Job:
         return _join(texts, chosen)
 
     def _pass_through(self, text: str, skip: Skip, subject: str = "") -> Paraphrase:
-        self._notices.line(self._lines_done, f"{skip.cause}; {subject}passed through unchanged")
+        if skip is not CODE:
+            self._notices.line(self._lines_done, f"{skip.cause}; {subject}passed through unchanged")
         flags = (NO_CANDIDATE.flag, skip.flag) if skip.flag in FAULTS else (skip.flag,)
         return Paraphrase(text, None, flags)
 

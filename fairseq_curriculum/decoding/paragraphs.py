@@ -1,4 +1,4 @@
-"""The parts of a line: its indent and leading marks, and its sentences."""
+"""The parts of a line: its indent, its marks of Markdown, and its sentences."""
 
 import math
 import re
@@ -14,12 +14,46 @@ from fairseq_curriculum.text.languages import primary_language
 UNRECORDED = UsualSource(characters=120, sentences=1)
 """For a folder that does not say how long its training sources were."""
 _MARKS = re.compile(r"\s*+(?:>\s*+|(?:[-*+•◦–]|#{1,6}|\d{1,3}[.)]|\[[ xX]\])\s++)*+(?=\S)")
+_FENCE = re.compile(r"(`{3,}+)[^`]*+|(~{3,}+)[^~]*+")
+_BARS = re.compile(r"((?<!\s)\s*+(?<!\\)\|[\s|]*+)")
 _Number = TypeVar("_Number", int, float)
 
 
 def leading_marks(line: str) -> str:
     """The indent, and the marks of a heading, a list or a quotation, if text follows them."""
     return found[0] if (found := _MARKS.match(line)) else ""
+
+
+def line_break(line: str) -> str:
+    """The two spaces or the backslash at its end, if text comes before them."""
+    text = line.removesuffix("\\").rstrip()
+    return line[len(text) :] if text and line.endswith(("  ", "\\")) else ""
+
+
+def cells(line: str) -> list[str]:
+    """A table's row as its cells and the bars between them in turn. Another line is one cell."""
+    return _BARS.split(line) if line.startswith("|") and line.count("|") > 1 else [line]
+
+
+class Fences:
+    """Follows a text's fenced code blocks from line to line."""
+
+    def __init__(self) -> None:
+        self.open_since: int | None = None
+        self._fence = self._marks = ""
+
+    def hold(self, number: int, line: str) -> bool:
+        """Whether the next line is a fence, or within a block."""
+        if self.open_since is None:
+            self._marks = leading_marks(line)
+            if found := _FENCE.fullmatch(line, len(self._marks)):
+                self.open_since, self._fence = number, found[1] or found[2]
+            return bool(found)
+        marks, fence, rest = line.partition(self._fence)
+        is_level = len(marks) < len(self._marks) + 4 and marks.count(">") == self._marks.count(">")
+        if fence and is_level and not (marks.strip("> \t") or rest.rstrip().strip(fence)):
+            self.open_since = None
+        return True
 
 
 def split_sentences(text: str, language: str) -> list[str]:

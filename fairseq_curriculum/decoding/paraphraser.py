@@ -95,15 +95,15 @@ class Paraphraser:
         """`stream` with the caller's own chunks: each is answered before the next is read."""
         if misplaced := [name for name in options if name in EngineOptions.keywords()]:
             raise UserError(f"a call has no option {misplaced[0]}; give it to Paraphraser.load")
-        return self.job(CallOptions.of(options)).stream(chunks)
+        return self.job(CallOptions.of(options), document=True).stream(chunks)
 
-    def job(self, options: CallOptions, *, name_lines: bool = True) -> Job:
+    def job(self, options: CallOptions, *, name_lines: bool = True, document: bool = False) -> Job:
         """One call's work. Without `name_lines`, its warnings give only totals."""
         options = options.resolved(self._folder)
         reader = SourceReader(self._folder, self._vocabulary, options)
         agreement = self._judge(options) if options.faithful or options.faithful_model else None
         searcher = Searcher(reader, self._engine(options), agreement)
-        return Job(reader, searcher, Notices(reader, name_lines=name_lines))
+        return Job(reader, searcher, Notices(reader, name_lines=name_lines), document=document)
 
     def _judge(self, options: CallOptions) -> Agreement:
         if options.rewriting:

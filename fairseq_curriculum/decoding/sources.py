@@ -60,6 +60,7 @@ class Skip(NamedTuple):
 
 NO_WORDS = Skip("no-words", "no letter or digit")
 ALL_VERBATIM = Skip("no-words", "only addresses, numbers and words that are unknown to the model")
+CODE = Skip("code", "in a fenced code block")
 
 Sentences = list[tuple[str, Source | Skip]]
 
@@ -107,6 +108,14 @@ class SourceReader:
         if all(source in (NO_WORDS, ALL_VERBATIM) for _, source in parts):
             return [(line, _nothing_to_rewrite(text))]
         return parts
+
+    def read_cells(self, line: str) -> Sentences:
+        """Each cell of a table's row is read by itself."""
+        parts: Sentences = []
+        for i, part in enumerate(cells := paragraphs.cells(line)):
+            parts += [(part, NO_WORDS)] if i % 2 else self.read(part)
+        is_bare = len(cells) > 1 and all(source in (NO_WORDS, ALL_VERBATIM) for _, source in parts)
+        return [(line, _nothing_to_rewrite(line))] if is_bare else parts
 
     def wording(self, words: str) -> Wording:
         return Wording(words, self.pipeline.language, tokenised=self.pipeline.tokenises)

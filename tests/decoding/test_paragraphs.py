@@ -115,3 +115,48 @@ def test_the_command_gives_each_sentence_what_it_gives_it_alone(model):
     arguments = ("paraphrase", model, "--split-sentences", "always")
     whole, *parts = command(*arguments, stdin="\n".join([PARAGRAPH, *SENTENCES]))[1].splitlines()
     assert whole.replace(".", "") == " ".join(parts).replace(".", "")
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        ["```python", "sell da car", "", "  ", "~~~", "    ```", "``` da", "```"],
+        ["~~~~", "~~~", "sell da car", "~~~~~ "],
+        ["- ```", "  sell da car", "  > ```", "  ```"],
+        ["> ```", "> sell da car", "> ```"],
+    ],
+)
+def test_a_code_block_passes_through_across_chunks(pieces, block, caplog):
+    chunks = [[line] for line in [SENTENCES[0], *block, SENTENCES[0]]]
+    first, *code, last = (r for (r,) in answering(pieces, formal)[0].stream_chunks(chunks))
+    assert first.texts == last.texts == formal(SENTENCES[0])[:1]
+    assert ["".join(result.texts) for result in code] == block and not caplog.text
+    assert {p.flags for result in code for p in result.paraphrases} == {("code",)}
+
+
+def test_a_fence_that_is_never_closed_is_named(pieces, caplog):
+    answering(pieces, formal)[0](["```da``` car", "~~~ da car ~~~", "```", *SENTENCES])
+    assert "line 3: this code fence is never closed" in caplog.text
+
+
+def test_a_fence_in_a_column_holds_no_other_row(model):
+    table = f"text\n```\n{SENTENCES[0]}\n"
+    assert "code" not in command("paraphrase", model, "--column", "text", stdin=table)[1]
+    assert '["code"]' in command("paraphrase", model, "--format", "jsonl", stdin=table)[1]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "| sell da car | fix da tv |",
+        "  |sell da car. fix da tv.|| 12 |   fix da tv  |  ",
+        "> | sell da car | fix da tv",
+        "|:--|--:|",
+        "- sell da car  ",
+        "sell da car. fix da tv.\\",
+        "?  ",
+    ],
+)
+def test_bars_and_line_breaks_are_kept(pieces, line):
+    paraphraser, batches = answering(pieces, formal)
+    assert paraphraser(line) == formal(line)[:1] and "|" not in str(batches)
