@@ -91,6 +91,9 @@ def _fates(
     for span in found:
         if span.kind == "symbol" and fates[span] != "kept":  # only what it can spell is shown
             fates[span] = "changed" if vocabulary.can_spell(text[slice(*span[:2])]) else "dropped"
+    # A stand-in for the 10 of "10gb" takes the letters too: glued to them, it would be no word.
+    numbers = (s for s in found if s.kind == "number" and fates[s] != "changed")
+    edges = {i for s in numbers if not vocabulary.can_spell(text[s.start : s.stop]) for i in s[:2]}
     unknown, hidden = [], {word.word: word.fate for word in unseen}
     gaps = zip([0, *(s.stop for s in found)], [*(s.start for s in found), len(text)], strict=True)
     for gap in gaps:
@@ -102,10 +105,12 @@ def _fates(
                 fates[span] = "kept"  # the model could only garble it
             if span.kind == "word":
                 unknown.append(word)
-        for match in WORD.finditer(text, *gap) if hidden else ():
+        for match in WORD.finditer(text, *gap) if hidden or edges else ():
             is_free = not any(span.start <= match.start() < span.stop for span in unspellable)
-            if is_free and match[0].lower() in hidden:
-                fates[Span(match.start(), match.end(), "word")] = hidden[match[0].lower()]
+            if is_free and (match[0].lower() in hidden or edges.intersection(match.span())):
+                fates[Span(match.start(), match.end(), "word")] = hidden.get(
+                    match[0].lower(), "kept"
+                )
     return {span: fate for span, fate in fates.items() if fate != "changed"}, unknown
 
 
