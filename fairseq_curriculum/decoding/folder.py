@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired, Self
@@ -87,6 +88,25 @@ def architecture_checksum(settings: ModelSettings) -> str:
     return hashlib.sha256(shape.encode()).hexdigest()
 
 
+def _out_of_range(settings: ModelSettings) -> Iterator[str]:
+    """The keys of the sizes that no export writes."""
+    limits = {"source": settings["max_source_tokens"], "target": settings["max_target_tokens"]}
+    for side, tokens in limits.items():
+        positions = settings["architecture"].get(f"max_{side}_positions")
+        if not 0 < tokens < (positions if isinstance(positions, int) else math.inf):
+            yield f"max_{side}_tokens"
+    habits = settings.get("habits") or StoredHabits(counts={}, limits={}, words="")
+    groups: dict[str, Any] = {
+        "": {"parameters": settings.get("parameters", 0)},
+        "usual_source.": settings.get("usual_source", {}),
+        "habits.counts.": habits["counts"],
+        "habits.limits.": habits["limits"],
+    }
+    for group, sizes in groups.items():
+        numbers = ((key, size) for key, size in sizes.items() if isinstance(size, int | float))
+        yield from (group + key for key, size in numbers if not 0 <= size < 2**63)
+
+
 def _verify(folder: Path, settings: ModelSettings, within: Collection[str]) -> int:
     stored = {n: c for n, c in settings.get("checksums", {}).items() if n.split("/")[0] in within}
     found = checksums(folder, within) if stored else {}
@@ -111,6 +131,8 @@ class ModelFolder:
             raise UserError(f"set mode in {path / SETTINGS_FILE} to {' or '.join(MODES)}")
         if settings.get("architecture_checksum") not in (None, architecture_checksum(settings)):
             raise damaged(path / SETTINGS_FILE, "its architecture has changed since export")
+        if key := next(_out_of_range(settings), None):
+            raise damaged(path / SETTINGS_FILE, f"{printable(key)} is out of range")
         _verify(path, settings, (*DICTIONARY_FILES, PIPELINE_FILE))
         for name in (*DICTIONARY_FILES, PIPELINE_FILE):
             if not (path / name).is_file():

@@ -39,7 +39,7 @@ def load_model(folder: ModelFolder) -> Any:
     try:
         with _no_larger_than(weights):
             model = family.build(name, folder.settings["architecture"], symbols)
-    except (AssertionError, RuntimeError, TypeError, ValueError) as error:
+    except (ArithmeticError, AssertionError, RuntimeError, TypeError, ValueError) as error:
         raise damaged(folder.path / SETTINGS_FILE, error) from error
     fill_weights(family.stored(model), weights, folder)
     return model

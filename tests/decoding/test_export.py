@@ -3,6 +3,7 @@ import math
 import shutil
 from argparse import Namespace
 from dataclasses import replace
+from functools import reduce
 from statistics import median
 
 import pytest
@@ -252,6 +253,7 @@ def test_a_sorted_dictionary_is_named(copy):
     "checksum, change",
     [
         (True, {"encoder_attention_heads": 2}),
+        (False, {"encoder_attention_heads": 0}),
         (False, {"decoder_layers": 1_000_000}),
         (False, {"encoder_ffn_embed_dim": 1_000_000}),
     ],
@@ -260,6 +262,26 @@ def test_a_changed_architecture_is_named_before_it_is_built(copy, checksum, chan
     edit_architecture(copy, checksum=checksum, **change)
     with pytest.raises(UserError, match=r"model\.json is damaged"):
         Paraphraser.load(copy, engine="fairseq")
+
+
+@pytest.mark.parametrize(
+    "key, size",
+    [
+        ("max_target_tokens", 0),
+        ("max_source_tokens", -1),
+        ("max_source_tokens", 1024),
+        ("parameters", -1),
+        ("usual_source.characters", 10**400),
+        ("habits.counts.pairs", -1),
+        ("habits.limits.growth", float("nan")),
+    ],
+    ids=lambda value: str(value)[:25],
+)
+def test_a_size_that_is_out_of_range_is_named(copy, key, size):
+    *groups, last = key.split(".")
+    edit_settings(copy, lambda settings: reduce(dict.get, groups, settings).update({last: size}))
+    with pytest.raises(UserError, match=rf"model\.json is damaged \({key} is out of range"):
+        Paraphraser.load(copy)
 
 
 def test_doctor_finds_weights_that_have_changed(copy, capsys):
