@@ -202,9 +202,12 @@ def _trials(recipe: Recipe, train: Callable[[int, float], TrainingRun]) -> dict[
     """With a seed of their own: the best of several runs would flatter the baseline."""
     rates, seeds = sorted(recipe["tune"]["lr"]), recipe["seeds"]
     trials = {lr: train(seeds[0], lr) for lr in rates}
-    # Release 0.1.0 tried the rates with the first seed, and such a study goes on so.
-    if len(rates) > 1 and not any(is_earlier_run(trial.folder) for trial in trials.values()):
-        trials = {lr: train(next(n for n in count() if n not in seeds), lr) for lr in rates}
+    if len(rates) > 1:
+        spare = {lr: train(next(n for n in count() if n not in seeds), lr) for lr in rates}
+        # Release 0.1.0 tried the rates with the first seed, and such a study goes on so.
+        is_earlier = any(is_earlier_run(trial.folder) for trial in trials.values())
+        if not is_earlier or any(trial.folder.is_dir() for trial in spare.values()):
+            trials = spare
     for lr, trial in trials.items():
         trial.name += f" at lr {lr}"
     return trials
