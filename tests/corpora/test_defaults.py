@@ -8,6 +8,7 @@ from fairseq_curriculum.corpora.defaults import default_flags
 from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.readers.pairs import read_pairs
 from fairseq_curriculum.corpora.splits import overlaps
+from fairseq_curriculum.errors import UserError
 
 
 def numbered(count, words=3):
@@ -89,10 +90,10 @@ def test_corrections_replace_old_pairs_and_nothing_learnt_is_held_out(tmp_path):
     seen = save(
         tmp_path / "seen.csv", table(pair for pair in numbered(300) if pair[0] in learnt[:9])
     )
-    assert (
-        overlaps(split_of(tmp_path, corrections[1:], with_pairs_of=old.path, test=seen))["test"]
-        == 9
-    )
+    options = {"with_pairs_of": old.path, "test": seen}
+    with pytest.raises(UserError, match="9 pairs of --valid or --test are training pairs"):
+        split_of(tmp_path, corrections[1:], **options)
+    assert overlaps(split_of(tmp_path, corrections[1:], **options, split="random"))["test"] == 9
 
     grown = split_of(tmp_path, numbered(900), with_pairs_of=old.path, seed=5)
     assert set(tested) < sources(grown["test"])
