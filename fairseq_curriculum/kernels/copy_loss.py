@@ -12,7 +12,7 @@ floor that the model puts under every probability.
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from fairseq_curriculum.kernels.products import linear
@@ -40,7 +40,7 @@ class _PickedLogSoftmax(torch.autograd.Function):
 
 def copy_loss(
     features: Tensor,
-    projection: nn.Linear,
+    projection: tuple[Tensor, Tensor],
     target: Tensor,
     *,
     gate: Tensor,
@@ -53,6 +53,7 @@ def copy_loss(
 
     Args:
         features: (batch, time, width)
+        projection: the output layer's weight and bias
         gate: (batch, time, 1), the logit of g
         attention: (batch, time, source), in float32
         source: (batch, source), the tokens
@@ -71,9 +72,9 @@ def copy_loss(
         rows = [part.index_select(0, kept) for part in rows]
     features, gate, attended, repeats, ids = rows
 
-    logits = linear(features, projection.weight, projection.bias)
+    logits = linear(features, *projection)
     log_p, total = _PickedLogSoftmax.apply(logits, ids)  # type: ignore[no-untyped-call]
-    log_g, size = functional.logsigmoid(gate), projection.out_features
+    log_g, size = functional.logsigmoid(gate), logits.size(1)
     generated = log_g + log_p
     mixed = (generated.exp() + (-gate).sigmoid() * attended + LEAST_PROBABILITY).log()
     gained = ((mixed - generated)[:, 1:] / repeats).sum(dim=1, keepdim=True)

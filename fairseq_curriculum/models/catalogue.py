@@ -5,6 +5,7 @@ import re
 # A family's name, with which each of its `--arch` begins, and the module that registers its models
 # with fairseq and defines `FAMILY`.
 FAMILIES = {
+    "rewriter": "fairseq_curriculum.models.rewriter.model",
     "transformer": "fairseq_curriculum.models.transformer",
     "transeq": "fairseq_curriculum.models.transeq.model",
     "pretrained": "fairseq_curriculum.models.pretrained.family",

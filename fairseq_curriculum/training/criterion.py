@@ -15,13 +15,16 @@ from fairseq_curriculum.kernels import transformer
 from fairseq_curriculum.kernels.copy_loss import copy_loss
 from fairseq_curriculum.kernels.loss import projected_loss
 from fairseq_curriculum.models.pretrained import fused
+from fairseq_curriculum.models.rewriter.model import Rewriter
 from fairseq_curriculum.models.transeq.model import Transeq
 from fairseq_curriculum.training.allocator import keep_freed_memory
+
+_OURS = Transeq, Rewriter
 
 
 @register_criterion("fused_cross_entropy", dataclass=LabelSmoothedCrossEntropyCriterionConfig)
 class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
-    """Trains `transformer`, TRANSEQ, T5 and BART by quicker paths, and all else by fairseq's."""
+    """Trains our models, `transformer`, T5 and BART by quicker paths, and others by fairseq's."""
 
     def __init__(
         self,
@@ -67,21 +70,24 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         return loss, sample_size, logged
 
     def _has_quick_layers(self, model: Any) -> bool:
-        if isinstance(model, Transeq):
+        if isinstance(model, _OURS):
             return True
         return transformer.is_supported(model) and not self._left_padded
 
     def _losses(
         self, model: Any, bare: Any, quick: bool, source: Tensor, previous: Tensor, target: Tensor
     ) -> tuple[Tensor, Tensor]:
-        if quick and not isinstance(bare, Transeq):  # whose own layers are the quick ones
+        if quick and not isinstance(bare, _OURS):  # whose own layers are the quick ones
             features = transformer.features(bare, source, previous)
         else:
             lengths = source.ne(self.padding_idx).sum(dim=1)
             features, extra = model(source, lengths, previous, features_only=True)
-        inputs = features, bare.decoder.output_projection, target
         if getattr(bare.decoder, "copy_gate", None) is None:
-            return projected_loss(*inputs, epsilon=self.eps, pad=self.padding_idx)
+            projection = bare.decoder.output_projection
+            return projected_loss(
+                features, projection, target, epsilon=self.eps, pad=self.padding_idx
+            )
+        inputs = features, extra["projection"], target
         copying = {"gate": bare.decoder.copy_gate(features), "attention": extra["attn"][0]}
         return copy_loss(*inputs, **copying, source=source, epsilon=self.eps, pad=self.padding_idx)
 
@@ -91,7 +97,7 @@ def _has_plain_projection(model: Any) -> bool:
         options = ("quant_noise_scalar", "quantization_config_path")
         quantised = any(getattr(model.args, name, None) for name in options)
         return model.decoder.adaptive_softmax is None and not quantised
-    return isinstance(model, Transeq)
+    return isinstance(model, _OURS)
 
 
 # fairseq resumes only where this name matches the checkpoint's, and the two are interchangeable.

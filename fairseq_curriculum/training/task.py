@@ -24,15 +24,17 @@ from fairseq_curriculum.curriculum.sampler import BatchLimits, PoolSampler
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
 from fairseq_curriculum.models.family import arch_of, family_of, settings_of
-from fairseq_curriculum.models.settings import setting
+from fairseq_curriculum.models.settings import require_joint_dictionary, setting
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.training import allocator, precision
+from fairseq_curriculum.training.deadline import Deadline
 from fairseq_curriculum.training.dev_bleu import bleu_so_far, joining_pieces
 from fairseq_curriculum.training.epochs import CurriculumEpochs
 from fairseq_curriculum.training.plateau import Plateau
 from fairseq_curriculum.training.quick_dictionary import QuickDictionary
 from fairseq_curriculum.training.ramp import Ramp
 from fairseq_curriculum.training.reporting import Reporter
+from fairseq_curriculum.training.swapping import WordSwapper
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +63,12 @@ class CurriculumTranslationConfig(TranslationConfig):
     difficulty_ties: Ties = setting(
         TIES[0], "admit equally difficult pairs one by one (rank) or together (cdf)"
     )
+    swap_words: float = setting(
+        0.0, "the share of a pair's rarer words that are swapped for random ones, on both sides"
+    )
+    time_limit: Optional[float] = setting(
+        None, "seconds of training, over all attempts; the rate's decay is fitted to them"
+    )
     mixed_precision: Precision = setting(
         precision.CHOICES[0], "bfloat16 products over float32 weights; auto: where that is quicker"
     )
@@ -75,6 +83,8 @@ class CurriculumTranslationTask(TranslationTask):
 
     plateau: Plateau | None = None
     _reporter: Reporter | None = None
+    _deadline: Deadline | None = None
+    _swapper: WordSwapper | None = None
     _epochs: CurriculumEpochs | None = None
     _pipeline: TextPipeline | None = None
     _bfloat16_on: str | None = None
@@ -108,6 +118,13 @@ class CurriculumTranslationTask(TranslationTask):
             self._pipeline = folder.pipeline
         return model
 
+    def build_generator(
+        self, models: Any, args: Any, seq_gen_cls: Any = None, *others: Any, **kwargs: Any
+    ) -> Any:
+        if not (seq_gen_cls or getattr(args, "print_alignment", False)):
+            seq_gen_cls = getattr(models[0], "generator", None)
+        return super().build_generator(models, args, seq_gen_cls, *others, **kwargs)
+
     def _inference_with_bleu(self, *args: Any) -> Any:
         with joining_pieces(self, self._pipeline):
             return super()._inference_with_bleu(*args)
@@ -139,6 +156,9 @@ class CurriculumTranslationTask(TranslationTask):
             self._choose_precision(trainer)
             chosen = "bf16" if self._bfloat16_on else "off"
             self._reporter = Reporter(trainer, epoch_batches=len(plain), precision=chosen)
+            self._swapper = self._build_swapper(plain.dataset)
+            if self.cfg.time_limit is not None:
+                self._deadline = Deadline(trainer, self.cfg.time_limit)
             if trainer.cfg.dataset.curriculum:
                 logger.warning(
                     "--curriculum is fairseq's own flag and only stops shuffling; the curriculum "
@@ -149,6 +169,14 @@ class CurriculumTranslationTask(TranslationTask):
         ramp = self._build_ramp(competence, trainer.cfg, plain, epoch) if competence else None
         self._epochs = CurriculumEpochs(plain, epoch, trainer, ramp, self.plateau)
         return self._epochs
+
+    def _build_swapper(self, pairs: Any) -> WordSwapper | None:
+        if not 0 <= (rate := self.cfg.swap_words) <= 1:
+            raise UserError(f"--swap-words is {rate}; give a share from 0 to 1")
+        if not rate:
+            return None
+        require_joint_dictionary(self, "--swap-words")
+        return WordSwapper(pairs, rate)
 
     def _choose_precision(self, trainer: Any) -> None:
         asked = str(self.cfg.mixed_precision)
@@ -162,12 +190,16 @@ class CurriculumTranslationTask(TranslationTask):
             logger.info(f"mixed precision: {'bf16' if chosen else 'off'} ({reason})")
 
     def train_step(self, sample: Any, model: Any, criterion: Any, *args: Any, **kwargs: Any) -> Any:
-        """Validation stays in float32."""
+        """Validation stays in float32, and sees the pairs as they are."""
+        if self._swapper:
+            sample = self._swapper(sample)
         if self._bfloat16_on:  # around the criterion, since fairseq switches a GPU's autocast off
             criterion = torch.autocast(self._bfloat16_on, torch.bfloat16)(criterion.__call__)
         return super().train_step(sample, model, criterion, *args, **kwargs)
 
     def optimizer_step(self, optimizer: Any, model: Any, update_num: int) -> None:
+        if self._deadline:
+            self._deadline.fit_schedule()
         super().optimizer_step(optimizer, model, update_num)
         if self._epochs is not None and (ramp := self._epochs.ramp):
             competence = ramp.competence(update_num)

@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from fairseq_curriculum.models.transeq.decoder import copy_mixture
+from fairseq_curriculum.models.copying import copy_mixture
 from models.helper import EOS, batch, build_as_if_trained, log_probs
 
 SOURCE, TARGET = [4, 7, 4], [5, 4]

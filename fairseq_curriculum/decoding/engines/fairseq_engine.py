@@ -83,7 +83,7 @@ class FairseqEngine:
             "src_lengths": torch.tensor([len(row) for row in rows], device=self.device),
         }
         kept = [[torch.tensor([*map(target.index, word)]) for word in q.keep] for q in queries]
-        generator = SequenceGenerator(
+        generator = getattr(self._model, "generator", SequenceGenerator)(
             [self._model],
             target,
             beam_size=search.beam,

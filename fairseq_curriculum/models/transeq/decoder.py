@@ -3,12 +3,11 @@
 from typing import Any
 
 import torch
-from fairseq.data import Dictionary
 from fairseq.models import FairseqIncrementalDecoder
 from fairseq.modules import FairseqDropout
 from torch import Tensor, nn
 
-from fairseq_curriculum.kernels.copy_loss import LEAST_PROBABILITY
+from fairseq_curriculum.models.copying import copy_mixture, log_frequencies
 from fairseq_curriculum.models.transeq.config import TranseqConfig
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
 from fairseq_curriculum.models.transeq.encoder import Encoded
@@ -44,34 +43,6 @@ class Attention(nn.Module):
         weights = scores.float().masked_fill(padding[:, None], -torch.inf).softmax(dim=2)
         context = weights.to(source.dtype) @ source
         return self.combine(torch.cat([states, context], dim=2)).tanh(), weights
-
-
-def copy_mixture(logits: Tensor, gate: Tensor, attention: Tensor, source: Tensor) -> Tensor:
-    """log P(w), with P(w) = g softmax(logits)[w] + (1 - g) (the attention on w); See et al. 2017.
-
-    Args:
-        logits: (batch, target, vocabulary)
-        gate: (batch, target, 1), the logit of g
-        attention: (batch, target, source)
-        source: (batch, source), the tokens
-    """
-    gate = gate.float()
-    generated = logits.float().softmax(dim=2) * gate.sigmoid()
-    copied = attention * (-gate).sigmoid()
-    mixed = generated.scatter_add(2, source[:, None].expand_as(copied), copied)
-    return (mixed + LEAST_PROBABILITY).log()
-
-
-def log_frequencies(dictionary: Dictionary) -> Tensor:
-    """The output bias starts here.
-
-    A GRU's state lies within (-1, 1). Left to express how common each word is, it saturates in
-    the first updates, and little gradient reaches the encoder afterwards.
-    """
-    # A dictionary made from SentencePiece's vocabulary has negative scores for counts.
-    counts = torch.tensor(dictionary.count, dtype=torch.float32).clamp(min=0) + 1
-    counts[[dictionary.eos(), dictionary.unk()]] = counts.max()  # dictionaries do not count these
-    return (counts / counts.sum()).log()
 
 
 class TranseqDecoder(FairseqIncrementalDecoder):
@@ -145,7 +116,8 @@ class TranseqDecoder(FairseqIncrementalDecoder):
         if self.attention is None:
             return self.dropout_module(features), {"attn": None}
         features, weights = self.attention(features, encoder_out.states, source.eq(pad), cues)
-        return self.dropout_module(features), {"attn": [weights]}
+        projection = self.output_projection.weight, self.output_projection.bias
+        return self.dropout_module(features), {"attn": [weights], "projection": projection}
 
     def output_layer(self, features: Tensor) -> Tensor:
         logits: Tensor = self.output_projection(features)
