@@ -9,10 +9,12 @@ gives the flag `--beam-size`, the keyword `beam_size=` and the recipe key `beam-
 
 import difflib
 import math
+import re
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from datetime import timedelta
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
@@ -58,6 +60,18 @@ def number(least: float, most: float) -> Reader:
         raise ValueError(f"give a number from {least} to {most}")
 
     return read
+
+
+def duration(value: Any) -> float:
+    """In seconds. A bare number is refused, as it may mean minutes or hours."""
+    if isinstance(value, timedelta):
+        value = f"{value.total_seconds():f}s"
+    parts = re.fullmatch(r"(?:([\d.]+)h)?(?:([\d.]+)m(?:in)?)?(?:([\d.]+)s)?", str(value).lower())
+    with suppress(ValueError):
+        hours, minutes, seconds = map(float, parts.groups("0") if parts else ())
+        if 0 < (total := 3600 * hours + 60 * minutes + seconds) < math.inf:
+            return total
+    raise ValueError("give a time with its unit, such as 90s, 10m or 2h")
 
 
 @dataclass(frozen=True, kw_only=True)

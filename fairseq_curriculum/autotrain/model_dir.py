@@ -7,6 +7,7 @@ from pathlib import Path
 from fairseq_curriculum.autotrain.options import AutotrainOptions
 from fairseq_curriculum.commands import Command, words
 from fairseq_curriculum.decoding.folder import WEIGHTS_FILE, ModelFolder
+from fairseq_curriculum.decoding.lookup import Lookup
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.stages.export import ExportOptions, export
 from fairseq_curriculum.stages.training_run import TrainingRun
@@ -23,7 +24,13 @@ def exported(run: TrainingRun, model_dir: Path) -> ModelFolder | None:
 
 
 def export_run(
-    run: TrainingRun, model_dir: Path, work: Path, asked: AutotrainOptions
+    run: TrainingRun,
+    model_dir: Path,
+    work: Path,
+    asked: AutotrainOptions,
+    *,
+    lookup: Lookup | None,
+    dev_sentences: int | None,
 ) -> ModelFolder:
     """A folder that already holds this run's model stays as it is, unless its mode must change."""
     mode = asked.mode
@@ -31,9 +38,10 @@ def export_run(
         return folder
     if asked.from_model and not mode:
         mode = ModelFolder.open(asked.from_model).settings["mode"]
-    options, places = ExportOptions.of({"mode": mode}), (run.checkpoint, run.prepared, model_dir)
+    options = ExportOptions.of({"mode": mode, "dev_sentences": dev_sentences, "or_lookup": True})
+    places = run.checkpoint, run.prepared, model_dir
     logger.info(f"\n$ {Command('export', [*places, *words(options.flags())])}")
-    folder = export(*places, options, work=work)
+    folder = export(*places, options, work=work, lookup=lookup)
     (run.folder / stamp_name(folder)).touch()
     return folder
 

@@ -1,40 +1,34 @@
 """`train`: the five stages in their order, each shown as the command that does the same."""
 
 import logging
-import shlex
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from fairseq_curriculum.autotrain.clock import Clock, scored_splits
 from fairseq_curriculum.autotrain.earlier_pairs import require_safe_without, trained_on
 from fairseq_curriculum.autotrain.model_dir import export_run, exported
 from fairseq_curriculum.autotrain.options import AutotrainOptions
-from fairseq_curriculum.autotrain.result import MODEL, TrainedModel, draw_samples
-from fairseq_curriculum.commands import Command, words
+from fairseq_curriculum.autotrain.result import TrainedModel
+from fairseq_curriculum.autotrain.testing import held_out_scores
 from fairseq_curriculum.corpora.defaults import default_flags
 from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.summary import summary
 from fairseq_curriculum.decoding.export.mode import choose_mode
-from fairseq_curriculum.decoding.folder import ModelFolder
-from fairseq_curriculum.decoding.options import DecodeOptions
+from fairseq_curriculum.decoding.folder import UNTUNED, ModelFolder
+from fairseq_curriculum.decoding.lookup import Lookup
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation import Report
-from fairseq_curriculum.evaluation.options import ScoreOptions
 from fairseq_curriculum.migrations.preparations import earlier_flags_of_train, is_earlier
 from fairseq_curriculum.stages import train as training
-from fairseq_curriculum.stages.decode import decode
+from fairseq_curriculum.stages.decode import Sentences
 from fairseq_curriculum.stages.fingerprints import KEY_LENGTH, fingerprint, of_files
 from fairseq_curriculum.stages.prepare import Data, prepare, read_ahead
-from fairseq_curriculum.stages.score import score
-from fairseq_curriculum.stages.training_run import TrainingRun
 from fairseq_curriculum.storage.staging import write_text
 from fairseq_curriculum.tables.memory import as_json_lines
 
 logger = logging.getLogger(__name__)
-
-_METRICS = "bleu,ibleu,self-bleu,copy-rate"
 
 
 def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
@@ -61,20 +55,23 @@ def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
     if asked.from_model:
         ModelFolder.open(asked.from_model).verify()
 
+    clock = Clock(asked.time_limit) if asked.time_limit else None
     data = _prepare(_as_file(input, work), work, asked)
-    run = training.train(data, work, asked)
+    prepared = PreparedFolder.open(data.path)
+    splits = scored_splits(prepared)
+    lookup = Lookup.of(prepared) if splits else None
+    seconds = clock.for_training(prepared) if clock else None
+    run = training.train(data, work, asked, seconds=seconds)
     if not (run.checkpoint.is_file() or exported(run, model_dir)):
         run.set_aside(f"{run.checkpoint} is gone")
-        run = training.train(data, work, asked)
-    model = export_run(run, model_dir, work, asked)
-    prepared = PreparedFolder.open(data.path)
-    splits = prepared.test_splits or [name for name in prepared.splits if name == "valid"]
-    outputs = {split: _decode(model_dir, prepared, split, run) for split in splits}
+        run = training.train(data, work, asked, seconds=seconds)
+    sample = clock.dev_sentences(prepared, run) if clock else None
+    model = export_run(run, model_dir, work, asked, lookup=lookup, dev_sentences=sample)
     suited, mode = choose_mode(prepared), model.settings["mode"]
     reason = suited.reason if suited.mode == mode else "the model already had it"
     seen = sum(prepared.counts(split)["sources_in_train"] or 0 for split in splits)
     rehearsed = data.step is not None and "with-pairs-of" in data.step.flags
-    return TrainedModel(
+    trained = TrainedModel(
         path=model_dir,
         work_dir=work,
         arch=model.settings["training"]["arch"],
@@ -83,11 +80,17 @@ def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
         mode_reason="you asked for it" if asked.mode else reason,
         style=None if model.pipeline.untagged else next(iter(model.pipeline.styles), None),
         splits=splits,
-        report=_score(outputs, prepared, run) if splits else None,
-        samples=draw_samples(outputs, prepared),
+        report=held_out_scores(model_dir, run, lookup, clock),
+        held_out=len(Sentences.of(prepared, splits)),
+        curve=run.curve,
+        by_lookup=model.settings.get("decoding", UNTUNED)["lookup"],
         seen=seen,
         from_model=None if rehearsed else asked.from_model,
     )
+    from fairseq_curriculum.autotrain.page import write_page  # matplotlib is slow to load
+
+    write_page(trained)
+    return trained
 
 
 def _as_file(pairs: object, work: Path) -> Path:
@@ -119,8 +122,9 @@ def _prepare(input: Path, work: Path, asked: AutotrainOptions) -> Data:
     learnt = asked.with_pairs_of or (asked.from_model and trained_on(asked.from_model))
     rehearsal = {"with-pairs-of": str(learnt)} if learnt else {}
     corpus, options = read_ahead(input, flags | rehearsal)
-    flags, pairs = default_flags(corpus, options) | flags, corpus.settings["pairs_read"]
-    for earlier in map(planned, earlier_flags_of_train(flags | seed, pairs)):
+    pairs, sized = corpus.settings["pairs_read"], "bpe-size" in flags
+    flags = default_flags(corpus, options) | flags
+    for earlier in map(planned, earlier_flags_of_train(flags | seed, pairs, sized=sized)):
         if is_earlier(earlier.path):
             return earlier
     if asked.from_model and not learnt:
@@ -130,19 +134,3 @@ def _prepare(input: Path, work: Path, asked: AutotrainOptions) -> Data:
         logger.info(f"\n$ {data.step.command}")
         logger.info(summary(prepare("pairs", input, data.path, PrepareOptions.of(flags))))
     return data
-
-
-def _decode(model_dir: Path, data: PreparedFolder, split: str, run: TrainingRun) -> Path:
-    options = DecodeOptions.of({"device": "cpu"} if run.flags.get("cpu") else {})
-    arguments = [model_dir, "--prepared", data.path, "--split", split, *words(options.flags())]
-    output = run.folder / f"{split}.out"
-    logger.info(f"\n$ {Command('paraphrase', arguments)} > {shlex.quote(str(output))}")
-    write_text(output, "".join(f"{line}\n" for line in decode(model_dir, data, split, options)))
-    return output
-
-
-def _score(outputs: dict[str, Path], data: PreparedFolder, run: TrainingRun) -> Report:
-    flags = {"prepared": data.path, "split": list(outputs), "metrics": _METRICS}
-    pattern = run.folder / "{split}.out" if len(outputs) > 1 else next(iter(outputs.values()))
-    logger.info(f"\n$ {Command('score', [f'{MODEL}={pattern}', *words(flags)])}\n")
-    return score({MODEL: outputs}, ScoreOptions.of(flags))

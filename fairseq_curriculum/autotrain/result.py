@@ -3,37 +3,28 @@
 import random
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.export.mode import MODE_MEANINGS
 from fairseq_curriculum.decoding.export.replaced import REPLACED
-from fairseq_curriculum.evaluation import Report
+from fairseq_curriculum.decoding.lookup import LOOKUP
+from fairseq_curriculum.evaluation import Comparison, Report
 from fairseq_curriculum.evaluation.markup import paragraph, table
 from fairseq_curriculum.evaluation.metrics import BY_NAME
-from fairseq_curriculum.storage.lines import read_lines
+from fairseq_curriculum.formats.events import Curve
 from fairseq_curriculum.text.cleaning import printable
 
 MODEL = "model"
 _SAMPLES, _SHOWN, _FEW_SENTENCES = 5, 300, 30
+_NOTABLE = {"bleu": 0.3, "loss": 0.02}  # a gain in the dev score
 
 
 class Sample(NamedTuple):
     source: str
     output: str
     reference: str
-
-
-def draw_samples(outputs: dict[str, Path], data: PreparedFolder) -> list[Sample]:
-    """`outputs` are by split."""
-    rows: list[Sample] = []
-    for split, output in outputs.items():
-        rows += map(
-            Sample, *map(read_lines, (data.source(split), output, data.references(split)[0]))
-        )
-    return random.Random(1).sample(rows, min(_SAMPLES, len(rows)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +43,12 @@ class TrainedModel:
     splits: list[str]
     """Those that were scored: the test splits, or else valid, or none."""
     report: Report | None
-    """The rows `model` and `copy`; None if no pair was held out."""
-    samples: list[Sample]
+    """The rows `model`, `lookup` and `copy`; None if no pair was held out."""
+    held_out: int = 0
+    """The sentences in those splits. Under a time limit, the report may cover fewer."""
+    curve: Curve = field(default_factory=lambda: Curve("loss", []))
+    by_lookup: bool = False
+    """Whether the folder answers by the word lookup, as that did better on dev."""
     seen: int = 0
     """How many of the scored sources occur in the training pairs, on either side."""
     from_model: Path | None = None
@@ -64,15 +59,31 @@ class TrainedModel:
         """Whether BLEU is above the copy row's, by a paired bootstrap's 95% interval."""
         return self.report.beats_copy(MODEL) if self.report else None
 
+    @property
+    def page(self) -> Path:
+        return self.work_dir / "report.html"
+
+    @property
+    def samples(self) -> list[Sample]:
+        if not self.report:
+            return []
+        scores = self.report.sentence_scores
+        outputs, firsts = (
+            scores.outputs[scores.systems[MODEL].start],
+            (r[0] for r in scores.references),
+        )
+        rows = list(map(Sample, scores.sources, outputs, firsts))
+        return random.Random(1).sample(rows, min(_SAMPLES, len(rows)))
+
     def __str__(self) -> str:
         return "\n\n".join(self._parts())
 
     def _parts(self) -> Iterator[str]:
         if self.report:
-            yield from self._scores(self.report)
-            yield _text(" ".join(self._verdict(self.report)))
-        else:
-            yield "No pair was held out, so the model was not scored."
+            yield from (_text(self.about_scores()), table(*self.scores(), "table"))
+        yield _text(" ".join(self.verdict()))
+        if self.curve.points:
+            yield _text(self.about_learning())
         for sample in self.samples:
             rows = sample._asdict().items()
             yield "\n".join(f"{name + ':':10} {_shortened(text)}" for name, text in rows)
@@ -87,37 +98,79 @@ class TrainedModel:
             f"checkpoints and logs are in {self.work_dir}, which only --from needs."
             + (earlier if (self.work_dir / REPLACED).is_dir() else "")
         )
+        yield f"report: {self.page}"
         words = ["paraphrase", str(self.path), *(["--style", self.style] if self.style else [])]
         yield f"try: fairseq-curriculum {shlex.join(words)}"
 
-    def _scores(self, report: Report) -> Iterator[str]:
-        dev = self.splits == ["valid"]
-        caution = " There is no test split, and dev scores flatter a model that was chosen on dev."
-        yield _text(
-            f"Scores out of 100 on {report.sentences:,} {'dev' if dev else 'test'} sentences, ± "
-            "half the 95% interval. The copy row scores the unchanged source."
-            + (caution if dev else "")
+    def about_scores(self) -> str:
+        scored, dev = self.report.sentences if self.report else 0, self.splits == ["valid"]
+        text = (
+            f"Scores out of 100 on {scored:,} {'dev' if dev else 'test'} sentences, ± half the 95% "
+            "interval. The copy row scores the unchanged source."
         )
+        if self.report and LOOKUP in self.report.systems:
+            text += " The lookup replaces each word by its commonest rewrite in the training pairs."
+        if scored < self.held_out:
+            text += (
+                f" They were drawn at random from {self.held_out:,}, as the time ran out; the same "
+                "command, run again, trains nothing and scores more of them."
+            )
+        if dev:
+            text += (
+                " There is no test split, and dev scores flatter a model that was chosen on dev."
+            )
+        return text
+
+    def scores(self) -> tuple[list[str], list[list[str]]]:
+        """The table's head and rows."""
+        systems = self.report.systems if self.report else {MODEL: {}}
         rows = [
             [name, *(f"{s.score:.2f} ± {(s.interval[1] - s.interval[0]) / 2:.2f}" for s in scores)]
-            for name, scores in ((name, row.values()) for name, row in report.systems.items())
+            for name, scores in ((name, row.values()) for name, row in systems.items())
         ]
-        yield table(["system", *(BY_NAME[name].heading for name in report.metrics)], rows, "table")
+        return ["system", *(BY_NAME[name].heading for name in systems[MODEL])], rows
+
+    def about_learning(self) -> str:
+        """Whether the last third of training beat the rest."""
+        curve, name = self.curve, self.curve.metric.replace("bleu", "BLEU")
+        earlier = [p for p in curve.points if 3 * p.update <= 2 * curve.points[-1].update]
+        if not earlier:
+            return "There were too few validations to tell whether the model was still improving."
+        before, best = Curve(curve.metric, earlier).best.value, curve.best.value
+        if abs(best - before) < _NOTABLE[curve.metric]:
+            return f"Dev {name} had levelled off, so more pairs would help more than more time."
+        return (
+            f"Dev {name} was still improving: it went from {before:.2f} to {best:.2f} in the last "
+            "third of training. With a larger --time-limit or --max-update, the same command goes "
+            "on from here."
+        )
+
+    def verdict(self) -> list[str]:
+        if not self.report:
+            return ["No pair was held out, so the model was not scored."]
+        return list(self._verdict(self.report))
 
     def _verdict(self, report: Report) -> Iterator[str]:
-        gain = report.versus_copy(MODEL, "bleu")
-        interval = "95% interval {:+z.2f} to {:+z.2f}".format(*gain.interval)
-        figures = f"{gain.difference:+z.2f} BLEU ({interval})"
+        figures = _figures(gain := report.versus_copy(MODEL, "bleu"))
         if self.beats_copy:
             yield f"The model beats copying the source: {figures}."
         elif round(gain.difference, 9) <= 0:
             yield f"The model does not beat copying the source: {figures}."
         else:
             yield f"The model does not measurably beat copying the source: {figures}."
+        if self.by_lookup:
+            yield (
+                "The word lookup had the better dev BLEU, so the folder answers by it, and the "
+                "model row is its score. To use the trained network, give paraphrase --no-lookup."
+            )
+        elif LOOKUP in report.systems and self.mode == "rewrite":
+            gain = report.systems[MODEL]["bleu"].versus(report.systems[LOOKUP]["bleu"])
+            yield f"Against the word lookup it is {_figures(gain)}."
         if report.sentences < _FEW_SENTENCES:
             yield "So few sentences give only a rough idea."
         if self.seen:
-            share = f"{self.seen:,} of these sources ({self.seen / report.sentences:.1%})"
+            total = self.held_out or report.sentences
+            share = f"{self.seen:,} of the held-out sources ({self.seen / total:.1%})"
             yield f"The training pairs hold {share}."
         if self.from_model:
             yield f"Whether {self.from_model} had learnt any of these pairs could not be checked."
@@ -129,10 +182,15 @@ class TrainedModel:
                 "On iBLEU, which also asks for new words, the difference is "
                 f"{report.versus_copy(MODEL, 'ibleu').difference:+z.2f}."
             )
-        advice = "More pairs, or a larger --max-update, may help."
+        advice = "More pairs may help."
         if self.arch != "pretrained":
             advice += " A --pretrained-model, such as google-t5/t5-small, needs far fewer pairs."
         yield advice
+
+
+def _figures(gain: Comparison) -> str:
+    low, high = gain.interval
+    return f"{gain.difference:+z.2f} BLEU (95% interval {low:+z.2f} to {high:+z.2f})"
 
 
 def _text(sentences: str) -> str:

@@ -7,7 +7,7 @@ from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.text.scripts import unspaced_language, unspaced_tokeniser
 
-_MOST_PIECES = 4000  # the output layer is most of a small model's work
+_MOST_PIECES = 2000  # the output layer is most of a small model's work
 
 
 def default_flags(corpus: Corpus, options: PrepareOptions) -> Flags:

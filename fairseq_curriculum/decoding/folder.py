@@ -39,6 +39,18 @@ class StoredHabits(TypedDict):
     words: str
 
 
+class Decoding(TypedDict):
+    """What did best on dev data. A call's own options override it."""
+
+    beam: int
+    length_penalty: float
+    lookup: bool
+
+
+UNTUNED = Decoding(beam=5, length_penalty=1.0, lookup=False)
+MAX_BEAM, MAX_LENGTH_PENALTY = 500, 5
+
+
 class ModelSettings(TypedDict):
     written_by: NotRequired[str]
     mode: str
@@ -51,6 +63,7 @@ class ModelSettings(TypedDict):
     max_target_tokens: int
     usual_source: NotRequired[UsualSource]
     habits: NotRequired[StoredHabits]
+    decoding: NotRequired[Decoding]
     ctranslate2: NotRequired[str | None]
     training: NotRequired[dict[str, Any]]
     checksums: NotRequired[dict[str, str]]
@@ -95,6 +108,11 @@ def _out_of_range(settings: ModelSettings) -> Iterator[str]:
         positions = settings["architecture"].get(f"max_{side}_positions")
         if not 0 < tokens < (positions if isinstance(positions, int) else math.inf):
             yield f"max_{side}_tokens"
+    decoding = settings.get("decoding", UNTUNED)
+    if not 1 <= decoding["beam"] <= MAX_BEAM:
+        yield "decoding.beam"
+    if not 0 <= decoding["length_penalty"] <= MAX_LENGTH_PENALTY:
+        yield "decoding.length_penalty"
     habits = settings.get("habits") or StoredHabits(counts={}, limits={}, words="")
     groups: dict[str, Any] = {
         "": {"parameters": settings.get("parameters", 0)},

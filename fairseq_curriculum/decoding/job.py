@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
+from fairseq_curriculum.decoding.lookup import Lookup
 from fairseq_curriculum.decoding.notices import Notices
 from fairseq_curriculum.decoding.paragraphs import Fences, line_break
 from fairseq_curriculum.decoding.searching import NO_CANDIDATE, Searcher
@@ -27,7 +28,7 @@ class Job:
     """The lines of a `document` are read as Markdown. Other lines are independent rows."""
 
     def __init__(
-        self, reader: SourceReader, searcher: Searcher, notices: Notices, *, document: bool
+        self, reader: SourceReader, searcher: Searcher | Lookup, notices: Notices, *, document: bool
     ) -> None:
         self._reader, self._searcher, self._notices = reader, searcher, notices
         self._document, self._fences, self._lines_done = document, Fences(), 0

@@ -6,13 +6,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from fairseq_curriculum.decoding.folder import MODES, ModelFolder
+from fairseq_curriculum.decoding.folder import (
+    MAX_BEAM,
+    MAX_LENGTH_PENALTY,
+    MODES,
+    UNTUNED,
+    ModelFolder,
+)
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.options import Options, number, option, text, whole
+from fairseq_curriculum.options import Options, number, option, switch, text, whole
 from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.words import delimited
 
-MAX_BEAM = 500
+_STEERING = ("min_change", "avoid", "keep", "faithful", "faithful_model", "sample")
 
 _control = partial(option, group="control")
 _sampling = partial(option, group="sampling")
@@ -78,7 +84,22 @@ class CallOptions(Options):
         choices=MODES,
     )
     beam: int | None = _control(
-        None, "default: 5, or 2n + 2 if that is more", read=whole(1, MAX_BEAM), metavar="N"
+        None,
+        "default: the model folder's; for several outputs, at least 2n + 2",
+        read=whole(1, MAX_BEAM),
+        metavar="N",
+    )
+    length_penalty: float | None = _control(
+        None,
+        "above 1 it prefers longer outputs, and below 1 shorter (default: the model folder's)",
+        read=number(0, MAX_LENGTH_PENALTY),
+        metavar="X",
+    )
+    lookup: bool | None = _control(
+        None,
+        "answer by the word lookup, which a folder holds if that beat the model on dev data "
+        "(default: where it holds one, unless another option steers the search)",
+        read=switch,
     )
     verbatim: bool = _control(
         True,
@@ -112,17 +133,35 @@ class CallOptions(Options):
                 raise UserError(f"--keep {kept!r} and --avoid {clash!r} conflict; drop one of them")
 
     @property
-    def first_beam(self) -> int:
-        return self.beam or max(5, 2 * self.n + 2)
-
-    @property
     def rewriting(self) -> bool:
         return self.mode == "rewrite"
 
     def resolved(self, folder: ModelFolder) -> Self:
         """With the defaults that depend on the model filled in."""
-        mode = self.mode or folder.settings["mode"]
-        return replace(self, style=_style(self.style, folder), mode=mode)
+        tuned = folder.settings.get("decoding", UNTUNED)
+        mode, beam = self.mode or folder.settings["mode"], tuned["beam"]
+        steered = self.n > 1 or any(getattr(self, name) for name in _STEERING)
+        if (
+            steered or mode != folder.settings["mode"]
+        ):  # a narrow beam leaves nothing to choose from
+            beam = max(beam, UNTUNED["beam"], 2 * self.n + 2)
+        searches = steered or mode != "rewrite" or self.beam or self.length_penalty is not None
+        if self.lookup and not tuned["lookup"]:
+            raise UserError(f"{folder.path} holds no word lookup; leave out --lookup")
+        if self.lookup and searches:
+            raise UserError(
+                "the word lookup has one answer, in rewrite mode, and no search to steer; leave "
+                "out --lookup"
+            )
+        penalty = self.length_penalty
+        return replace(
+            self,
+            style=_style(self.style, folder),
+            mode=mode,
+            beam=self.beam or beam,
+            length_penalty=tuned["length_penalty"] if penalty is None else penalty,
+            lookup=tuned["lookup"] and not searches and self.lookup is not False,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

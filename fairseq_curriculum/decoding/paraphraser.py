@@ -17,6 +17,7 @@ from fairseq_curriculum.decoding.engines.engine import (
 from fairseq_curriculum.decoding.faithfulness import Agreement, load_judge
 from fairseq_curriculum.decoding.folder import ModelFolder
 from fairseq_curriculum.decoding.job import Job
+from fairseq_curriculum.decoding.lookup import LOOKUP_FILE, Lookup
 from fairseq_curriculum.decoding.notices import Notices
 from fairseq_curriculum.decoding.options import CallOptions, EngineOptions
 from fairseq_curriculum.decoding.searching import Searcher
@@ -40,7 +41,7 @@ class Paraphraser:
     """
 
     def __init__(self, folder: ModelFolder, options: EngineOptions) -> None:
-        self._folder, self._vocabulary, self._setup = folder, Vocabulary(folder), options
+        self.folder, self._vocabulary, self._setup = folder, Vocabulary(folder), options
         self._judges: dict[str | None, Agreement] = {}
 
     @classmethod
@@ -56,16 +57,16 @@ class Paraphraser:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy opens the folder again, so it must be at the same path."""
-        return partial(self.load, **EngineOptions.among(self._setup).given), (self._folder.path,)
+        return partial(self.load, **EngineOptions.among(self._setup).given), (self.folder.path,)
 
     @property
     def styles(self) -> list[str]:
-        return list(self._folder.pipeline.styles)
+        return list(self.folder.pipeline.styles)
 
     @property
     def training(self) -> dict[str, Any]:
         """How the model was trained."""
-        return dict(self._folder.settings.get("training", {}))
+        return dict(self.folder.settings.get("training", {}))
 
     @overload
     def paraphrase(self, text: str, **options: Any) -> list[str]: ...
@@ -99,10 +100,12 @@ class Paraphraser:
 
     def job(self, options: CallOptions, *, name_lines: bool = True, document: bool = False) -> Job:
         """One call's work. Without `name_lines`, its warnings give only totals."""
-        options = options.resolved(self._folder)
-        reader = SourceReader(self._folder, self._vocabulary, options)
+        options = options.resolved(self.folder)
+        reader = SourceReader(self.folder, self._vocabulary, options)
         agreement = self._judge(options) if options.faithful or options.faithful_model else None
-        searcher = Searcher(reader, self._engine(options), agreement)
+        searcher = (
+            self._lookup if options.lookup else Searcher(reader, self._engine(options), agreement)
+        )
         return Job(reader, searcher, Notices(reader, name_lines=name_lines), document=document)
 
     def _judge(self, options: CallOptions) -> Agreement:
@@ -112,7 +115,7 @@ class Paraphraser:
                 "for a model that is meant to drop or correct some of it"
             )
         if (name := options.faithful_model) not in self._judges:
-            self._judges[name] = load_judge(name, self._folder.pipeline.language, self._setup)
+            self._judges[name] = load_judge(name, self.folder.pipeline.language, self._setup)
         return self._judges[name]
 
     def _engine(self, options: CallOptions) -> Engine:
@@ -122,13 +125,13 @@ class Paraphraser:
             return self._ctranslate2
         if self._setup.engine == "ctranslate2":
             raise UserError(f"--engine ctranslate2: {obstacle}; use --engine auto")
-        if self._folder.settings.get("ctranslate2") and "_fairseq" not in vars(self):
+        if self.folder.settings.get("ctranslate2") and "_fairseq" not in vars(self):
             logger.info(f"using fairseq, not CTranslate2: {obstacle}")
         return self._fairseq
 
     def _why_not_ctranslate2(self, options: CallOptions) -> str | None:
-        if not self._folder.settings.get("ctranslate2"):
-            return f"{self._folder.path} holds no CTranslate2 model"
+        if not self.folder.settings.get("ctranslate2"):
+            return f"{self.folder.path} holds no CTranslate2 model"
         if not find_spec("ctranslate2"):
             return f"it is not installed ({INSTALL_CTRANSLATE2})"
         if self._setup.device.startswith("cuda"):
@@ -136,14 +139,19 @@ class Paraphraser:
         return "it cannot honour --avoid or --keep" if options.avoid or options.keep else None
 
     @cached_property
+    def _lookup(self) -> Lookup:
+        self.folder.verify(LOOKUP_FILE)
+        return Lookup.read(self.folder.path)
+
+    @cached_property
     def _ctranslate2(self) -> Engine:
         from fairseq_curriculum.decoding.engines.ctranslate2_engine import CTranslate2Engine
 
-        return CTranslate2Engine(self._folder, self._setup)
+        return CTranslate2Engine(self.folder, self._setup)
 
     @cached_property
     def _fairseq(self) -> Engine:
         with logging_left_alone():
             from fairseq_curriculum.decoding.engines.fairseq_engine import FairseqEngine
 
-        return FairseqEngine(self._folder, self._setup)
+        return FairseqEngine(self.folder, self._setup)

@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from fairseq_curriculum.decoding.engines.engine import Engine, Hypothesis, Sampling, Search
 from fairseq_curriculum.decoding.faithfulness import Agreement, Checker
-from fairseq_curriculum.decoding.options import MAX_BEAM
+from fairseq_curriculum.decoding.folder import MAX_BEAM
 from fairseq_curriculum.decoding.selection import (
     ASTRAY,
     FAULTS,
@@ -110,7 +110,7 @@ class Searcher:
             groups[source.max_length, withheld, bool(source.kept)].append(i)
         for (max_length, withheld, keeping), members in groups.items():
             search = Search(
-                beam=min(self._options.first_beam * widening, widest),
+                beam=min((self._options.beam or 1) * widening, widest),
                 max_length=max_length,
                 suppress=(*never, *withheld),
                 avoid=self._reader.constraints.avoided,

@@ -1,7 +1,9 @@
 """Choosing among a beam's hypotheses: what is refused, what is flagged, and the order."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from fairseq_curriculum.decoding.damage import DROPS_TEXT, LOOPS, damage
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Tokens
@@ -30,7 +32,7 @@ FAULTS = {
 
 @dataclass(frozen=True)
 class Paraphrase:
-    """`score` is the mean log-probability of a token, or None for a source passed through."""
+    """`score` is the mean log-probability of a token, or None where no model wrote it."""
 
     text: str
     score: float | None
@@ -78,7 +80,7 @@ class Candidate:
 def rank(reader: SourceReader, source: Source, beam: Iterable[Hypothesis]) -> Iterator[Candidate]:
     """Distinct candidates, best first. Lazily: detokenising costs more than all the checks."""
     if not reader.options.sample:  # the likeliest of the draws would be no more varied
-        beam = sorted(beam, key=lambda hypothesis: -hypothesis.score)
+        beam = sorted(beam, key=partial(_cost, reader.options.length_penalty or 0))
     judged: Iterable[Candidate] = filter(None, (_judge(reader, source, h) for h in beam))
     if source.is_long:  # the model is out of its depth, so its other candidates are no safer
         judged = list(judged)
@@ -89,6 +91,11 @@ def rank(reader: SourceReader, source: Source, beam: Iterable[Hypothesis]) -> It
             seen.add(candidate.identity)
             candidate.text = candidate.text or reader.pipeline.decode(" ".join(candidate.tokens))
             yield candidate
+
+
+def _cost(length_penalty: float, hypothesis: Hypothesis) -> float:
+    """Minus its log-probability, over its length to that power, as with fairseq's `--lenpen`."""
+    return -hypothesis.score * math.pow(len(hypothesis.tokens) + 1, 1 - length_penalty)
 
 
 def _by_penalty(candidates: Iterable[Candidate]) -> Iterator[Candidate]:

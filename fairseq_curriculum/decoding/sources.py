@@ -29,7 +29,7 @@ _BEYOND_USUAL = 1.2
 
 @dataclass(frozen=True)
 class Source:
-    """`text` and `wording` are of the user's sentence, and the rest of what the model is shown.
+    """`text`, `style` and `wording` are of the user's sentence; the rest, of what the model sees.
 
     `words` has each word with its tokens; `kept`, the phrases behind `query.keep`. `hiding`
     reads it again with stand-ins for its `unseen` words, and `recase` finishes an output.
@@ -38,6 +38,7 @@ class Source:
     """
 
     text: str
+    style: str
     wording: Wording
     masked: Masked | None
     words: list[tuple[str, list[str]]]
@@ -159,7 +160,7 @@ class SourceReader:
         unseen = [] if hidden else self._unseen(shown if case_of(text) else text, masked)
         hiding, recase = partial(self._source, text, style, unseen), self._recasing(text, shown)
         searched = masked, spelt, query, kept, max_length
-        return Source(text, wording, *searched, is_long, unseen, hiding, recase, values)
+        return Source(text, style, wording, *searched, is_long, unseen, hiding, recase, values)
 
     def _numbers_to_keep(self, text: str, wording: Wording) -> tuple[set[str], set[str]]:
         """Those that the training targets leave, and those that they spell out. Not "2nite"."""

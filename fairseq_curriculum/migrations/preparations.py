@@ -24,20 +24,18 @@ def version_1_flags(corpus: Corpus, options: PrepareOptions) -> Flags:
     return {name: flags[name] for name in default_flags(corpus, options)}
 
 
-def earlier_flags_of_train(flags: Flags, pairs: int) -> Iterator[Flags]:
+def earlier_flags_of_train(flags: Flags, pairs: int, *, sized: bool) -> Iterator[Flags]:
     """Those by which `train` may have named the data of the same command, with `pairs` in INPUT.
 
     It named the held-out sizes of a small file, whose repeated rows it did not count, and its seed.
-    It capped Moses's BPE too.
+    It capped the pieces at 4,000, those of Moses's BPE too, unless the user gave their number.
     """
-    caps: list[Flags] = (
-        [{}] if flags.get("tokenizer") == "sentencepiece" else [{}, {"bpe-size": 4000}]
-    )
+    caps: list[Flags] = [{}] if sized else [{"bpe-size": False}, {"bpe-size": 4000}]
     drawn = [f"{name}-size" for name in ("valid", "test") if name not in flags]
     sizes = [False, *range(min(100, pairs * 88 // 1000), min(100, pairs // 10) + 1)]
     plain = {name: value for name, value in flags.items() if (name, value) not in _ONCE_THE_DEFAULT}
     for own, size, cap in product([flags, plain, plain | {"seed": False}], sizes, caps):
-        yield dict.fromkeys(drawn, size) | cap | own
+        yield dict.fromkeys(drawn, size) | own | cap
 
 
 def is_earlier(prepared: Path) -> bool:

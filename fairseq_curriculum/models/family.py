@@ -69,6 +69,9 @@ class Family:
     def write_own_files(self, model: Any, folder: Path, never: Sequence[str], longest: int) -> None:
         """Those that other tools load the model by. No output may hold the symbols `never`."""
 
+    def write_search(self, folder: Path, beam: int, length_penalty: float) -> None:
+        """Makes those tools search as `paraphrase` will."""
+
     def ctranslate2_spec(self, model: Any) -> Any:
         """The model in CTranslate2's form. Raises `NoCTranslate2Error` if it has none."""
         raise NoCTranslate2Error("CTranslate2 runs transformers only")

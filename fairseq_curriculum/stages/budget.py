@@ -36,9 +36,10 @@ class BudgetRule:
     warmup: int
 
 
+REWRITER = BudgetRule(passes=25, updates=(400, 8000), batch=(1024, 4096), warmup=200)
 FROM_SCRATCH = BudgetRule(passes=16, updates=(400, 5000), batch=(1024, 4096), warmup=200)
 GOING_ON = BudgetRule(passes=8, updates=(100, 5000), batch=(1024, 4096), warmup=100)
-PRETRAINED = BudgetRule(passes=3, updates=(50, 400), batch=(768, 768), warmup=20)
+PRETRAINED = BudgetRule(passes=3, updates=(50, 2000), batch=(768, 768), warmup=20)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +82,9 @@ def budget(rule: BudgetRule, train: Size, dev: Size, given: Flags) -> Flags:
     growth = math.sqrt(max(1, train.pairs / _FULL_SIZE))
     tokens = min(max(rule.passes * train.tokens, fewest * usual), most * usual * growth)
     updates = whole_flag(given, "max-update") or _rounded(tokens / batch)
+
+    if given.get("time-limit"):  # the task fits the updates and the validations to the clock
+        return {"max-tokens": batch, "warmup-updates": min(rule.warmup, math.ceil(updates / 5))}
 
     affordable = updates * batch // (_TRAINED_FOR_EACH_DEV_TOKEN * max(1, dev.tokens))
     validations = min(max(affordable, _VALIDATIONS[0]), _VALIDATIONS[1])

@@ -1,66 +1,116 @@
 """`decode`: a model folder's best output for each source of a prepared split."""
 
+import random
 from collections import defaultdict
-from dataclasses import replace
-from itertools import chain, islice
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from tqdm import tqdm
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.lookup import Lookup
 from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.decoding.paraphraser import Paraphraser
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.storage.lines import LineReader
+from fairseq_curriculum.storage.lines import read_lines
+from fairseq_curriculum.text.scripts import unspaced_tokeniser
+
+if TYPE_CHECKING:
+    from fairseq_curriculum.evaluation import Report
 
 _CHUNK_LINES = 500
 
 
-def decode(
-    model: Path,
-    data: PreparedFolder,
-    split: str,
-    options: DecodeOptions,
-    *,
-    limit: int | None = None,
-) -> list[str]:
-    """As `paraphrase` would answer, with each source in its own style. `limit` takes the first."""
-    sources = _first_lines(data.source(split), limit)
-    folder = ModelFolder.open(model)
-    paraphraser = Paraphraser(folder, options)
-    rows: defaultdict[str | None, list[int]] = defaultdict(list)
-    for row, style in enumerate(_styles(folder, data, split, len(sources))):
-        rows[style or options.style or _default_style(folder, data)].append(row)
-    outputs = [""] * len(sources)
-    with tqdm(desc=split, total=len(sources), unit=" lines", disable=None, leave=False) as bar:
-        for asked, members in rows.items():
-            # The user never wrote this file, so its line numbers would tell them nothing.
-            job = paraphraser.job(replace(options, style=asked), name_lines=False)
-            starts = range(0, len(members), _CHUNK_LINES)
-            chunks = ([sources[row] for row in members[i : i + _CHUNK_LINES]] for i in starts)
-            for row, result in zip(members, chain.from_iterable(job.stream(chunks)), strict=True):
-                outputs[row] = next(iter(result.texts), "")
-                bar.update()
-    return outputs
+def decode(model: Path, data: PreparedFolder, split: str, options: DecodeOptions) -> list[str]:
+    """As `paraphrase` would answer, with each source in its own style."""
+    sentences = Sentences.of(data, [split])
+    return sentences.decode(Paraphraser(ModelFolder.open(model), options), options)
 
 
-def _first_lines(path: Path, limit: int | None) -> list[str]:
-    return list(islice(LineReader().lines(path), limit))
+@dataclass(frozen=True)
+class Sentences:
+    """Some or all of the sentences of a prepared folder's splits. `rows` count through them all."""
 
+    data: PreparedFolder
+    splits: Sequence[str]
+    rows: Sequence[int]
 
-def _styles(folder: ModelFolder, data: PreparedFolder, split: str, count: int) -> list[str]:
-    """Each source's style, or "" if it has no tag."""
-    path = data.style(split)
-    styles = _first_lines(path, count) if path else [""] * count
-    if unknown := sorted(set(styles) - {"", *folder.pipeline.styles}):
-        raise UserError(
-            f"{split} of {data.path} asks for the style {unknown[0]}, which {folder.path} was not "
-            "trained for; name the prepared folder that it was trained on"
+    @classmethod
+    def of(cls, data: PreparedFolder, splits: Sequence[str]) -> Self:
+        return cls(data, splits, range(sum(len(read_lines(data.source(s))) for s in splits)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, part: slice) -> Self:
+        return replace(self, rows=self.rows[part])
+
+    def shuffled(self) -> Self:
+        """So that its first sentences are a fair sample. The order is the same every time."""
+        return replace(self, rows=random.Random(1).sample(self.rows, len(self)))
+
+    @cached_property
+    def sources(self) -> list[str]:
+        return self._picked([read_lines(self.data.source(split)) for split in self.splits])
+
+    @cached_property
+    def references(self) -> list[list[str]]:
+        """Each set of references. In any but the first, a line may be empty."""
+        sets = zip(*map(self.data.references, self.splits), strict=False)
+        picked = (self._picked(list(map(read_lines, files))) for files in sets)
+        return [lines for lines in picked if any(lines)]
+
+    @cached_property
+    def styles(self) -> list[str]:
+        """Each source's style, or "" if it has no tag."""
+        files = [path for split in self.splits if (path := self.data.style(split))]
+        return self._picked(list(map(read_lines, files))) if files else [""] * len(self)
+
+    def _picked(self, texts: list[list[str]]) -> list[str]:
+        lines = list(chain.from_iterable(texts))
+        return [lines[row] for row in self.rows]
+
+    def decode(self, paraphraser: Paraphraser, options: DecodeOptions) -> list[str]:
+        name = ", ".join(self.splits)
+        if unknown := sorted(set(self.styles) - {"", *paraphraser.styles}):
+            raise UserError(
+                f"{name} of {self.data.path} asks for the style {unknown[0]}, which "
+                f"{paraphraser.folder.path} was not trained for; name the prepared folder that it "
+                "was trained on"
+            )
+        # For a held-out source that lacks a tag, where every training source had one.
+        usual = None if paraphraser.folder.pipeline.untagged else next(iter(self.data.styles), None)
+        by_style: defaultdict[str | None, list[int]] = defaultdict(list)
+        for i, style in enumerate(self.styles):
+            by_style[style or options.style or usual].append(i)
+        outputs = [""] * len(self)
+        with tqdm(desc=name, total=len(self), unit=" lines", disable=None, leave=False) as bar:
+            for asked, members in by_style.items():
+                # The user never wrote this file, so its line numbers would tell them nothing.
+                job = paraphraser.job(replace(options, style=asked), name_lines=False)
+                lines = [self.sources[i] for i in members]
+                chunks = (lines[i : i + _CHUNK_LINES] for i in range(0, len(lines), _CHUNK_LINES))
+                for i, result in zip(members, chain.from_iterable(job.stream(chunks)), strict=True):
+                    outputs[i] = next(iter(result.texts), "")
+                    bar.update()
+        return outputs
+
+    def looked_up(self, lookup: Lookup) -> list[str]:
+        return list(map(lookup.rewrite, self.sources, self.styles))
+
+    def score(self, systems: Mapping[str, Sequence[str]], metrics: Sequence[str]) -> "Report":
+        from fairseq_curriculum.evaluation import score
+
+        return score(
+            systems,
+            source=self.sources,
+            references=self.references,
+            metrics=metrics,
+            lowercase=self.data.pipeline.lowercase,
+            tokenize=unspaced_tokeniser(self.data.pipeline.language),
         )
-    return styles
-
-
-def _default_style(folder: ModelFolder, data: PreparedFolder) -> str | None:
-    """For a held-out source that lacks a tag, where every training source had one."""
-    return None if folder.pipeline.untagged else next(iter(data.styles), None)

@@ -4,7 +4,6 @@ import logging
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,28 +18,30 @@ from fairseq_curriculum.decoding.folder import (
     MODES,
     SETTINGS,
     SETTINGS_FILE,
+    UNTUNED,
     WEIGHTS_FILE,
     ModelFolder,
     ModelSettings,
     checksums,
 )
 from fairseq_curriculum.decoding.habits import learn_habits
+from fairseq_curriculum.decoding.lookup import Lookup
 from fairseq_curriculum.decoding.options import DecodeOptions
+from fairseq_curriculum.decoding.paraphraser import Paraphraser
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation import Report, score
+from fairseq_curriculum.evaluation import Report
 from fairseq_curriculum.migrations.models import FILES_BEFORE_CHECKSUMS
-from fairseq_curriculum.options import Options, option, switch
-from fairseq_curriculum.stages.decode import decode
+from fairseq_curriculum.options import Options, option, switch, whole
+from fairseq_curriculum.stages.decode import Sentences
+from fairseq_curriculum.stages.tuning import Tuner
 from fairseq_curriculum.storage.folders import Destination
-from fairseq_curriculum.storage.lines import LineReader
 from fairseq_curriculum.storage.staging import write_text
 from fairseq_curriculum.storage.versioned import DamagedError
-from fairseq_curriculum.text.scripts import unspaced_tokeniser
 from fairseq_curriculum.text.stored import PIPELINE_FILE
 
 logger = logging.getLogger(__name__)
 
-_DEV_SENTENCES = 500
+_SCORED_SENTENCES = 500  # for int8 and the card
 _BLEU_TOLERANCE = 0.3
 
 
@@ -85,6 +86,15 @@ class ExportOptions(Options):
         f"at most {_BLEU_TOLERANCE} dev BLEU)",
         read=switch,
     )
+    dev_sentences: int = option(
+        1000,
+        "the most on which to choose the beam, the length penalty and int8; 0 chooses nothing",
+        read=whole(0),
+        metavar="N",
+    )
+    or_lookup: bool = option(
+        False, "in rewrite mode, answer by a word lookup if that has the better dev BLEU"
+    )
 
     def __post_init__(self) -> None:
         if self.int8 and self.ctranslate2 is False:
@@ -92,9 +102,18 @@ class ExportOptions(Options):
 
 
 def export(
-    checkpoint: Path, prepared: Path, out: Path, options: ExportOptions, *, work: Path | None = None
+    checkpoint: Path,
+    prepared: Path,
+    out: Path,
+    options: ExportOptions,
+    *,
+    work: Path | None = None,
+    lookup: Lookup | None = None,
 ) -> ModelFolder:
-    """Writes the model folder `out`. One that it replaces is kept in `work`, or else OUT.work."""
+    """Writes the model folder `out`. One that it replaces is kept in `work`, or else OUT.work.
+
+    `lookup` is that of `prepared`, if the caller has learnt it already.
+    """
     work = work or default_work_dir(Path(out))
     data, out = PreparedFolder.open(prepared), Path(out).resolve()
     with _DESTINATION.replacing(out) as scratch:
@@ -120,41 +139,52 @@ def export(
             write_ctranslate2(model, family, converted, "int8")
             settings["ctranslate2"] = "int8"
         try_int8 = options.int8 is None and family.gains_from_int8 and settings["ctranslate2"]
-        dev = _dev_scores(scratch, settings, data) if try_int8 or family.card else None
-        if try_int8 and dev:
+        has_dev = "valid" in data.splits and data.source("valid").is_file()
+        dev = Sentences.of(data, ["valid"] if has_dev else []).shuffled()
+        sample, scores = dev[: min(options.dev_sentences, _SCORED_SENTENCES)], None
+        if sample and try_int8:
+            scores = _dev_scores(scratch, settings, sample)
             with TemporaryDirectory(dir=scratch) as aside:
                 exact = converted.rename(Path(aside, "float32"))
                 write_ctranslate2(model, family, converted, "int8")
-                quantised = _dev_scores(scratch, settings | {"ctranslate2": "int8"}, data)
-                if quantised and _holds_bleu(dev, quantised):
-                    dev, settings["ctranslate2"] = quantised, "int8"
+                quantised = _dev_scores(scratch, settings | {"ctranslate2": "int8"}, sample)
+                if _holds_bleu(scores, quantised):
+                    scores, settings["ctranslate2"] = quantised, "int8"
                 else:
                     shutil.rmtree(converted)
                     exact.rename(converted)
+        settings["decoding"] = decoding = UNTUNED
+        if sample:
+            tuner = Tuner(_opened(scratch, settings), dev, options.dev_sentences)
+            settings["decoding"] = decoding = tuner.search_settings()
+            if decoding != UNTUNED:
+                scores = None
+            competes = options.or_lookup and settings["mode"] == "rewrite"
+            rival = (lookup or Lookup.of(data)) if competes else None
+            if rival and tuner.loses_to(rival, decoding):
+                rival.write(scratch)
+                decoding["lookup"] = True
+        family.write_search(scratch, decoding["beam"], decoding["length_penalty"])
         if family.card:
-            write_text(scratch / CARD_FILE, family.card(settings, data, dev))
+            scores = scores or (_dev_scores(scratch, settings, sample) if sample else None)
+            write_text(scratch / CARD_FILE, family.card(settings, data, scores))
         settings["checksums"] = checksums(scratch)
         SETTINGS.write(scratch / SETTINGS_FILE, settings)
         keep_replaced(out, settings["checksums"][WEIGHTS_FILE], work)
     return ModelFolder.open(out)
 
 
-def _dev_scores(folder: Path, settings: ModelSettings, data: PreparedFolder) -> Report | None:
-    """Of the unfinished folder, on the first dev sentences, if there are any."""
-    if "valid" not in data.splits or not data.source("valid").is_file():
-        return None
-    files = data.source("valid"), *data.references("valid")
-    sources, *references = (list(islice(LineReader().lines(f), _DEV_SENTENCES)) for f in files)
-    logger.info(f"scoring {len(sources):,} dev sentences in {settings['ctranslate2'] or 'float32'}")
+def _opened(folder: Path, settings: ModelSettings) -> ModelFolder:
+    """The unfinished folder, as it would be with these settings."""
     SETTINGS.write(folder / SETTINGS_FILE, settings)
-    return score(
-        {"model": decode(folder, data, "valid", DecodeOptions(mode="rewrite"), limit=len(sources))},
-        source=sources,
-        references=[lines for lines in references if any(lines)],
-        metrics=["bleu", "self-bleu", "copy-rate"],
-        lowercase=data.pipeline.lowercase,
-        tokenize=unspaced_tokeniser(data.pipeline.language),
-    )
+    return ModelFolder.open(folder)
+
+
+def _dev_scores(folder: Path, settings: ModelSettings, dev: Sentences) -> Report:
+    logger.info(f"scoring {len(dev):,} dev sentences in {settings['ctranslate2'] or 'float32'}")
+    options = DecodeOptions(mode="rewrite", lookup=False)
+    outputs = dev.decode(Paraphraser(_opened(folder, settings), options), options)
+    return dev.score({"model": outputs}, ["bleu", "self-bleu", "copy-rate"])
 
 
 def _holds_bleu(exact: Report, quantised: Report) -> bool:

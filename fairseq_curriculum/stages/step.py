@@ -44,6 +44,10 @@ class Record(TypedDict):
     """Of a finished training step. Version 1 left it in the log."""
     diverged: NotRequired[bool]
     training: NotRequired[int]
+    series: NotRequired[str]
+    """Of a run of `train`: the fingerprint of all its settings but its budget."""
+    inherited_seconds: NotRequired[float]
+    """Those of the run with a smaller budget from which it went on."""
     mixed_precision: NotRequired[list[str]]
     """What a training step chose: off or bf16, or both if it was resumed on another device."""
 

@@ -8,15 +8,18 @@ from pathlib import Path
 from fairseq_curriculum.commands import Flags, parse_flags
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.migrations.studies import is_earlier_run
+from fairseq_curriculum.migrations.trainings import earlier_defaults
 from fairseq_curriculum.models.catalogue import can_export
-from fairseq_curriculum.options import Options, option, path, whole
+from fairseq_curriculum.options import Options, duration, option, path, whole
 from fairseq_curriculum.stages.budget import whole_flag
+from fairseq_curriculum.stages.going_on import go_on_from_smaller_budget
 from fairseq_curriculum.stages.machine import Machine
 from fairseq_curriculum.stages.prepare import Data
 from fairseq_curriculum.stages.processes import locked_work
 from fairseq_curriculum.stages.runner import Runner
 from fairseq_curriculum.stages.step import last_error
-from fairseq_curriculum.stages.train_defaults import default_flags
+from fairseq_curriculum.stages.train_defaults import default_flags, is_small
 from fairseq_curriculum.stages.training_run import (
     OWN_FLAGS,
     TrainingRun,
@@ -26,9 +29,11 @@ from fairseq_curriculum.stages.training_run import (
 logger = logging.getLogger(__name__)
 
 _CORES_FOR_A_SMALL_MODEL = 4  # its matrices are too small to share out among more
+_LEAST_SECONDS = 30
 _IN_PLACE_OF = dict.fromkeys(OWN_FLAGS, "train sets it") | {
     "pretrained-model": "give it to train itself",
     "finetune-from-model": "give train --from MODEL_DIR",
+    "time-limit": "give it to train itself",
     "save-dir": "give train --work-dir",
     "no-save": "the model folder is made from a checkpoint",
     "restore-file": "the same command resumes by itself",
@@ -47,6 +52,12 @@ class TrainOptions(Options):
     max_update: int | None = option(
         None, "the budget (default: by the data's size)", read=whole(1), metavar="N"
     )
+    time_limit: float | None = option(
+        None,
+        "the budget as the time of the whole command: 90s, 10m, 2h",
+        read=duration,
+        metavar="TIME",
+    )
     train_flags: Sequence[str] = option(
         (), "for fairseq-train; write --train-flags='--lr 0.002'", metavar="FLAGS"
     )
@@ -58,6 +69,16 @@ class TrainOptions(Options):
         typed = parse_flags(" ".join(self.train_flags))
         for flag in (flag for flag in _IN_PLACE_OF if flag in typed):
             raise UserError(f"leave --{flag} out of --train-flags: {_IN_PLACE_OF[flag]}")
+        if self.time_limit and self.time_limit < _LEAST_SECONDS:
+            raise UserError(
+                f"--time-limit is too short to start in; give {_LEAST_SECONDS}s or more"
+            )
+        ramps = typed.get("difficulty", "none") != "none" and "competence-steps" not in typed
+        if self.time_limit and ramps and not (self.max_update or "max-update" in typed):
+            raise UserError(
+                "a curriculum is paced in updates, and --time-limit leaves their number open; add "
+                "--competence-steps T to --train-flags"
+            )
         for flag in ("max-update", "max-tokens", "seed"):
             whole_flag(typed, flag)
         if "arch" in typed and not can_export(str(typed["arch"])):
@@ -70,6 +91,7 @@ class TrainOptions(Options):
     def fairseq_flags(self) -> Flags:
         own = {
             "max-update": self.max_update,
+            "time-limit": self.time_limit,
             "pretrained-model": self.pretrained_model,
             "finetune-from-model": self.from_model and str(self.from_model),
         }
@@ -77,20 +99,34 @@ class TrainOptions(Options):
         return {"seed": self.seed} | typed | {flag: value for flag, value in own.items() if value}
 
 
-def train(data: Data, work: Path, options: TrainOptions) -> TrainingRun:
-    """Trains in a folder within `work`, going on from where the same call stopped."""
-    given = options.fairseq_flags
-    flags = default_flags(PreparedFolder.open(data.path), given) | given
-    if flags["difficulty"] != "none":  # a study takes T from its baseline, but one run has none
-        flags.setdefault("competence-share", 0.5)
-    name, large = f"model-seed{flags['seed']}", flags["arch"] == "pretrained"
-    run = TrainingRun.of(name, data, with_shares(flags), work, keeps_only_weights=large)
+def _planned(data: Data, work: Path, flags: Flags) -> TrainingRun:
+    if flags["difficulty"] != "none" and "max-update" in flags:
+        flags.setdefault("competence-share", 0.5)  # a study takes T from its baseline
+    return TrainingRun.of(f"model-seed{flags['seed']}", data, with_shares(flags), work)
+
+
+def train(
+    data: Data, work: Path, options: TrainOptions, *, seconds: float | None = None
+) -> TrainingRun:
+    """Trains in a folder within `work`, going on from where the same call stopped.
+
+    `seconds` is the part of the time limit that is for training, if not all of it.
+    """
+    given, prepared = options.fairseq_flags, PreparedFolder.open(data.path)
+    run = _planned(data, work, default_flags(prepared, given) | given)
+    if any(map(is_earlier_run, work.glob("runs/*"))):
+        earlier = _planned(data, work, earlier_defaults(prepared, given) | given)
+        run = earlier if is_earlier_run(earlier.folder) else run
+    flags = run.flags
+    if seconds:  # the whole limit names the folder, so that the same command finds it again
+        flags["time-limit"] = round(seconds, 1)
     machine = Machine.find(jobs=1, cpu=bool(flags.get("cpu")))
-    if str(flags["arch"]).endswith("_small"):
+    if is_small(str(flags["arch"])):
         machine = replace(machine, cores=min(machine.cores, _CORES_FOR_A_SMALL_MODEL))
     if run.done:
         logger.info(f"these pairs and settings have been trained on already, in {run.folder}")
     with locked_work(work, "train") as lock:
+        go_on_from_smaller_budget(run, data)
         try:
             (runner := Runner(machine, lock, [run.stage])).run(lambda: [run])
         except KeyboardInterrupt:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 FROM_SCRATCH: Flags = {
     "difficulty": "none",
-    "arch": "transeq_small",
+    "arch": "rewriter",
     "criterion": "fused_cross_entropy",
     "label-smoothing": 0.1,
     "optimizer": "fused_adam",
@@ -45,9 +46,10 @@ _FINE_TUNING: Flags = {
     "max-tokens-valid": 2048,
     "log-interval": 1,
 }
-# The dev loss picks the checkpoint, except for a rewriting model that is trained from scratch.
-# Among paraphrase models BLEU would pick an early one that only copies, and decoding with a
-# pretrained model ten times can take longer than its training.
+# The dev loss picks the checkpoint, except for a transformer or TRANSEQ in rewrite mode. Among
+# paraphrase models BLEU would pick an early one that only copies, and decoding with a pretrained
+# model ten times can take longer than its training. The rewriter's BLEU follows its loss, which is
+# quicker to compute and steadier on a small dev set.
 BY_BLEU: Flags = {
     "eval-bleu": True,
     "eval-bleu-args": {"beam": 1, "max_len_a": 1.5, "max_len_b": 10},
@@ -55,7 +57,12 @@ BY_BLEU: Flags = {
     "best-checkpoint-metric": "bleu",
     "maximize-best-checkpoint-metric": True,
 }
+_OPEN_ENDED = 1_000_000  # updates, until the task has timed a few
 _WITHOUT_DEV: Flags = {"disable-validation": True, "valid-subset": "train"}  # fairseq opens one
+
+_MANY_TOKENS, _FEW_TOKENS = 800_000, 50_000
+_NOISE = {"dropout": (0.05, 0.3), "token-dropout": (0, 0.1), "swap-words": (0.05, 0.35)}
+"""For the rewriter: each rate with many tokens, and with few."""
 
 _WARMING_UP = ["polynomial_decay", "inverse_sqrt", "cosine", "fixed", "reduce_lr_on_plateau"]
 # Flags that fairseq knows only beside certain values of another flag.
@@ -67,9 +74,11 @@ _BELONGING = {
 }
 
 
-def default_flags(data: PreparedFolder, given: Flags) -> Flags:
+def default_flags(
+    data: PreparedFolder, given: Flags, fine_tuning: budget.BudgetRule = budget.PRETRAINED
+) -> Flags:
     """What `given` is to be laid over. Raises `UserError` if `data` does not suit it."""
-    limits, flags, rule = positions(data.pipeline), dict(FROM_SCRATCH), budget.FROM_SCRATCH
+    limits, flags, rule = positions(data.pipeline), dict(FROM_SCRATCH), budget.REWRITER
     symbols = [read_symbols(data.bin / name) for name in DICTIONARY_FILES]
     start = given.get("finetune-from-model")
     earlier = ModelFolder.open(start) if start and Path(start).is_dir() else None
@@ -83,7 +92,7 @@ def default_flags(data: PreparedFolder, given: Flags) -> Flags:
     if isinstance(pipeline := data.pipeline, PretrainedPipeline):
         if not (name or start):
             require_prepared_for(data, pipeline.base["name"])
-        rule = budget.PRETRAINED
+        rule = fine_tuning
         flags |= _FINE_TUNING | {"lr": pretrained_rate(pipeline.base["config"])}
         flags["pretrained-model"] = not start and pipeline.base["name"]
     elif earlier:
@@ -91,17 +100,31 @@ def default_flags(data: PreparedFolder, given: Flags) -> Flags:
         own = {"src": settings["max_source_tokens"] + 1, "tgt": settings["max_target_tokens"] + 1}
         limits = {side: min(limit, own[side]) for side, limit in limits.items()}
         flags |= _shape(earlier)
-    elif symbols[0] != symbols[1] and "arch" not in given:
+    elif given.get("arch", "rewriter") != "rewriter":
+        rule = budget.FROM_SCRATCH
+    elif symbols[0] != symbols[1]:
         raise UserError(
-            f"{data.path} has a dictionary for each side, and transeq_small copies within one; "
+            f"{data.path} has a dictionary for each side, and the rewriter copies within one; "
             "prepare it without --separate-dictionaries, or give --train-flags='--arch transeq'"
         )
     train, dev = (budget.Size.of(data, split, limits) for split in ("train", "valid"))
+    if (arch := (flags | given)["arch"]) == "rewriter":
+        flags |= _noise(train.tokens)
+    if given.get("time-limit"):
+        flags["total-num-update"] = _OPEN_ENDED
     if given.get("disable-validation") or not dev.pairs:
         flags, dev = flags | _WITHOUT_DEV, budget.Size()
-    elif rule is not budget.PRETRAINED and choose_mode(data).mode == "rewrite":
+    elif arch not in ("rewriter", "pretrained") and choose_mode(data).mode == "rewrite":
         flags |= BY_BLEU
     return fitted(flags | budget.budget(rule, train, dev, given), given)
+
+
+def _noise(tokens: int) -> Flags:
+    """The fewer the training tokens, the sooner a model would learn them by heart."""
+    scarcity = min(1, max(0, math.log(_MANY_TOKENS / tokens, _MANY_TOKENS / _FEW_TOKENS)))
+    return {
+        flag: round(least + scarcity * (most - least), 2) for flag, (least, most) in _NOISE.items()
+    }
 
 
 def fitted(defaults: Flags, given: Flags) -> Flags:
@@ -144,4 +167,8 @@ def _shape(folder: ModelFolder) -> Flags:
         flags[name.replace("_", "-")] = json.dumps(value) if isinstance(value, list) else value
     for follower in ("decoder-input-dim", "decoder-output-dim"):  # their flags do not work
         flags.pop(follower, None)
-    return flags | {"lr": 0.001 if flags["arch"].endswith("_small") else 0.0002}
+    return flags | {"lr": 0.001 if is_small(flags["arch"]) else 0.0002}
+
+
+def is_small(arch: str) -> bool:
+    return arch == "rewriter" or arch.endswith("_small")

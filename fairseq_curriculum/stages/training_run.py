@@ -133,6 +133,11 @@ class TrainingRun(Step):
         return self.record.get("training") or min(self.history.trainings, default=earlier)
 
     @property
+    def all_seconds(self) -> float:
+        """With those of the run that it went on from."""
+        return self.seconds + self.record.get("inherited_seconds", 0)
+
+    @property
     def has_outputs(self) -> bool:
         return any(path.stat().st_size for path in self.folder.glob(f"*/{OUTPUT_FILE}"))
 

@@ -11,8 +11,8 @@ from fairseq_curriculum.autotrain.options import AutotrainOptions
 from fairseq_curriculum.cli.main import main
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation import score
-from fairseq_curriculum.stages.budget import FROM_SCRATCH, PRETRAINED, Size, budget
-from fairseq_curriculum.stages.train_defaults import pretrained_rate
+from fairseq_curriculum.stages.budget import FROM_SCRATCH, PRETRAINED, REWRITER, Size, budget
+from fairseq_curriculum.stages.train_defaults import _noise, pretrained_rate
 from support import run
 
 
@@ -40,7 +40,9 @@ def size(pairs, length, longest=None):
         (FROM_SCRATCH, size(500_000, 30), 25_000, 1024),  # 25 times the pairs, 5 times the most
         (FROM_SCRATCH, size(20_000, 128), 2500, 2048),  # 16 pairs a batch; as many tokens in all
         (PRETRAINED, size(1_600, 16), 100, 768),  # 3 x 25,600 / 768
-        (PRETRAINED, size(20_000, 16, longest=960), 320, 960),  # 400 x 768 / 960
+        (PRETRAINED, size(20_000, 32, longest=960), 1600, 960),  # 2,000 x 768 / 960
+        (REWRITER, size(8_192, 16), 3200, 1024),  # 25 x 131,072 / 1,024
+        (REWRITER, size(20_000, 30), 8000, 1024),
     ],
 )
 def test_the_budget_follows_the_data(rule, train, updates, batch):
@@ -52,6 +54,13 @@ def test_the_budget_follows_the_data(rule, train, updates, batch):
 def test_the_schedule_follows_a_given_budget_and_a_large_dev_set_is_read_less_often():
     flags = budget(FROM_SCRATCH, size(8_000, 16), size(5_000, 16), {"max-update": "100"})
     assert (flags["warmup-updates"], flags["validate-interval-updates"]) == (20, 25)
+
+
+def test_the_rewriter_gets_more_noise_the_fewer_its_tokens():
+    rates = [list(_noise(tokens).values()) for tokens in (1, 50_000, 400_000, 800_000, 10**9)]
+    few, many = [0.3, 0.1, 0.35], [0.05, 0, 0.05]
+    assert rates[:2] == [few] * 2 and rates[3:] == [many] * 2
+    assert rates[2] == pytest.approx([0.1125, 0.025, 0.125], abs=0.0051)  # one halving of four
 
 
 def test_t5_gets_a_higher_rate_than_bart_and_a_wide_model_a_lower_one():
@@ -128,8 +137,8 @@ def test_the_verdict_says_plainly_whether_copying_is_beaten(mended, beats, verdi
         {"model": outputs}, source=sources, references=[references], metrics=["bleu", "ibleu"]
     )
     trained = TrainedModel(
-        path=Path("m"), work_dir=Path("w"), arch="transeq_small", updates=1, mode="rewrite",
-        mode_reason="", style=None, splits=["test"], report=report, samples=[],
+        path=Path("m"), work_dir=Path("w"), arch="rewriter", updates=1, mode="rewrite",
+        mode_reason="", style=None, splits=["test"], report=report,
     )  # fmt: skip
     assert trained.beats_copy is beats
     assert verdict in str(trained)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from sacrebleu import corpus_bleu
 
 import fairseq_curriculum
 from corpora.helpers import contents, lines
@@ -13,9 +14,7 @@ from fairseq_curriculum.demo.corpus import synthetic_pairs
 from training.in_process import in_process
 
 # Only the model's size and budget are given, to keep the test short.
-SMALL = (
-    "--cpu --encoder-embed-dim 16 --encoder-layers 1 --encoder-ffn-embed-dim 16 --max-tokens 300"
-)
+SMALL = "--cpu --encoder-embed-dim 16 --max-tokens 300"
 
 
 def test_with_no_options_all_three_give_the_same_tokens_split_mode_and_scores(trainings):
@@ -32,13 +31,14 @@ def test_with_no_options_all_three_give_the_same_tokens_split_mode_and_scores(tr
     assert data.pipeline.decode(data.pipeline.encode(pairs[0][0])) == pairs[0][0]
     printed = trainings[0].words
     in_process("train", "data/bin", *printed[1:], "--save-dir", "run")
-    assert command("export", "run/checkpoint_best.pt", "data", "by-hand")[0] == 0
+    assert command("export", "run/checkpoint_best.pt", "data", "by-hand", "--or-lookup")[0] == 0
     assert contents(Path("by-hand")) == contents(Path("model"))
     assert trained.mode == "rewrite"
     outputs = command("paraphrase", "by-hand", stdin=data.source("test").read_text())[1]
     assert outputs.splitlines() == lines(its_run / "test.out")
     Path("model.txt").write_text(outputs)
     scoring = ["model.txt", "--prepared", "data", "--metrics", "bleu", "--format", "json"]
+    del scores["lookup"]
     rows = json.loads(command("score", *scoring)[1])["systems"]
     assert {name: row["bleu"]["score"] for name, row in rows.items()} == pytest.approx(scores)
     assert rows["model"]["bleu"]["beats_copy"] == trained.beats_copy
@@ -47,8 +47,12 @@ def test_with_no_options_all_three_give_the_same_tokens_split_mode_and_scores(tr
     study += ["--set", "score.metrics=['bleu']"]
     assert command("experiment", "compare", "pairs.tsv", "study", *study)[0] == 0
     (run,) = Path("study/runs").iterdir()
-    assert contents(run / "export/model") == contents(Path("model"))
-    assert lines(next(run.glob("test-*/output.txt"))) == outputs.splitlines()
+    # A study is of networks, so its runs never give way to the word lookup.
+    assert command("export", "run/checkpoint_best.pt", "data", "network")[0] == 0
+    assert contents(run / "export/model") == contents(Path("network"))
+    outputs = command("paraphrase", "model", "--no-lookup", "--prepared", "data")[1].splitlines()
+    assert lines(next(run.glob("test-*/output.txt"))) == outputs
+    scores["model"] = corpus_bleu(outputs, [lines(data.references("test")[0])]).score
     (size,) = json.loads(Path("study/report.json").read_text())["sizes"]
     rows = size["tests"]["test"]["systems"].values()
     assert [row["bleu"]["score"] for row in rows] == pytest.approx(list(scores.values()))

@@ -22,7 +22,7 @@ from fairseq_curriculum.stages import processes
 from pretrained import tiny
 
 PAIRS = synthetic_pairs(90, seed=5)
-TINY = "--cpu --encoder-embed-dim 16 --encoder-layers 1 --encoder-ffn-embed-dim 16 --max-tokens 200"
+TINY = "--cpu --encoder-embed-dim 16 --max-tokens 200"
 
 
 def write(name, pairs):
@@ -58,10 +58,12 @@ def test_one_command_leads_to_a_model_whose_printed_scores_are_its_own(trainings
     status, printed = command(*arguments)
     assert status == 0
     assert settings("model")["mode"] == "rewrite"
-    assert settings("model")["training"]["best_checkpoint_metric"] == "bleu"
+    assert settings("model")["training"]["arch"] == "rewriter"
     assert printed.count("\noutput: ") == 5
+    assert "the folder answers by it" in " ".join(printed.split())  # four updates teach nothing
+    assert '<td dir="auto">lookup</td>' in Path("model.work/report.html").read_text()
     assert printed.endswith("try: fairseq-curriculum paraphrase model --style a\n")
-    assert "update 4: dev BLEU" in caplog.text
+    assert "update 4: dev loss" in caplog.text
 
     shown = [shlex.split(m.splitlines()[1][2:]) for m in caplog.messages if m.startswith("\n$ ")]
     prepare, train, export, paraphrase, score = shown
@@ -73,7 +75,10 @@ def test_one_command_leads_to_a_model_whose_printed_scores_are_its_own(trainings
 
     text = Path(prepare[4], "text")
     references = [[line or None for line in lines(path)] for path in text.glob("test.ref*")]
-    for row, file in {"model": Path(output), "copy": text / "test.src"}.items():
+    files = {"model": Path(output), "lookup": Path(output).with_suffix(".lookup")}
+    files["copy"] = text / "test.src"
+    assert lines(files["lookup"]) == [line.removeprefix("um ") for line in lines(files["copy"])]
+    for row, file in files.items():
         (cells,) = (line.split() for line in printed.splitlines() if line.startswith(f"{row}  "))
         assert cells[1] == f"{sacrebleu.corpus_bleu(lines(file), references).score:.2f}"
 
@@ -126,8 +131,9 @@ def test_a_stopped_run_goes_on_and_the_model_that_it_replaces_is_kept(trainings,
     [
         f"transformer_small {trained.transformer(8)} --share-all-embeddings",
         "transeq_small --encoder-embed-dim 8 --encoder-attention-heads 2",
+        "rewriter --encoder-embed-dim 8 --encoder-attention-heads 2",
     ],
-    ids=["transformer", "transeq"],
+    ids=["transformer", "transeq", "rewriter"],
 )
 def test_from_goes_on_from_a_folders_weights_whatever_its_shape(trainings, tmp_path, arch):
     prepared = trained.prepare_pairs(tmp_path, 100)

@@ -158,7 +158,7 @@ def test_a_line_is_split_unless_the_targets_join_sentences(taught, target, rewri
     paraphraser = taught(
         [("sell it. find it.", target)] * 9, lambda s: [s.replace("sell", "ma", 1)]
     )
-    paraphraser._folder.settings["usual_source"] = {"characters": 99, "sentences": 2}
+    paraphraser.folder.settings["usual_source"] = {"characters": 99, "sentences": 2}
     assert paraphraser("sell it. sell it.") == [rewritten]
 
 

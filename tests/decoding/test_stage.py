@@ -6,7 +6,7 @@ from decoding.trained import command
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.stages.decode import decode
+from fairseq_curriculum.stages.decode import Sentences, decode
 from fairseq_curriculum.storage.lines import read_lines
 
 GREEDY = DecodeOptions.of({"device": "cpu", "beam": 1})
@@ -16,7 +16,8 @@ def test_a_split_is_answered_as_its_sources_would_be(trained, model, paraphraser
     data = PreparedFolder.open(trained.prepared)
     expected = [texts[0] for texts in paraphraser(read_lines(data.source("test")), beam=1)]
     assert decode(model, data, "test", GREEDY) == expected
-    assert len(decode(model, data, "valid", GREEDY, limit=3)) == 3
+    some = Sentences.of(data, ["test"]).shuffled()[:5]
+    assert some.decode(paraphraser, GREEDY) == [expected[row] for row in some.rows] != expected[:5]
     flags = ("--prepared", data.path, "--device", "cpu", "--beam", 1)
     assert command("paraphrase", model, *flags)[1].splitlines() == expected
 

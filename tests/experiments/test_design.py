@@ -40,7 +40,7 @@ def test_patience_lifts_the_recipes_budget_but_not_one_that_is_typed(lab):
 def test_compare_gives_its_arms_trains_flags_and_decodes_as_train_does(lab):
     script = lab("--dry-run", "--competence-steps", 7, recipe="compare")
     # 130 short pairs get the fewest updates.
-    assert script.count("--arch transeq_small ") == script.count("--max-update 400 ") == 18
+    assert script.count("--arch rewriter ") == script.count("--max-update 400 ") == 18
     assert script.count("fairseq-curriculum export ") == script.count(" paraphrase ") == 18
     script = lab("--dry-run", "--patience", 3, recipe="compare")
     assert "--lr-scheduler inverse_sqrt " in script
@@ -49,7 +49,7 @@ def test_compare_gives_its_arms_trains_flags_and_decodes_as_train_does(lab):
 
 @pytest.mark.parametrize(
     "change",
-    ["--generate-flags=--lenpen 2", "--set=train.arch=lstm", "--set=+decodings.beam5.lenpen=2"],
+    ["--generate-flags=--lenpen 2", "--set=train.arch=lstm", "--set=+decodings.tuned.lenpen=2"],
 )
 def test_compare_decodes_by_fairseq_generate_where_a_model_folder_cannot_serve(lab, change):
     script = lab("--dry-run", change, recipe="compare")

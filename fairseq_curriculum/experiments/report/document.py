@@ -2,13 +2,14 @@
 
 import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import jinja2
 
 from fairseq_curriculum.evaluation.markup import escape, table
 from fairseq_curriculum.text.cleaning import printable
+from fairseq_curriculum.text.edits import Edit
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,17 @@ class Code:
     folded: bool = True
 
 
+@dataclass(frozen=True)
+class Marked:
+    caption: str
+    rewrites: Mapping[str, Sequence[Edit]]
+    """Of one source, by name."""
+
+
 Block = Heading | Text | Verdict | Table | Picture | Code
 
 
-def to_html(title: str, blocks: Sequence[Block]) -> str:
+def to_html(title: str, blocks: Sequence[Block | Marked]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,

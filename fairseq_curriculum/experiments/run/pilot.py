@@ -33,7 +33,7 @@ def warnings(part: Part) -> Iterator[str]:
         yield (
             "the first baseline's best dev BLEU is {:.1f}, and copying the source scores {:.1f}. "
             "The study may show only which arm learns to copy sooner. Give a larger --max-update, "
-            "--pretrained-model, or a model that copies, such as transeq_small"
+            "--pretrained-model, or a model that copies, such as --arch rewriter"
         ).format(*scores)
     steps = part.rule_steps or 0
     used = any(run.train.flags.get("competence-steps") == steps for run in part.runs)

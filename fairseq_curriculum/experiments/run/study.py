@@ -172,9 +172,7 @@ class Study:
         given = level | arm.train
         if data.waits_for:  # only for --dry-run to check
             some = budget.Size(pairs=1, tokens=1)
-            return fitted(
-                FROM_SCRATCH | budget.budget(budget.FROM_SCRATCH, some, some, given), given
-            )
+            return fitted(FROM_SCRATCH | budget.budget(budget.REWRITER, some, some, given), given)
         if (key := (arm.name, data.key)) not in self._defaults:
             self._defaults[key] = default_flags(PreparedFolder.open(data.path), given) | level
         return self._defaults[key]

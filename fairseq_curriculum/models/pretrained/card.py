@@ -53,7 +53,7 @@ With transformers:
 
 
 def card(settings: Settings, data: PreparedFolder, dev: Report | None) -> str:
-    """`settings` are those of model.json, and `dev` scores the model on the first dev sentences."""
+    """`settings` are those of model.json, and `dev` scores the model on some dev sentences."""
     base: BaseModel = json.loads(settings["architecture"]["base_model"])
     name, pipeline = base["name"], data.pipeline
     header = {"library_name": "transformers", "language": pipeline.language, "tags": ["paraphrase"]}
@@ -65,7 +65,7 @@ def card(settings: Settings, data: PreparedFolder, dev: Report | None) -> str:
     scores = "The prepared folder has no dev sentences."
     if dev:
         scores = (
-            f"On the first {dev.sentences:,} dev sentences, from `paraphrase --mode rewrite`. The "
+            f"On {dev.sentences:,} dev sentences, from `paraphrase --mode rewrite`. The "
             f"row named copy scores the unchanged source.\n\n{dev.render('markdown')}"
         )
     return _CARD.format(

@@ -20,7 +20,6 @@ from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED, PretrainedPi
 from fairseq_curriculum.text.pretrained.sharing import shared_base, shared_tokenizer
 from fairseq_curriculum.text.symbols import BOS, EOS, PAD, RESERVED, UNK
 
-_BEAM = 5  # as in fairseq-generate and paraphrase
 # CTranslate2 reads this from the configuration, where only the first such models state it.
 _NORMALISES_BEFORE = {"bart": False, "mbart": True}
 
@@ -79,9 +78,13 @@ class _PretrainedModels(Family):
             pad_token_id=base["reserved"][PAD],
             suppress_tokens=sorted(set(rows) - set(forced)),
             max_length=len(base["opening"]) + longest,
-            num_beams=_BEAM,
-            early_stopping=True,
         ).save_pretrained(folder)
+
+    def write_search(self, folder: Path, beam: int, length_penalty: float) -> None:
+        search = import_transformers("export").GenerationConfig.from_pretrained(folder)
+        if beam > 1:  # transformers refuses these settings for a greedy search
+            search.update(num_beams=beam, length_penalty=length_penalty, early_stopping=True)
+        search.save_pretrained(folder)
 
     def ctranslate2_spec(self, model: Pretrained) -> Any:
         """By CTranslate2's own converter, with fairseq's symbols for a vocabulary."""
