@@ -1,11 +1,16 @@
-"""Runs each `bench_NAME.py`'s `measure(scratch)` and gathers benchmarks/results.json."""
+"""Runs each `bench_NAME.py`'s `measure(scratch)` and gathers benchmarks/results.json.
+
+`python -m benchmarks quality` is apart: it trains on the public corpora, and prints their scores.
+"""
 
 import argparse
 import importlib
 import json
+import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import quality
 from benchmarks.harness import hardware
 from fairseq_curriculum.storage.staging import write_text
 
@@ -33,4 +38,7 @@ def main() -> None:
         write_text(path, json.dumps(results, indent=2) + "\n")
 
 
-main()
+if sys.argv[1:2] == ["quality"]:
+    quality.main(sys.argv[2:])
+else:
+    main()

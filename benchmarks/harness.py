@@ -25,6 +25,7 @@ os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0")
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu_seconds: float
     peak_mb: float
     output: str
 
@@ -34,7 +35,7 @@ _MEASURE = """
 import os, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print("", time.perf_counter() - start, usage.ru_maxrss, end="")
+print("", time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, end="")
 sys.exit(status != 0)
 """
 
@@ -48,8 +49,9 @@ def run(argv: Sequence[object], *, stdin: Path | None = None) -> Run:
         output = log.read()
     if failed:
         raise RuntimeError(f"{argv} failed:\n{output[-4000:]}")
-    output, seconds, peak = output.rsplit(" ", 2)
-    return Run(float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10), output)
+    output, seconds, cpu, peak = output.rsplit(" ", 3)
+    megabytes = int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
+    return Run(float(seconds), float(cpu), megabytes, output)
 
 
 def in_turn(*measurements: Callable[[], float], rounds: int = 3) -> list[float]:
