@@ -56,7 +56,7 @@ class Clock:
         if "valid" not in data.splits or not points:
             return ExportOptions.dev_sentences
         costs = _costs(data)
-        token = costs.trained_tokens * max(1, run.all_seconds) / max(1, points[-1].tokens)
+        token = costs.trained_tokens * max(1, run.history.seconds) / max(1, points[-1].tokens)
         spare = self.left - costs.exporting - token * _tokens(data, scored_splits(data))
         each = costs.trials * token * _tokens(data, ["valid"]) / data.counts("valid")["sources"]
         return min(ExportOptions.dev_sentences, max(_FEWEST_DEV_SENTENCES, int(spare / each)))

@@ -24,6 +24,7 @@ from fairseq_curriculum.migrations.preparations import earlier_flags_of_train, i
 from fairseq_curriculum.stages import train as training
 from fairseq_curriculum.stages.decode import Sentences
 from fairseq_curriculum.stages.fingerprints import KEY_LENGTH, fingerprint, of_files
+from fairseq_curriculum.stages.going_on import can_go_on
 from fairseq_curriculum.stages.prepare import Data, prepare, read_ahead
 from fairseq_curriculum.storage.staging import write_text
 from fairseq_curriculum.tables.memory import as_json_lines
@@ -83,6 +84,7 @@ def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
         report=held_out_scores(model_dir, run, lookup, clock),
         held_out=len(Sentences.of(prepared, splits)),
         curve=run.curve,
+        can_go_on=can_go_on(run),
         by_lookup=model.settings.get("decoding", UNTUNED)["lookup"],
         seen=seen,
         from_model=None if rehearsed else asked.from_model,

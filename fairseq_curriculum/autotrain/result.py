@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fairseq_curriculum.decoding.export.mode import MODE_MEANINGS
 from fairseq_curriculum.decoding.export.replaced import REPLACED
 from fairseq_curriculum.decoding.lookup import LOOKUP
-from fairseq_curriculum.evaluation import Comparison, Report
+from fairseq_curriculum.evaluation import Comparison, Report, Score
 from fairseq_curriculum.evaluation.markup import paragraph, table
 from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.formats.events import Curve
@@ -47,6 +47,7 @@ class TrainedModel:
     held_out: int = 0
     """The sentences in those splits. Under a time limit, the report may cover fewer."""
     curve: Curve = field(default_factory=lambda: Curve("loss", []))
+    can_go_on: bool = False
     by_lookup: bool = False
     """Whether the folder answers by the word lookup, as that did better on dev."""
     seen: int = 0
@@ -112,8 +113,8 @@ class TrainedModel:
             text += " The lookup replaces each word by its commonest rewrite in the training pairs."
         if scored < self.held_out:
             text += (
-                f" They were drawn at random from {self.held_out:,}, as the time ran out; the same "
-                "command, run again, trains nothing and scores more of them."
+                f" The time ran out, so the sentences are a random part of all {self.held_out:,}. "
+                "The paraphrase and score commands take them all, with --prepared."
             )
         if dev:
             text += (
@@ -139,16 +140,26 @@ class TrainedModel:
         before, best = Curve(curve.metric, earlier).best.value, curve.best.value
         if abs(best - before) < _NOTABLE[curve.metric]:
             return f"Dev {name} had levelled off, so more pairs would help more than more time."
+        how = "the same command goes on from here" if self.can_go_on else "it trains afresh"
         return (
             f"Dev {name} was still improving: it went from {before:.2f} to {best:.2f} in the last "
-            "third of training. With a larger --time-limit or --max-update, the same command goes "
-            "on from here."
+            f"third of training. With a larger --time-limit or --max-update, {how}."
         )
 
     def verdict(self) -> list[str]:
         if not self.report:
             return ["No pair was held out, so the model was not scored."]
         return list(self._verdict(self.report))
+
+    def _on_the_lookup(self, model: dict[str, Score], lookup: dict[str, Score]) -> Iterator[str]:
+        """Among paraphrases the lookup all but copies, so only iBLEU can speak for it."""
+        if self.mode == "rewrite":
+            yield f"Against the word lookup it is {_figures(model['bleu'].versus(lookup['bleu']))}."
+        elif model["ibleu"].versus(lookup["ibleu"]).interval[1] < 0:
+            yield (
+                "The word lookup is better, even on iBLEU. Give --mode rewrite, in which the "
+                "folder answers by the lookup if that is better on dev too."
+            )
 
     def _verdict(self, report: Report) -> Iterator[str]:
         figures = _figures(gain := report.versus_copy(MODEL, "bleu"))
@@ -163,9 +174,8 @@ class TrainedModel:
                 "The word lookup had the better dev BLEU, so the folder answers by it, and the "
                 "model row is its score. To use the trained network, give paraphrase --no-lookup."
             )
-        elif LOOKUP in report.systems and self.mode == "rewrite":
-            gain = report.systems[MODEL]["bleu"].versus(report.systems[LOOKUP]["bleu"])
-            yield f"Against the word lookup it is {_figures(gain)}."
+        elif LOOKUP in report.systems:
+            yield from self._on_the_lookup(report.systems[MODEL], report.systems[LOOKUP])
         if report.sentences < _FEW_SENTENCES:
             yield "So few sentences give only a rough idea."
         if self.seen:

@@ -37,10 +37,20 @@ def _rewrites(source: str, target: str) -> Iterator[tuple[str, str]]:
     """What became of each word, wherever the two sentences leave no doubt of it."""
     for edit in edits(source, target):
         old, new = spaced_words(edit.before), spaced_words(edit.after)
-        if len(old) == len(new):
-            yield from zip(old, new, strict=True)
+        if not edit.changed:
+            yield from ((word, word) for word in old)
+        elif len(old) == len(new):
+            yield from map(_spaced_alike, old, new)
         elif len(old) == 1 and len(new) <= _LONGEST_REWRITE:
-            yield edit.before, edit.after
+            yield _spaced_alike(edit.before, edit.after)
+
+
+def _spaced_alike(word: str, rewrite: str) -> tuple[str, str]:
+    """A word in place of a word keeps its space. The target may lack it for a mark before it."""
+    bare, new = word.lstrip(), rewrite.lstrip()
+    if bare[0].isalnum() and new[:1].isalnum():
+        return word, word.removesuffix(bare) + new
+    return word, rewrite
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,8 @@ class Lookup:
         styles: dict[str, dict[str, str]] = {}
         for (style, word), seen in counts.items():
             ((commonest, count),) = seen.most_common(1)
-            if count > seen[word]:
+            by_chance = count == 1 and any(map(str.isdecimal, word))  # too costly for a number
+            if count > seen[word] and not by_chance:
                 styles.setdefault(style, {})[word] = commonest
         return cls(styles)
 

@@ -141,11 +141,10 @@ class CallOptions(Options):
         tuned = folder.settings.get("decoding", UNTUNED)
         mode, beam = self.mode or folder.settings["mode"], tuned["beam"]
         steered = self.n > 1 or any(getattr(self, name) for name in _STEERING)
-        if (
-            steered or mode != folder.settings["mode"]
-        ):  # a narrow beam leaves nothing to choose from
+        steered |= self.length_penalty is not None or mode != folder.settings["mode"]
+        if steered:  # which needs candidates to choose from
             beam = max(beam, UNTUNED["beam"], 2 * self.n + 2)
-        searches = steered or mode != "rewrite" or self.beam or self.length_penalty is not None
+        searches = steered or mode != "rewrite" or self.beam
         if self.lookup and not tuned["lookup"]:
             raise UserError(f"{folder.path} holds no word lookup; leave out --lookup")
         if self.lookup and searches:

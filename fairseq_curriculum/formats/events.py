@@ -70,6 +70,8 @@ class History:
     """A run's events, added up. A resumed run repeats updates, and the later events stand."""
 
     update: int = 0
+    seconds: float = 0
+    """Of training, by the clock that a checkpoint keeps."""
     epoch_updates: int = 0
     validations: dict[int, Event] = field(default_factory=dict)
     precisions: set[str] = field(default_factory=set)
@@ -83,6 +85,7 @@ class History:
         run = cls()
         for event in events:
             run.update = event.get("update", run.update)
+            run.seconds = event.get("seconds", run.seconds)
             match event["event"]:
                 case "started":
                     run.ending, run.epoch_updates = "", event["epoch_updates"]

@@ -101,7 +101,8 @@ class Sentences:
         return outputs
 
     def looked_up(self, lookup: Lookup) -> list[str]:
-        return list(map(lookup.rewrite, self.sources, self.styles))
+        usual = "" if self.data.pipeline.untagged else next(iter(self.data.styles), "")
+        return list(map(lookup.rewrite, self.sources, (style or usual for style in self.styles)))
 
     def score(self, systems: Mapping[str, Sequence[str]], metrics: Sequence[str]) -> "Report":
         from fairseq_curriculum.evaluation import score

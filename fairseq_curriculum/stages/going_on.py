@@ -25,6 +25,15 @@ _OF_THE_BUDGET = (
 _LAST = "checkpoint_last.pt"
 
 
+def can_go_on(run: TrainingRun) -> bool:
+    """Whether a larger budget would take this run up. It would pace a curriculum anew."""
+    return (
+        "series" in run.record
+        and (run.folder / _LAST).is_file()
+        and run.flags["difficulty"] == "none"
+    )
+
+
 def go_on_from_smaller_budget(run: TrainingRun, data: Data) -> None:
     """Makes the folder of a new run, with the checkpoints of the longest such run, if any."""
     if run.folder.exists():
@@ -44,12 +53,11 @@ def go_on_from_smaller_budget(run: TrainingRun, data: Data) -> None:
         other
         for other in alike
         if (other.folder / _LAST).is_file() and other.checkpoint.is_file()
-        if other.history.update < updates and other.all_seconds < seconds
+        if other.history.update < updates and other.history.seconds < seconds
     ]
     earlier = max(smaller, key=lambda other: other.history.update, default=None)
     with staged(run.folder) as scratch:
-        inherited = earlier.all_seconds if earlier else 0
-        replace(run, folder=scratch).note(series=series, inherited_seconds=inherited)
+        replace(run, folder=scratch).note(series=series)
         if earlier:
             logger.info(f"going on from update {earlier.history.update:,} of {earlier.folder}")
             for name in {_LAST, earlier.checkpoint.name}:

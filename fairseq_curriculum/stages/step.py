@@ -46,8 +46,6 @@ class Record(TypedDict):
     training: NotRequired[int]
     series: NotRequired[str]
     """Of a run of `train`: the fingerprint of all its settings but its budget."""
-    inherited_seconds: NotRequired[float]
-    """Those of the run with a smaller budget from which it went on."""
     mixed_precision: NotRequired[list[str]]
     """What a training step chose: off or bf16, or both if it was resumed on another device."""
 

@@ -76,6 +76,8 @@ class TrainingRun(Step):
         asked = bool(kept or (not interval and flags.get("save-interval-updates")))
         if interval:  # only a validation that is saved can become the best checkpoint
             flags = flags | {"save-interval-updates": interval, "keep-interval-updates": 1}
+        elif flags.get("time-limit"):  # the task sets the intervals
+            flags = flags | {"keep-interval-updates": 1}
         key = PENDING if unknown else fingerprint(data.key, of_flags(flags), ranks)[:KEY_LENGTH]
         sidecar = flags["difficulty"] if reads_sidecar else "none"
         return cls(
@@ -131,11 +133,6 @@ class TrainingRun(Step):
         """Of a finished run: the `TRAINING` of the release that began it."""
         earlier = earlier_training(self.folder, str(self.flags.get("arch")))
         return self.record.get("training") or min(self.history.trainings, default=earlier)
-
-    @property
-    def all_seconds(self) -> float:
-        """With those of the run that it went on from."""
-        return self.seconds + self.record.get("inherited_seconds", 0)
 
     @property
     def has_outputs(self) -> bool:

@@ -54,6 +54,10 @@ class Reporter:
         facts = {"update": update, "epoch_updates": length, "precision": precision}
         _report(cfg, "started", version=VERSION, training=TRAINING, **facts)
 
+    @property
+    def _seconds(self) -> float:
+        return round(float(self._trainer.cumulative_training_time()), 1)
+
     def count(self, tokens: int) -> None:
         """Called for validation's batches too, which leave the number of updates as it was."""
         if (update := self._trainer.get_num_updates()) == self._counted:
@@ -61,7 +65,7 @@ class Reporter:
         self._counted, self._tokens = update, self._tokens + tokens
         if time.monotonic() - self._reported >= _SECONDS_BETWEEN_PROGRESS:
             self._reported = time.monotonic()
-            _report(self._trainer.cfg, "progress", update=update)
+            _report(self._trainer.cfg, "progress", update=update, seconds=self._seconds)
 
     def validated(self, stats: Mapping[str, Any]) -> None:
         """Of several subsets, the first is the one by which fairseq chooses a checkpoint."""
@@ -70,4 +74,4 @@ class Reporter:
         self._validated = stats["num_updates"]
         scores = {name: float(stats[name]) for name in ("loss", "bleu") if name in stats}
         facts = {"update": stats["num_updates"], "tokens": self._tokens, **scores}
-        _report(self._trainer.cfg, "validated", **facts)
+        _report(self._trainer.cfg, "validated", **facts, seconds=self._seconds)

@@ -6,14 +6,14 @@ A model can otherwise learn its few pairs by heart, and then garbles the words t
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
 from fairseq_curriculum.text.pieces import BEGINS, GOES_ON
 from fairseq_curriculum.text.scripts import UNSPACED
-from fairseq_curriculum.text.symbols import FILLER
+from fairseq_curriculum.text.symbols import FILLER, PAD
 
 Word = tuple[int, ...]
 
@@ -58,17 +58,21 @@ class WordSwapper:
         kinds = "".join(map(self._kinds.__getitem__, tokens))
         return {m.start(): tuple(tokens[m.start() : m.end()]) for m in _WORD.finditer(kinds)}
 
-    def _folded(self, words: Iterable[Word]) -> set[str]:
-        return {"".join(map(self._symbols.__getitem__, word)).lower() for word in words}
+    def _swappable(self, old: list[Word], new: list[Word], *, adds_others: bool) -> list[Word]:
+        """Those that are kept or surely dropped. Any other may be rewritten, if only in case."""
+        folded = {w: "".join(map(self._symbols.__getitem__, w)).lower() for w in (*old, *new)}
+        spellings = Counter(folded.values())
+        only_drops = not adds_others and {folded[w] for w in new} <= {folded[w] for w in old}
+        safe = set(old if only_drops else new)
+        return [
+            word for word in dict.fromkeys(old) if word in safe and spellings[folded[word]] == 1
+        ]
 
-    def _swaps(self, old: list[Word], new: set[Word], rng: random.Random) -> dict[Word, Word]:
-        """Only of words that are kept, or surely dropped: any other may be rewritten."""
-        added = new.difference(old)
-        only_drops = not added or self._folded(added) <= self._folded(old)
+    def _swaps(self, words: list[Word], rng: random.Random) -> dict[Word, Word]:
         return {
             word: rng.choice(stock)
-            for word in dict.fromkeys(old)
-            if (only_drops or word in new) and (stock := self._stock[len(word)])
+            for word in words
+            if (stock := self._stock[len(word)])
             if rng.random() < self._rate * (_COMMON / max(_COMMON, self._counts[word])) ** 0.5
         }
 
@@ -79,10 +83,12 @@ class WordSwapper:
         tables = [tensor.tolist() for tensor in tensors]
         for source, target, previous in zip(*tables, strict=True):
             old, new = self._words(source), self._words(target)
-            swaps = self._swaps(list(old.values()), set(new.values()), rng)
+            added = set(target).difference(source, [PAD], *new.values())  # such as digits
+            words = self._swappable(list(old.values()), list(new.values()), adds_others=bool(added))
+            swaps = self._swaps(words, rng)
             shifted = {start + 1: word for start, word in new.items()}
-            for row, words in ((source, old), (target, new), (previous, shifted)):
-                for start, word in words.items():
+            for row, found in ((source, old), (target, new), (previous, shifted)):
+                for start, word in found.items():
                     if word in swaps:
                         row[start : start + len(word)] = swaps[word]
         source, target, previous = map(batch["target"].new_tensor, tables)

@@ -76,8 +76,9 @@ def test_out_of_time_it_scores_a_sample_and_the_same_command_then_scores_all(
     late = train(0)
     words = trainings[0].words
     assert words[words.index("--time-limit") + 1] == "360.0"  # training always gets a tenth
+    assert words[words.index("--keep-interval-updates") + 1] == "1"
     assert late.report.sentences == 50 < late.held_out
-    assert f"at random from {late.held_out}" in " ".join(str(late).split())
+    assert f"a random part of all {late.held_out}" in " ".join(str(late).split())
     assert not list(Path("model.work").glob("runs/*/test.out"))
 
     whole = train(3000)

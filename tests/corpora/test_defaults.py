@@ -102,8 +102,8 @@ def test_corrections_replace_old_pairs_and_nothing_learnt_is_held_out(tmp_path):
 
 
 def test_the_vocabulary_stops_growing_at_2000_pieces(tmp_path):
-    """There is a piece for every 40 words: 800 training pairs of 100 words give 2,000."""
-    assert "bpe-size" not in flags_for(tmp_path, numbered(1000, words=50))
+    """There is a piece for every 40 words: 700 pairs of 100 words give at most 1,750."""
+    assert "bpe-size" not in flags_for(tmp_path, numbered(700, words=50))
     assert flags_for(tmp_path, numbered(2500, words=50))["bpe-size"] == 2000
     assert not {"bpe-size", "tokenizer"} & set(flags_for(tmp_path, numbered(2500, 50), words=True))
 

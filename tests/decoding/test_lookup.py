@@ -42,6 +42,15 @@ def test_a_word_becomes_its_commonest_rewrite_unless_it_is_kept_as_often():
     assert lookup.rewrite("lol") == "lol"
 
 
+def test_no_space_is_lost_to_a_mark_and_no_number_to_one_pair():
+    lookup = learnt(
+        ("a well known man", "a well-known man"), ("he said hello", 'he said "hello"'),
+        ("so very bad", "so -awful"), ("pay 1994 now", "pay it now"), *[("4 me", "for me")] * 2,
+    )  # fmt: skip
+    assert lookup.rewrite("known, it said hello known bad") == "known, it said hello known awful"
+    assert lookup.rewrite("pay 1994 4 me") == "pay 1994 for me"
+
+
 def test_an_address_stays_and_each_style_has_its_own_table(tmp_path):
     learnt(("u go", "you go"), style="formal").write(tmp_path)
     lookup = Lookup.read(tmp_path)

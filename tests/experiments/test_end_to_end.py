@@ -125,11 +125,11 @@ def test_compare_runs_from_a_prepared_folder_that_an_arm_prepares_anew(study, pr
     size, _ = study(
         "compare", prepared, "--arms", "hard-first", "--set", "tune.lr=[0.001, 0.01]",
         "--set", "+arms.hard-first.prepare.words=true", *VALIDATE_TWICE,
-        f"--train-flags={WIDTHS}", "--set", 'score.metrics=["bleu"]',
+        "--train-flags=--encoder-embed-dim 12", "--set", 'score.metrics=["bleu"]',
     )  # fmt: skip
     best = max if size["curves"][0]["metric"] == "bleu" else min
     assert size["lr"] == float(best(size["lr_trials"], key=size["lr_trials"].get))
-    assert list(size["seeds"]) == ["baseline/beam5", "hard-first/beam5"]
+    assert list(size["seeds"]) == ["baseline/tuned", "hard-first/tuned"]
     assert [point["update"] for point in size["curves"][1]["points"]] == [2, 4]
     cfg, pipeline = trained(tmp_path, "hard-first")
     assert (cfg["optimization"]["lr"], pipeline.makes_pieces) == ([size["lr"]], False)
@@ -148,4 +148,4 @@ def test_compare_fine_tunes_a_pretrained_model_and_keeps_only_its_weights(study,
     (checkpoint,) = (tmp_path / "out").rglob("*.pt")
     state = torch.load(checkpoint, weights_only=False)
     assert "network.shared.weight" in state["model"] and "last_optimizer_state" not in state
-    assert size["seeds"] == {"baseline/beam5": [1]}
+    assert size["seeds"] == {"baseline/tuned": [1]}

@@ -42,10 +42,19 @@ def test_a_kept_word_changes_alike_everywhere_and_a_rewritten_one_never(kept, ot
     assert all(one.previous == one.target for one in found)
 
 
-def test_a_dropped_word_changes_only_where_the_target_adds_none():
-    stock = ("▁a ▁b ▁c", "▁a ▁b ▁c")
-    assert not swapped([("▁um ▁so", "▁So"), stock]).source.startswith("▁um")
-    assert swapped([("▁um ▁so", "▁well"), stock]).source == "▁um ▁so"
+def test_a_dropped_word_changes_where_the_target_adds_nothing():
+    source = swapped([("▁um ▁so", "▁So"), ("▁a ▁b ▁c",) * 2]).source.split()
+    assert source[0] != "▁um" and source[1] == "▁so"
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [("▁um", "▁well"), ("▁anna", "▁Anna"), ("▁so ▁so", "▁So ▁so"), ("▁two", "▁2"), ("▁dot", ".")],
+)
+def test_a_word_that_may_have_been_rewritten_stays(pair):
+    for seed in range(5):
+        found = swapped([pair, ("▁a ▁b ▁c ▁d",) * 2], seed=seed)
+        assert (found.source, found.target) == pair
 
 
 def test_the_rate_is_a_share_of_the_words_and_the_seed_decides_which():

@@ -65,8 +65,8 @@ def card(settings: Settings, data: PreparedFolder, dev: Report | None) -> str:
     scores = "The prepared folder has no dev sentences."
     if dev:
         scores = (
-            f"On {dev.sentences:,} dev sentences, from `paraphrase --mode rewrite`. The "
-            f"row named copy scores the unchanged source.\n\n{dev.render('markdown')}"
+            f"On {dev.sentences:,} dev sentences, from `paraphrase --mode rewrite --no-lookup`. "
+            f"The row named copy scores the unchanged source.\n\n{dev.render('markdown')}"
         )
     return _CARD.format(
         header="\n".join(f"{key}: {json.dumps(value)}" for key, value in header.items()),

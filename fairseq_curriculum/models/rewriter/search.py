@@ -11,6 +11,8 @@ from fairseq.search import BeamSearch
 from fairseq.sequence_generator import SequenceGenerator
 from torch import Tensor
 
+from fairseq_curriculum.models.rewriter.encoder import Encoded
+
 
 class PatientGenerator(SequenceGenerator):
     """Goes on until no unfinished hypothesis scores above the best finished one."""
@@ -26,6 +28,14 @@ class PatientGenerator(SequenceGenerator):
             return candidates
 
         self.search.step = recording_step
+        reorder = self.model.reorder_encoder_out
+
+        def reorder_if_resized(encoded: list[Any], order: Tensor) -> Any:
+            # Until a sentence ends, rows move only within their beam, which shares one source.
+            is_same = isinstance(encoded[0], Encoded) and len(encoded[0].tokens) == len(order)
+            return encoded if is_same else reorder(encoded, order)
+
+        self.model.reorder_encoder_out = reorder_if_resized
 
     def finalize_hypos(self, step: int, *arguments: Any) -> list[int]:
         """Returns the rows of the batch whose search is over."""
