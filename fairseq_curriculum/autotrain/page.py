@@ -21,10 +21,12 @@ from fairseq_curriculum.experiments.report.figures import picture
 from fairseq_curriculum.experiments.report.results import DEV_SCORES
 from fairseq_curriculum.formats.events import Curve
 from fairseq_curriculum.storage.staging import write_text
-from fairseq_curriculum.text.edits import changes, edits
+from fairseq_curriculum.text.edits import changes, edits, spaced_words
 
 _EDITS, _EXAMPLES = 15, 8
 _NOTHING = "∅"
+
+Change = tuple[str, str]
 
 
 def write_page(trained: TrainedModel) -> None:
@@ -54,22 +56,39 @@ def _drawn(curve: Curve) -> Figure:
     return figure
 
 
+def _words(text: str) -> Counter[str]:
+    return Counter(map(str.strip, spaced_words(text)))
+
+
+def _shared(own: Counter[Change], source: str, other: str) -> Counter[Change]:
+    """Those that the `other` rewrite makes too, if only as part of a longer edit."""
+    theirs = list(changes(source, other))
+    removed, added = (_words(" ".join(edit[side] for edit in theirs)) for side in (0, 1))
+    shared = Counter[Change]()
+    for before, after in own.elements():
+        if _words(before) <= removed and _words(after) <= added:
+            removed, added = removed - _words(before), added - _words(after)
+            shared[before, after] += 1
+    return shared
+
+
 def _commonest_edits(scores: SentenceScores) -> Iterator[Block | Marked]:
-    made, wanted, right = (Counter[tuple[str, str]]() for _ in range(3))
+    made, wanted, right, missed = (Counter[Change]() for _ in range(4))
     outputs = scores.outputs[scores.systems[MODEL].start]
     for source, output, references in zip(scores.sources, outputs, scores.references, strict=True):
         own, theirs = Counter(changes(source, output)), Counter(changes(source, references[0]))
         made.update(own)
         wanted.update(theirs)
-        right.update(own & theirs)
+        right.update(_shared(own, source, references[0]))
+        missed.update(theirs - _shared(theirs, source, output))
     yield Heading("Edits", 2)
     yield Text(
-        "An edit is right if the sentence's first reference makes the very same one. "
+        "An edit is right if the sentence's first reference takes out and adds those words too. "
         f"{_NOTHING} stands for no words."
     )
     tables = [
         ("The commonest that the model makes", made, ["made", "right"], right),
-        ("The commonest that it misses", wanted - right, ["missed", "in the references"], wanted),
+        ("The commonest that it misses", missed, ["missed", "in the references"], wanted),
     ]
     for title, counts, head, beside in tables:
         rows = [

@@ -11,7 +11,7 @@ from fairseq_curriculum.evaluation import score
 from fairseq_curriculum.formats.events import Curve, Point
 
 ROWS = [
-    ("u are late for it", "you are late for it", "you are late for it"),
+    ("u are late for it", "you are late for it", "oh you are late for it"),
     ("u go to the <b>shop</b> now", "you go to the <b>shop</b> now", "u go to the <b>shop</b> now"),
     ("it is gr8 to be here", "<script>it</script> is gr8", "it is great to be here"),
 ]
@@ -47,7 +47,16 @@ def test_the_page_counts_edits_marks_them_and_keeps_sentences_as_text(tmp_path):
     page = (tmp_path / "report.html").read_text()
     made, missed, best, worst = page.split("<h3>")[1:]
     assert re.findall(">([^<>]+)</td>", made)[:4] == ["u", "you", "2", "1"]
-    assert re.findall(">([^<>]+)</td>", missed) == ["gr8", "great", "1", "1"]
+    assert re.findall(">([^<>]+)</td>", missed) == [
+        "u",
+        "oh you",
+        "1",
+        "1",
+        "gr8",
+        "great",
+        "1",
+        "1",
+    ]
     assert "<del>u</del><ins>you</ins> are late" in best.split("<figure>")[1]
     assert "&lt;script&gt;" in best + worst and "<script" not in page and "<b>" not in page
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
