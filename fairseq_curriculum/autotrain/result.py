@@ -139,7 +139,7 @@ class TrainedModel:
             return "There were too few validations to tell whether the model was still improving."
         before, best = Curve(curve.metric, earlier).best.value, curve.best.value
         if abs(best - before) < _NOTABLE[curve.metric]:
-            return f"Dev {name} had levelled off, so more pairs would help more than more time."
+            return f"Dev {name} had levelled off: the last third of training hardly improved it."
         how = "the same command goes on from here" if self.can_go_on else "it trains afresh"
         return (
             f"Dev {name} was still improving: it went from {before:.2f} to {best:.2f} in the last "
