@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 _METRICS = ["bleu", "ibleu", "self-bleu", "copy-rate"]
 _FIRST_SENTENCES = 50
+_REPORTING = 5  # seconds, to score and to draw the report
 _SUFFIXES = {MODEL: "out", LOOKUP: "lookup"}
 
 
@@ -61,7 +62,7 @@ def _decode_in_time(
     while part := sentences[len(found) : len(found) + count]:
         before = clock.left
         found |= zip(part.rows, part.decode(paraphraser, options), strict=True)
-        fitting = int(clock.left / max(before - clock.left, 1e-3) * len(part))
+        fitting = int((clock.left - _REPORTING) / max(before - clock.left, 1e-3) * len(part))
         count = max(_FIRST_SENTENCES, fitting // 2) if fitting >= _FIRST_SENTENCES else 0
     return found
 
