@@ -109,7 +109,7 @@ def default_flags(
         )
     train, dev = (budget.Size.of(data, split, limits) for split in ("train", "valid"))
     if (arch := (flags | given)["arch"]) == "rewriter":
-        flags |= _noise(train.tokens)
+        flags |= {f: rate for f, rate in _noise(train.tokens).items() if f not in flags}  # --from
     if given.get("time-limit"):
         flags["total-num-update"] = _OPEN_ENDED
     if given.get("disable-validation") or not dev.pairs:

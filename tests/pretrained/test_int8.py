@@ -7,7 +7,7 @@ import pytest
 
 from fairseq_curriculum.decoding.export import conversion
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.stages import export as stage
+from fairseq_curriculum.stages.decode import Sentences
 from pretrained.tiny import PAIRS
 from support import export
 
@@ -26,12 +26,13 @@ def converted(folder):
 def test_dev_bleu_decides_and_the_card_scores_what_was_kept(
     t5, tmp_path, monkeypatch, float32, int8, chosen
 ):
-    def decode(model, data, split, options, limit):
+    def decode(sentences, paraphraser, options):
+        model = paraphraser.folder.path
         weights = json.loads((model / "model.json").read_text())["ctranslate2"]
         assert (converted(model) == converted(t5.model)) == (weights == "float32")
-        return {"float32": float32, "int8": int8}[weights]
+        return [{"float32": float32, "int8": int8}[weights][row] for row in sentences.rows]
 
-    monkeypatch.setattr(stage, "decode", decode)
+    monkeypatch.setattr(Sentences, "decode", decode)
     folder = export(t5.checkpoint, t5.folder / "data", tmp_path / "model")
     assert folder.settings["ctranslate2"] == chosen and folder.verify()
     assert (converted(folder.path) == converted(t5.model)) == (chosen == "float32")
