@@ -60,10 +60,9 @@ def _words(text: str) -> Counter[str]:
     return Counter(map(str.strip, spaced_words(text)))
 
 
-def _shared(own: Counter[Change], source: str, other: str) -> Counter[Change]:
-    """Those that the `other` rewrite makes too, if only as part of a longer edit."""
-    theirs = list(changes(source, other))
-    removed, added = (_words(" ".join(edit[side] for edit in theirs)) for side in (0, 1))
+def _shared(own: Counter[Change], theirs: Counter[Change]) -> Counter[Change]:
+    """Those that the other rewrite makes too, if only as part of a longer edit."""
+    removed, added = (_words(" ".join(edit[side] for edit in theirs.elements())) for side in (0, 1))
     shared = Counter[Change]()
     for before, after in own.elements():
         if _words(before) <= removed and _words(after) <= added:
@@ -79,8 +78,8 @@ def _commonest_edits(scores: SentenceScores) -> Iterator[Block | Marked]:
         own, theirs = Counter(changes(source, output)), Counter(changes(source, references[0]))
         made.update(own)
         wanted.update(theirs)
-        right.update(_shared(own, source, references[0]))
-        missed.update(theirs - _shared(theirs, source, output))
+        right.update(_shared(own, theirs))
+        missed.update(theirs - _shared(theirs, own))
     yield Heading("Edits", 2)
     yield Text(
         "An edit is right if the sentence's first reference takes out and adds those words too. "

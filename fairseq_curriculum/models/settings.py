@@ -4,11 +4,17 @@ from dataclasses import field
 from typing import Any
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.options import flag
 
 
 def setting(default: object, help: str, **metadata: str) -> Any:
     """A field of one of fairseq's dataclasses, whose parser knows Optional[X] but not X | None."""
     return field(default=default, metadata={"help": help, **metadata})
+
+
+def require_rate(name: str, rate: float) -> None:
+    if not 0 <= rate < 1:
+        raise UserError(f"{flag(name)} is {rate}; give a rate from 0 to below 1")
 
 
 def require_heads_divide_width(side: str, *, heads: int, width: int) -> None:

@@ -83,8 +83,9 @@ def budget(rule: BudgetRule, train: Size, dev: Size, given: Flags) -> Flags:
     tokens = min(max(rule.passes * train.tokens, fewest * usual), most * usual * growth)
     updates = whole_flag(given, "max-update") or _rounded(tokens / batch)
 
+    warmup = min(rule.warmup, math.ceil(updates / 5))
     if given.get("time-limit"):  # the task fits the updates and the validations to the clock
-        return {"max-tokens": batch, "warmup-updates": min(rule.warmup, math.ceil(updates / 5))}
+        return {"max-tokens": batch, "warmup-updates": warmup}
 
     affordable = updates * batch // (_TRAINED_FOR_EACH_DEV_TOKEN * max(1, dev.tokens))
     validations = min(max(affordable, _VALIDATIONS[0]), _VALIDATIONS[1])
@@ -92,7 +93,7 @@ def budget(rule: BudgetRule, train: Size, dev: Size, given: Flags) -> Flags:
     return {
         "max-tokens": batch,
         "max-update": updates,
-        "warmup-updates": min(rule.warmup, math.ceil(updates / 5)),
+        "warmup-updates": warmup,
         interval: math.ceil(updates / validations),
     }
 

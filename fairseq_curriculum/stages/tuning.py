@@ -100,7 +100,8 @@ class Tuner:
 
     def loses_to(self, lookup: Lookup, decoding: Decoding) -> bool:
         """More of dev is decoded only where the sample leaves it in doubt."""
-        for sentences in (self._sample, self._dev[: _IN_DOUBT * len(self._sample)]):
+        more = self._dev[: _IN_DOUBT * len(self._sample)]
+        for sentences in [self._sample, more] if len(more) > len(self._sample) else [more]:
             model = self._trial(sentences, decoding["beam"], decoding["length_penalty"])
             rival = self._score(sentences, sentences.looked_up(lookup))
             if model.versus(rival).p_value < 0.01 and len(sentences) >= _FEWEST_TO_COMPARE:

@@ -12,10 +12,10 @@ from torch.testing import assert_close
 
 from fairseq_curriculum.models.transeq import tracking
 from fairseq_curriculum.models.transeq.gru import PaddedGRU
+from models import consistency
+from models.consistency import SOURCES, TARGETS
 from models.helper import EOS, PAD, VARIANTS, batch, build_as_if_trained, dictionary, log_probs
 
-SOURCES = [[4, 5, 4], [6, 7, 8, 9, 10, 11, 4, 5, 6], [], [11]]
-TARGETS = [[4, 5, 4, 9, 5], [8], [], [10, 11]]
 built = functools.cache(build_as_if_trained)
 
 
@@ -36,15 +36,7 @@ def test_scores_are_the_same_alone_and_under_any_padding(model):
 
 
 def test_steps_equal_the_full_sequence_while_rows_are_reordered(model):
-    inputs = batch(SOURCES, [[4, 5, 4], [7, 8, 9], [10, 11, 4], [5, 5, 5]])
-    full, previous = log_probs(model, inputs), inputs["prev_output_tokens"]
-    encoded, state = model.encoder(inputs["src_tokens"]), {}
-    for step, order in enumerate(map(torch.tensor, [[3, 1, 0, 2], [1, 2, 2, 0], [3, 1], [0]])):
-        output = model.decoder(previous[:, : step + 1], encoded, incremental_state=state)
-        assert_close(model.get_normalized_probs(output, log_probs=True)[:, -1], full[:, step])
-        model.decoder.reorder_incremental_state_scripting(state, order)
-        encoded = model.encoder.reorder_encoder_out(encoded, order)
-        full, previous = full[order], previous[order]
+    consistency.assert_steps_equal_the_full_sequence(model)
 
 
 def test_a_step_of_a_search_looks_back_at_three_tokens_and_remembers_the_rest(monkeypatch):
@@ -77,13 +69,7 @@ def test_a_gpu_casts_the_gru_only_where_float16_was_asked_for(monkeypatch, dtype
 
 @pytest.mark.parametrize("beam", [1, 4])
 def test_a_batched_search_scores_each_output_as_it_scores_alone(model, beam):
-    generator = SequenceGenerator([model], dictionary(), beam_size=beam, max_len_b=6)
-    together = generator({"net_input": batch(SOURCES, TARGETS)})
-    for source, found in zip(SOURCES, together, strict=True):
-        assert len(found) == beam
-        for tokens, scores in ((h["tokens"], h["positional_scores"]) for h in found):
-            alone = log_probs(model, batch([source], [tokens[:-1].tolist()]))[0]
-            assert_close(scores, alone.gather(1, tokens[:, None])[:, 0], atol=1e-4, rtol=0)
+    consistency.assert_search_scores_as_alone(SequenceGenerator, model, beam)
 
 
 def test_an_ensembles_beam_scores_equal_its_reference_scores(model):
@@ -106,9 +92,7 @@ def test_attention_stays_in_the_columns_of_the_padded_source():
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_every_parameter_gets_a_finite_gradient(model, dtype):
-    log_probs(model.train().to(dtype), batch(SOURCES, TARGETS, columns=12))[..., 4].sum().backward()
-    for name, parameter in model.named_parameters():
-        assert parameter.grad is not None and parameter.grad.isfinite().all(), name
+    consistency.assert_finite_gradients(model, dtype)
 
 
 def test_the_training_step_never_reads_a_tensors_values(model):

@@ -16,12 +16,10 @@ from fairseq_curriculum.models.rewriter.place import follow, moves
 from fairseq_curriculum.models.rewriter.search import PatientGenerator
 from fairseq_curriculum.models.rewriter.spelling import SpeltEmbeddings
 from fairseq_curriculum.training.criterion import FusedCrossEntropy
-from models import helper
-from models.helper import EOS, PAD, batch, dictionary, log_probs
+from models import consistency, helper
+from models.consistency import SOURCES, TARGETS
+from models.helper import PAD, batch, dictionary, log_probs
 from training.in_process import in_process
-
-SOURCES = [[4, 5, 4], [6, 7, 8, 9, 10, 11, 4, 5, 6], [], [11]]
-TARGETS = [[4, 5, 4, 9, 5], [8], [], [10, 11]]
 
 
 def build(flags=""):
@@ -96,15 +94,7 @@ def test_scores_are_the_same_alone_and_under_any_padding(model):
 
 
 def test_steps_equal_the_full_sequence_while_rows_are_reordered(model):
-    inputs = batch(SOURCES, [[4, 5, 4], [7, 8, 9], [10, 11, 4], [5, 5, 5]])
-    full, previous = log_probs(model, inputs), inputs["prev_output_tokens"]
-    encoded, state = model.encoder(inputs["src_tokens"]), {}
-    for step, order in enumerate(map(torch.tensor, [[3, 1, 0, 2], [1, 2, 2, 0], [3, 1], [0]])):
-        output = model.decoder(previous[:, : step + 1], encoded, incremental_state=state)
-        assert_close(model.get_normalized_probs(output, log_probs=True)[:, -1], full[:, step])
-        model.decoder.reorder_incremental_state_scripting(state, order)
-        encoded = model.encoder.reorder_encoder_out(encoded, order)
-        full, previous = full[order], previous[order]
+    consistency.assert_steps_equal_the_full_sequence(model)
 
 
 def test_the_fused_loss_has_the_gradients_of_fairseqs(model):
@@ -123,9 +113,7 @@ def test_the_fused_loss_has_the_gradients_of_fairseqs(model):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_every_parameter_gets_a_finite_gradient(model, dtype):
-    log_probs(model.train().to(dtype), batch(SOURCES, TARGETS, columns=12))[..., 4].sum().backward()
-    for name, parameter in model.named_parameters():
-        assert parameter.grad is not None and parameter.grad.isfinite().all(), name
+    consistency.assert_finite_gradients(model, dtype)
 
 
 def test_mixed_precision_and_a_long_output_far_from_its_source_stay_finite(model):
@@ -153,14 +141,7 @@ def test_the_search_waits_for_a_best_hypothesis_that_ends_after_a_beams_worth_of
 
 @pytest.mark.parametrize("beam", [1, 4])
 def test_a_batched_search_scores_each_output_as_it_scores_alone(model, beam):
-    generator = PatientGenerator([model], dictionary(), beam_size=beam, max_len_b=6)
-    together = generator({"net_input": batch(SOURCES, TARGETS)})
-    for source, found in zip(SOURCES, together, strict=True):
-        assert len(found) == beam
-        for tokens, scores in ((h["tokens"], h["positional_scores"]) for h in found):
-            alone = log_probs(model, batch([source], [tokens[:-1].tolist()]))[0]
-            assert tokens[-1] == EOS
-            assert_close(scores, alone.gather(1, tokens[:, None])[:, 0], atol=1e-4, rtol=0)
+    consistency.assert_search_scores_as_alone(PatientGenerator, model, beam)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from fairseq.dataclass import FairseqDataclass
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.models.settings import require_heads_divide_width, setting
-from fairseq_curriculum.options import flag
+from fairseq_curriculum.models.settings import require_heads_divide_width, require_rate, setting
 
 
 @dataclass
@@ -20,8 +19,7 @@ class RewriterConfig(FairseqDataclass):
 
 def check(cfg: RewriterConfig) -> None:
     for name in ("dropout", "token_dropout"):
-        if not 0 <= (rate := getattr(cfg, name)) < 1:
-            raise UserError(f"{flag(name)} is {rate}; give a rate from 0 to below 1")
+        require_rate(name, getattr(cfg, name))
     if cfg.encoder_layers < 1:
         raise UserError(f"--encoder-layers is {cfg.encoder_layers}; give at least 1")
     if (width := cfg.encoder_embed_dim) < 2 or width % 2:

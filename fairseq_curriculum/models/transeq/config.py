@@ -7,7 +7,7 @@ from typing import Any, Optional
 from fairseq.dataclass import FairseqDataclass
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.models.settings import setting
+from fairseq_curriculum.models.settings import require_rate, setting
 from fairseq_curriculum.options import flag
 
 
@@ -84,8 +84,8 @@ def resolved(given: TranseqConfig, *, always_on: Iterable[str] = ()) -> TranseqC
 def _check(cfg: TranseqConfig) -> None:
     for name, value in vars(cfg).items():
         least = 4 if name == "encoder_embed_dim" else 1  # two frequencies of sinusoid
-        if name.endswith("dropout") and not 0 <= value < 1:
-            raise UserError(f"{flag(name)} is {value}; give a rate from 0 to below 1")
+        if name.endswith("dropout"):
+            require_rate(name, value)
         if name.endswith(("_dim", "_layers", "_heads")) and value < least:
             raise UserError(f"{flag(name)} is {value}; give at least {least}")
     if not cfg.word_vectors and (cfg.freeze_word_vectors or cfg.word_vectors_member):
