@@ -16,7 +16,7 @@ from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 
 
 class _Costs(NamedTuple):
-    """Rough figures from two cores."""
+    """Rough estimates, for a CPU."""
 
     starting: float
     """Seconds of fairseq-train's that its clock does not count."""
@@ -24,7 +24,7 @@ class _Costs(NamedTuple):
     token: float
     """Seconds to decode a source token with the usual beam."""
     trained_tokens: float
-    """As many as take that long to train on, which holds on other machines too."""
+    """As many as take that long to train on, by which the cost follows the machine's speed."""
     trials: float
     """How many such decodings the choices of `export` amount to."""
 

@@ -96,8 +96,8 @@ class TrainedModel:
         earlier = f" Its folder {REPLACED} holds the earlier models of this name, so keep that."
         yield _text(
             f"{self.path} holds the model as it was after {self.updates:,} updates. The data, "
-            f"checkpoints and logs are in {self.work_dir}, which only --from needs."
-            + (earlier if (self.work_dir / REPLACED).is_dir() else "")
+            f"checkpoints and logs are in {self.work_dir}, which only --from and a larger budget "
+            "need." + (earlier if (self.work_dir / REPLACED).is_dir() else "")
         )
         yield f"report: {self.page}"
         words = ["paraphrase", str(self.path), *(["--style", self.style] if self.style else [])]

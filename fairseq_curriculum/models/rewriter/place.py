@@ -49,7 +49,7 @@ def _steps(rows: Tensor) -> tuple[Tensor, ...]:
 
 
 class _Follow(torch.autograd.Function):
-    """Autograd would take several times as long over so many small steps."""
+    """Spares autograd from recording so many small steps."""
 
     @staticmethod
     def forward(
