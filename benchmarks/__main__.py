@@ -1,6 +1,6 @@
 """Runs each `bench_NAME.py`'s `measure(scratch)` and gathers benchmarks/results.json.
 
-`python -m benchmarks quality` is apart: it trains on the public corpora, and prints their scores.
+`python -m benchmarks quality` and `curricula` are apart: they train on the public corpora.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import quality
+from benchmarks import curricula, quality
 from benchmarks.harness import hardware
 from fairseq_curriculum.storage.staging import write_text
 
@@ -38,7 +38,8 @@ def main() -> None:
         write_text(path, json.dumps(results, indent=2) + "\n")
 
 
-if sys.argv[1:2] == ["quality"]:
-    quality.main(sys.argv[2:])
+APART = {"quality": quality.main, "curricula": curricula.main}
+if sys.argv[1:] and sys.argv[1] in APART:
+    APART[sys.argv[1]](sys.argv[2:])
 else:
     main()

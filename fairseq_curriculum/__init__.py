@@ -9,12 +9,27 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fairseq_curriculum.autotrain import TrainedModel, train
+    from fairseq_curriculum.curriculum.difficulty import register_difficulty
+    from fairseq_curriculum.curriculum.pacing import register_pacing
     from fairseq_curriculum.decoding import Paraphraser
 
-__all__ = ["Paraphraser", "TrainedModel", "__version__", "train"]
+__all__ = [
+    "Paraphraser",
+    "TrainedModel",
+    "__version__",
+    "register_difficulty",
+    "register_pacing",
+    "train",
+]
 __version__ = "0.2.0"
 
-_HOMES = {"Paraphraser": "decoding", "TrainedModel": "autotrain", "train": "autotrain"}
+_HOMES = {
+    "Paraphraser": "decoding",
+    "TrainedModel": "autotrain",
+    "train": "autotrain",
+    "register_difficulty": "curriculum.difficulty",
+    "register_pacing": "curriculum.pacing",
+}
 
 
 def __getattr__(name: str) -> object:

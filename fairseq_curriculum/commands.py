@@ -74,7 +74,9 @@ class FairseqCommand(Command):
 
     @property
     def words(self) -> list[str]:
-        return [*map(str, self.arguments), "--user-dir", "fairseq_curriculum"]
+        """Importing fairseq registers this package, so a user's own folder can take its place."""
+        given = list(map(str, self.arguments))
+        return given if "--user-dir" in given else [*given, "--user-dir", "fairseq_curriculum"]
 
     @property
     def argv(self) -> list[str]:

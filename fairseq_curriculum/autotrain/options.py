@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairseq_curriculum.commands import Flags
 from fairseq_curriculum.corpora.options import PrepareOptions
+from fairseq_curriculum.curriculum.sidecars import name_for_column
 from fairseq_curriculum.decoding.export.replaced import default_work_dir
 from fairseq_curriculum.decoding.folder import MODES
 from fairseq_curriculum.errors import UserError
@@ -28,6 +30,11 @@ class AutotrainOptions(TrainOptions, PrepareOptions):
         super().__post_init__()
         for name in (name for name in NOT_OFFERED if name in self.given):
             raise UserError(f"train has no option {name}")
+
+    @property
+    def typed_flags(self) -> Flags:
+        column = self.difficulty_column
+        return ({"difficulty": name_for_column(column)} if column else {}) | super().typed_flags
 
     def checked_work_dir(self, model_dir: Path) -> Path:
         work_dir = self.work_dir or default_work_dir(model_dir)

@@ -15,7 +15,7 @@ from fairseq_curriculum.autotrain.testing import held_out_scores
 from fairseq_curriculum.corpora.defaults import default_flags
 from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.corpora.summary import summary
+from fairseq_curriculum.corpora.summary import mismatch_lines, summary
 from fairseq_curriculum.decoding.export.mode import choose_mode
 from fairseq_curriculum.decoding.folder import UNTUNED, ModelFolder
 from fairseq_curriculum.decoding.lookup import Lookup
@@ -84,9 +84,10 @@ def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
         report=held_out_scores(model_dir, run, lookup, clock),
         held_out=len(Sentences.of(prepared, splits)),
         curve=run.curve,
-        can_go_on=can_go_on(run),
+        can_go_on=can_go_on(run, steps_are_given="competence-steps" in asked.fairseq_flags),
         by_lookup=model.settings.get("decoding", UNTUNED)["lookup"],
         seen=seen,
+        notes=list(mismatch_lines(prepared)),
         from_model=None if rehearsed else asked.from_model,
     )
     from fairseq_curriculum.autotrain.page import write_page  # matplotlib is slow to load

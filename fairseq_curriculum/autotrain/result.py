@@ -2,7 +2,7 @@
 
 import random
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -52,6 +52,8 @@ class TrainedModel:
     """Whether the folder answers by the word lookup, as that did better on dev."""
     seen: int = 0
     """How many of the scored sources occur in the training pairs, on either side."""
+    notes: Sequence[str] = ()
+    """What was done to the pairs."""
     from_model: Path | None = None
     """The model that it went on from, if that model's own pairs were not at hand."""
 
@@ -83,6 +85,7 @@ class TrainedModel:
         if self.report:
             yield from (_text(self.about_scores()), table(*self.scores(), "table"))
         yield _text(" ".join(self.verdict()))
+        yield from self.notes
         if self.curve.points:
             yield _text(self.about_learning())
         for sample in self.samples:

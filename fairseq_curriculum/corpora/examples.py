@@ -20,6 +20,10 @@ class Example(NamedTuple):
     style: str = ""
 
 
+Difficulties = dict[tuple[str, str], list[float]]
+"""The scores of `--difficulty-column`, by source and target: one for each row with that pair."""
+
+
 class Drops:
     """Counts what was left out by reason, and remembers where each reason first applied."""
 
@@ -50,6 +54,7 @@ class Corpus:
     settings: dict[str, Any] = field(default_factory=dict)
     first: Example | None = None
     """The pair at the top of the input, wherever the split put it. It may be a header."""
+    difficulties: Difficulties = field(default_factory=dict)
 
 
 def sentence(text: str, file: object, line: int, unit: str = "line") -> str:

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 from fairseq_curriculum.storage.versioned import Format
 
 MANIFEST_FILE = "manifest.json"
+MISMATCHED, MISMATCHED_FILE = "mismatched in train", "mismatched.csv"
 
 
 class SplitCounts(TypedDict):

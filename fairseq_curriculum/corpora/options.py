@@ -33,6 +33,9 @@ class PrepareOptions(TextOptions, InputOptions):
     with_pairs_of: Path | None = _file(
         None, "a prepared folder whose pairs are kept beside the new ones", metavar="FOLDER"
     )
+    keep_mismatched: bool = option(
+        False, "train also on pairs whose sides seem not to belong together", group="input"
+    )
     split: str = option(
         METHODS[0],
         "hash and connected keep linked sentences together, and with hash a pair stays in "

@@ -1,14 +1,17 @@
 """Writes a corpus as a prepared folder: text, pipeline, binarised data and, last, the manifest."""
 
+import csv
 import logging
 import os
 import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
 from tqdm import tqdm
 
 from fairseq_curriculum.commands import FairseqCommand
@@ -19,20 +22,24 @@ from fairseq_curriculum.corpora.filters import filter_pairs
 from fairseq_curriculum.corpora.manifest import (
     MANIFEST,
     MANIFEST_FILE,
+    MISMATCHED,
+    MISMATCHED_FILE,
     Manifest,
     Settings,
     SplitCounts,
 )
+from fairseq_curriculum.corpora.mismatch import mismatched
 from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.splits import overlaps
 from fairseq_curriculum.corpora.text_options import TextOptions
-from fairseq_curriculum.curriculum.sidecars import read_sidecar
+from fairseq_curriculum.curriculum.sidecars import name_for_column, read_sidecar, write_sidecar
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
 from fairseq_curriculum.storage.folders import Destination
 from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
+from fairseq_curriculum.text.spreadsheets import as_text
 from fairseq_curriculum.text.stored import save_pipeline
 from fairseq_curriculum.text.symbols import RESERVED
 
@@ -70,14 +77,38 @@ def run_preprocess(command: FairseqCommand, cwd: Path) -> None:
 def write_folder(corpus: Corpus, folder: Path, options: PrepareOptions, *, earlier: Path) -> None:
     """Sidecars in the folder `earlier` are carried over, as a user's may exist nowhere else."""
     workers = options.workers or thread_limit() or usable_cores()
+    if corpus.name == "pairs" and not options.keep_mismatched:
+        _set_aside_mismatched(corpus, folder / MISMATCHED_FILE)
     manifest = _write_sentences(corpus, folder, options, workers)
     workers = min(workers, 1 + manifest["splits"]["train"]["sources"] // _PAIRS_A_WORKER)
     _binarise(folder, list(manifest["splits"]), workers)
+    if column := options.difficulty_column:
+        _write_difficulties(corpus, column, folder)
     files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
     MANIFEST.write(folder / MANIFEST_FILE, manifest | {"files": files})
     for path in earlier.glob(_SIDECARS):
         if not (copy := folder / "bin" / path.name).exists():
             shutil.copy2(path, copy)
+
+
+def _set_aside_mismatched(corpus: Corpus, path: Path) -> None:
+    """From training alone: to choose the held-out pairs too would flatter the scores."""
+    pairs = corpus.splits["train"]
+    if not (found := mismatched(pairs)):
+        return
+    corpus.splits["train"] = [pair for place, pair in enumerate(pairs) if place not in found]
+    corpus.drops.add(MISMATCHED, count=len(found))
+    rows = ([as_text(pairs[i].source), as_text(pairs[i].references[0])] for i in sorted(found))
+    with path.open("w", encoding="utf-8-sig", newline="") as stream:  # as Excel needs it
+        csv.writer(stream).writerows([["source", "target"], *rows])
+
+
+def _write_difficulties(corpus: Corpus, column: str, folder: Path) -> None:
+    scores = {pair: cycle(values) for pair, values in corpus.difficulties.items()}
+    values = np.array([next(scores[s, target]) for s, (target,), _ in corpus.splits["train"]])
+    pairs = BinarisedPairs.find(folder / "bin")
+    write_sidecar(pairs, name_for_column(column), values, settings={"column": column})
+    logger.info(f"the column's scores are those of --difficulty {name_for_column(column)}")
 
 
 def warn_of_stale_sidecars(folder: PreparedFolder) -> None:
@@ -103,6 +134,7 @@ def _write_sentences(corpus: Corpus, folder: Path, settings: TextOptions, worker
         corpus.splits["train"], settings.filters, corpus.drops
     )
     encoded = EncodedCorpus(corpus, settings, workers=workers)
+    corpus.splits = encoded.splits
     for reason in corpus.drops.describe():
         logger.info(f"dropped: {reason}")
     save_pipeline(encoded.pipeline, folder)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from fairseq_curriculum.corpora.manifest import Manifest
+from fairseq_curriculum.corpora.manifest import MISMATCHED, MISMATCHED_FILE, Manifest
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.text.cleaning import printable
 
@@ -28,6 +28,16 @@ def overlong_lines(folder: PreparedFolder) -> Iterator[str]:
         yield (
             f"training {name}s over {text[f'max_{name}_words']} words ({text['overlong']}): "
             f"{count:,} ({count / before:.1%})"
+        )
+
+
+def mismatch_lines(folder: PreparedFolder) -> Iterator[str]:
+    if count := folder.manifest["dropped"].get(MISMATCHED):
+        share = count / (count + folder.counts("train")["pairs"])
+        yield (
+            f"{count:,} training pairs ({share:.0%}) were set aside, as their targets seem not to "
+            "belong with their sources. --keep-mismatched trains on them too. They are in "
+            f"{folder.path / MISMATCHED_FILE}"
         )
 
 
@@ -59,5 +69,13 @@ def summary(folder: PreparedFolder) -> str:
         )
     data = f"data folder for fairseq-train: {shlex.quote(str(folder.bin))}"
     return "\n".join(
-        [table, "", *_pair_lines(folder.manifest), sizes, *overlong_lines(folder), data]
+        [
+            table,
+            "",
+            *_pair_lines(folder.manifest),
+            sizes,
+            *overlong_lines(folder),
+            *mismatch_lines(folder),
+            data,
+        ]
     )

@@ -3,33 +3,61 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import editdistance
 import numpy as np
 from numpy.typing import NDArray
 
+from fairseq_curriculum.curriculum.user_code import check_name, number_from
 from fairseq_curriculum.formats.binarised import BinarisedPairs, Sentences
 from fairseq_curriculum.text.pieces import join_pieces
+from fairseq_curriculum.text.pipeline import TextPipeline
 from fairseq_curriculum.text.stored import PIPELINE_FILE, load_pipeline
 from fairseq_curriculum.text.symbols import DIRECTION_TAG, EOS
 
 DEFAULT_METRICS = ("edit-distance", "length", "rarity")
 
-# Name -> the settings that its sidecar records.
-METRICS: dict[str, dict[str, Any]] = {
-    "length": {"side": "source"},
-    "rarity": {"side": "source"},
-    **{
-        f"edit-distance{infix}{suffix}": {"unit": unit, "normalised": bool(suffix)}
-        for infix, unit in (("", "token"), ("-word", "word"), ("-char", "char"))
-        for suffix in ("", "-normalised")
-    },
-}
-
+# Values of --difficulty that need no sidecar.
+RANDOM, NONE = "random", "none"
+# Computed by a model, and not from the pairs alone. Users' own scores may bear this name too.
+LOSS = "loss"
 _CHUNK_PAIRS = 8192
+
+Unit = Literal["text", "token", "word", "char"]
+_Function = TypeVar("_Function", bound=Callable[[Any, Any], float])
+
+
+class PairDifficulty(NamedTuple):
+    function: Callable[[Any, Any], float]
+    unit: Unit
+
+
+REGISTERED: dict[str, PairDifficulty] = {}
+METRICS: dict[str, dict[str, Any]] = {"length": {"side": "source"}, "rarity": {"side": "source"}}
+"""The built-in ones, with the settings that their sidecars record. These two are computed over
+many sources at once, and the edit distances are added below."""
+
+
+def register_difficulty(name: str, *, unit: Unit = "text") -> Callable[[_Function], _Function]:
+    """Makes a function of a source and its target a value of `--difficulty`. Higher is harder.
+
+    It gets two strings, or with the `unit` "token" or "word", two lists of them.
+    """
+    check_name("difficulty", name, (*METRICS, RANDOM, NONE, LOSS))
+
+    def register(function: _Function) -> _Function:
+        REGISTERED[name] = PairDifficulty(function, unit)
+        return function
+
+    return register
+
+
+def own_difficulties() -> list[str]:
+    """Those that the user has registered."""
+    return [name for name in REGISTERED if name not in METRICS]
 
 
 def edit_distance(
@@ -38,6 +66,18 @@ def edit_distance(
     """Equation 4: the Levenshtein distance, if `normalised` divided by the longer length."""
     distance: int = editdistance.eval(source, target)
     return distance / max(len(source), len(target), 1) if normalised else distance
+
+
+def _register_edit_distances() -> None:
+    infixes: dict[str, Unit] = {"": "token", "-word": "word", "-char": "char"}
+    for infix, unit in infixes.items():
+        for suffix in ("", "-normalised"):
+            name = f"edit-distance{infix}{suffix}"
+            register_difficulty(name, unit=unit)(partial(edit_distance, normalised=bool(suffix)))
+            METRICS[name] = {"unit": unit, "normalised": bool(suffix)}
+
+
+_register_edit_distances()
 
 
 def rarity(surprisals: Sequence[float]) -> float:
@@ -72,7 +112,7 @@ def _read_chunk(side: Sentences, start: int, is_tag: NDArray[np.bool_] | None = 
 
 
 class Difficulties:
-    """Computes any of `METRICS` for every pair. Memory holds one chunk and the result."""
+    """Computes a difficulty for every pair. Memory holds one chunk and the result."""
 
     def __init__(self, pairs: BinarisedPairs) -> None:
         self._pairs = pairs
@@ -80,9 +120,8 @@ class Difficulties:
         self._is_tag = np.array([bool(DIRECTION_TAG.fullmatch(s)) for s in pairs.source_symbols])
 
     def compute(self, name: str) -> NDArray[np.float64]:
-        chunks = {"length": self._lengths, "rarity": self._rarities}.get(
-            name, lambda: self._edit_distances(**METRICS[name])
-        )
+        of_sources = {"length": self._lengths, "rarity": self._rarities}
+        chunks = of_sources.get(name, partial(self._of_pairs, name))
         return np.concatenate([np.zeros(0), *(np.asarray(chunk) for chunk in chunks())])
 
     def _sources(self) -> Iterator[_Chunk]:
@@ -101,15 +140,20 @@ class Difficulties:
         return (list(map(rarity, chunk.split(surprisal))) for chunk in self._sources())
 
     @cached_property
-    def _join(self) -> Callable[[list[str]], list[str]]:
-        """By the prepared folder's pipeline, or else by the marks that the pieces bear."""
+    def _pipeline(self) -> TextPipeline | None:
         data = self._pairs.folder.resolve()
-        if data.name != "bin" or not (data.parent / PIPELINE_FILE).is_file():
-            return join_pieces
-        pipeline = load_pipeline(data.parent)
-        return lambda pieces: pipeline.join(pieces).split()
+        is_prepared = data.name == "bin" and (data.parent / PIPELINE_FILE).is_file()
+        return load_pipeline(data.parent) if is_prepared else None
 
-    def _edit_distances(self, unit: str, normalised: bool) -> Iterator[Any]:
+    def _in_units(self, unit: Unit, pieces: list[str]) -> Sequence[str]:
+        """By the prepared folder's pipeline, or else by the marks that the pieces bear."""
+        if unit == "text" and self._pipeline:
+            return self._pipeline.decode(" ".join(pieces))
+        words = self._pipeline.join(pieces).split() if self._pipeline else join_pieces(pieces)
+        return words if unit == "word" else " ".join(words)
+
+    def _of_pairs(self, name: str) -> Iterator[Any]:
+        (function, unit), who = REGISTERED[name], f"the difficulty {name}"
         # By symbol, since two dictionaries give one word different ids.
         source_symbols = np.array(self._pairs.source_symbols, dtype=object)
         target_symbols = np.array(self._pairs.target_symbols, dtype=object)
@@ -117,7 +161,8 @@ class Difficulties:
             target = _read_chunk(self._pairs.target, start)
             sides: list[Any] = [source.split(source_symbols), target.split(target_symbols)]
             if unit != "token":
-                sides = [map(self._join, side) for side in sides]
-            if unit == "char":
-                sides = [map(" ".join, side) for side in sides]
-            yield [edit_distance(s, t, normalised=normalised) for s, t in zip(*sides, strict=True)]
+                sides = [map(partial(self._in_units, unit), side) for side in sides]
+            if name in METRICS:
+                yield list(map(function, *sides))
+            else:
+                yield [number_from(function, pair, who) for pair in zip(*sides, strict=True)]

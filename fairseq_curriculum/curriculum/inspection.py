@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from tabulate import tabulate
 
 from fairseq_curriculum.curriculum.competence import Competence
+from fairseq_curriculum.curriculum.difficulty import LOSS
 from fairseq_curriculum.curriculum.ranking import Ranking
-from fairseq_curriculum.curriculum.sidecars import LOSS
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs, Sentences
 from fairseq_curriculum.storage.staging import staged

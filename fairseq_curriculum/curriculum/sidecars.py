@@ -12,18 +12,21 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
-from fairseq_curriculum.curriculum.difficulty import METRICS, Difficulties
+from fairseq_curriculum.curriculum.difficulty import (
+    LOSS,
+    METRICS,
+    NONE,
+    RANDOM,
+    Difficulties,
+    own_difficulties,
+)
+from fairseq_curriculum.curriculum.user_code import check_name
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs
 from fairseq_curriculum.storage.staging import staged
 from fairseq_curriculum.storage.versioned import Format
 
 logger = logging.getLogger(__name__)
-
-# Values of --difficulty that need no sidecar.
-RANDOM, NONE = "random", "none"
-# Computed by a model, and not from the pairs alone. Users' own scores may bear this name too.
-LOSS = "loss"
 
 
 class _Description(TypedDict):
@@ -47,17 +50,27 @@ def annotated_names(pairs: BinarisedPairs) -> list[str]:
 
 
 def annotate(pairs: BinarisedPairs, names: Iterable[str]) -> None:
-    """Computes and stores built-in metrics."""
+    """Computes and stores built-in or registered difficulties."""
     difficulties = Difficulties(pairs)
     for name in names:
-        write_sidecar(pairs, name, difficulties.compute(name), settings=METRICS[name])
+        write_sidecar(pairs, name, difficulties.compute(name), settings=METRICS.get(name, {}))
+
+
+def values_of(pairs: BinarisedPairs, name: str) -> NDArray[np.float64]:
+    """A user's registered function is always run afresh, since it may have changed."""
+    is_own = name in own_difficulties()
+    return Difficulties(pairs).compute(name) if is_own else read_sidecar(pairs, name)
 
 
 def check_own_name(name: str) -> None:
-    if name in (*METRICS, RANDOM, NONE):
-        raise UserError(f"{name} is a built-in difficulty; choose another --name")
-    if not re.fullmatch(r"\w[\w-]{0,99}", name):
-        raise UserError(f"--name {name!r} must be up to 100 letters, digits, _ and -")
+    check_name("difficulty", name, (*METRICS, RANDOM, NONE))
+
+
+def name_for_column(column: str) -> str:
+    """The column's own name, where a sidecar can bear it."""
+    name = re.sub(r"[^\w-]+", "-", column).strip("-")[:80]
+    is_taken = name in (*METRICS, RANDOM, NONE, "") or name.isdecimal()
+    return f"column-{name}" if is_taken else name
 
 
 def write_sidecar(
@@ -90,7 +103,10 @@ def read_sidecar(pairs: BinarisedPairs, name: str) -> NDArray[np.float64]:
     remedy = f"run: fairseq-curriculum annotate {pairs.as_arguments} {how}"
     if not (values_path.exists() and description_path.exists()):
         others = ", ".join(other for other in annotated_names(pairs) if other != name) or "nothing"
-        raise UserError(f"{pairs.folder} has no {name} sidecar (annotated: {others}); {remedy}")
+        own = "" if name in (*METRICS, LOSS) else "give --user-dir the file that registers it, or "
+        raise UserError(
+            f"{pairs.folder} has no {name} sidecar (annotated: {others}); {own}{remedy}"
+        )
     stored = replace(_FORMAT, remedy=remedy)
     current = stored.read(description_path)["fingerprint"] == pairs.fingerprint
     try:

@@ -24,6 +24,7 @@ _BY_DEVICE = [("mixed-precision", "auto"), ("mixed-precision", "off")]
 _FILES = (
     *("like", "with-pairs-of", "target", "val", "valid", "valid-target", "test", "test-target"),
     *("word-vectors", "encoder-embed-path", "decoder-embed-path", "finetune-from-model"),
+    "user-dir",
 )
 
 
@@ -65,6 +66,6 @@ def of_prepared(folder: PreparedFolder) -> str:
 
 
 def _of_file(path: Path) -> str:
-    if path.is_dir():  # a prepared folder or a model folder
-        return of_files(p for p in path.rglob("[!.]*") if p.is_file())
+    if path.is_dir():  # a prepared folder, a model folder or a user's package
+        return of_files(p for p in path.rglob("[!.]*") if p.is_file() and p.suffix != ".pyc")
     return file_digest(path).hex()

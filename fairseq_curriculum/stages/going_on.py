@@ -25,13 +25,10 @@ _OF_THE_BUDGET = (
 _LAST = "checkpoint_last.pt"
 
 
-def can_go_on(run: TrainingRun) -> bool:
-    """Whether a larger budget would take this run up. It would pace a curriculum anew."""
-    return (
-        "series" in run.record
-        and (run.folder / _LAST).is_file()
-        and run.flags["difficulty"] == "none"
-    )
+def can_go_on(run: TrainingRun, *, steps_are_given: bool) -> bool:
+    """Whether a larger budget would take this run up. It would move a T that is not given."""
+    is_paced_by_budget = run.flags["difficulty"] != "none" and not steps_are_given
+    return "series" in run.record and (run.folder / _LAST).is_file() and not is_paced_by_budget
 
 
 def go_on_from_smaller_budget(run: TrainingRun, data: Data) -> None:
@@ -39,7 +36,10 @@ def go_on_from_smaller_budget(run: TrainingRun, data: Data) -> None:
     if run.folder.exists():
         return
     series = fingerprint(
-        data.key, run.data, of_flags(run.flags | dict.fromkeys(_OF_THE_BUDGET, False))
+        data.key,
+        run.data,
+        of_flags(run.flags | dict.fromkeys(_OF_THE_BUDGET, False)),
+        *run.functions,
     )
     updates = whole_flag(run.flags, "max-update") or math.inf
     seconds = run.flags.get("time-limit") or math.inf

@@ -15,6 +15,7 @@ from fairseq_curriculum.options import Options, duration, option, path, whole
 from fairseq_curriculum.stages.budget import whole_flag
 from fairseq_curriculum.stages.going_on import go_on_from_smaller_budget
 from fairseq_curriculum.stages.machine import Machine
+from fairseq_curriculum.stages.own_functions import hand_over
 from fairseq_curriculum.stages.prepare import Data
 from fairseq_curriculum.stages.processes import locked_work
 from fairseq_curriculum.stages.runner import Runner
@@ -66,7 +67,7 @@ class TrainOptions(Options):
     def __post_init__(self) -> None:
         if self.pretrained_model and self.from_model:
             raise UserError("give --pretrained-model or --from: a model has one starting point")
-        typed = parse_flags(" ".join(self.train_flags))
+        typed = self.typed_flags
         for flag in (flag for flag in _IN_PLACE_OF if flag in typed):
             raise UserError(f"leave --{flag} out of --train-flags: {_IN_PLACE_OF[flag]}")
         if self.time_limit and self.time_limit < _LEAST_SECONDS:
@@ -83,9 +84,13 @@ class TrainOptions(Options):
             whole_flag(typed, flag)
         if "arch" in typed and not can_export(str(typed["arch"])):
             raise UserError(
-                f"a model folder cannot hold --arch {typed['arch']}; give a transformer or a "
-                "transeq, or run fairseq-train yourself"
+                f"a model folder cannot hold --arch {typed['arch']}; give rewriter, a transformer or "
+                "a transeq, or run fairseq-train yourself"
             )
+
+    @property
+    def typed_flags(self) -> Flags:
+        return parse_flags(" ".join(self.train_flags))
 
     @property
     def fairseq_flags(self) -> Flags:
@@ -95,14 +100,16 @@ class TrainOptions(Options):
             "pretrained-model": self.pretrained_model,
             "finetune-from-model": self.from_model and str(self.from_model),
         }
-        typed = parse_flags(" ".join(self.train_flags))
-        return {"seed": self.seed} | typed | {flag: value for flag, value in own.items() if value}
+        given = {flag: value for flag, value in own.items() if value}
+        return {"seed": self.seed} | self.typed_flags | given
 
 
 def _planned(data: Data, work: Path, flags: Flags) -> TrainingRun:
     if flags["difficulty"] != "none" and "max-update" in flags:
         flags.setdefault("competence-share", 0.5)  # a study takes T from its baseline
-    return TrainingRun.of(f"model-seed{flags['seed']}", data, with_shares(flags), work)
+    return TrainingRun.of(
+        f"model-seed{flags['seed']}", data, hand_over(with_shares(flags), data, work), work
+    )
 
 
 def train(

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Self
 
 from fairseq_curriculum.commands import FairseqCommand, Flags, words
-from fairseq_curriculum.curriculum.competence import Competence, steps_for_share
+from fairseq_curriculum.curriculum.competence import steps_for_share
+from fairseq_curriculum.curriculum.difficulty import own_difficulties
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.events import (
     EVENTS_FILE,
@@ -21,6 +22,7 @@ from fairseq_curriculum.formats.events import (
     read_events,
 )
 from fairseq_curriculum.migrations.studies import earlier_training, events_in_log, reported_curve
+from fairseq_curriculum.stages import own_functions
 from fairseq_curriculum.stages.budget import whole_flag
 from fairseq_curriculum.stages.fingerprints import KEY_LENGTH, fingerprint, of_flags
 from fairseq_curriculum.stages.prepare import Data
@@ -29,7 +31,7 @@ from fairseq_curriculum.stages.step import Step
 logger = logging.getLogger(__name__)
 
 TASK = ("--task", "curriculum_translation")
-OWN_FLAGS = ("save-dir", "restore-file", "task", "log-format", "user-dir")
+OWN_FLAGS = ("save-dir", "restore-file", "task", "log-format")
 OUTPUT_FILE, PENDING = "output.txt", "PENDING"
 
 
@@ -57,6 +59,8 @@ class TrainingRun(Step):
     keeps_intervals: bool = False
     """Whether the user asked for checkpoints within epochs."""
     keeps_only_weights: bool = False
+    functions: Sequence[str] = ()
+    """Fingerprints of what the user's own difficulty and pacing give."""
 
     @classmethod
     def of(
@@ -78,18 +82,26 @@ class TrainingRun(Step):
             flags = flags | {"save-interval-updates": interval, "keep-interval-updates": 1}
         elif flags.get("time-limit"):  # the task sets the intervals
             flags = flags | {"keep-interval-updates": 1}
-        key = PENDING if unknown else fingerprint(data.key, of_flags(flags), ranks)[:KEY_LENGTH]
-        sidecar = flags["difficulty"] if reads_sidecar else "none"
+        own = own_functions.fingerprints(flags, data)
+        unknown = [*unknown, *(data.waits_for if own else ())]
+        key = fingerprint(data.key, of_flags(flags), ranks, *own)[:KEY_LENGTH]
+        sidecar = (
+            flags["difficulty"]
+            if reads_sidecar and flags["difficulty"] not in own_difficulties()
+            else "none"
+        )
+        contents = data.contents("train", "valid", difficulty=sidecar)
         return cls(
             name=f"train {name}",
-            folder=work / "runs" / f"{name}-{key}",
+            folder=work / "runs" / f"{name}-{PENDING if unknown else key}",
             flags=flags | ({"keep-interval-updates": kept} if kept else {}),  # no part of the key
             waits_for=list(dict.fromkeys([*data.waits_for, *unknown])),
             prepared=data.path,
             ranks=ranks,
             keeps_intervals=asked,
             keeps_only_weights=keeps_only_weights,
-            data=data.contents("train", "valid", difficulty=sidecar),
+            functions=own,
+            data=contents,
         )
 
     @property
@@ -144,13 +156,6 @@ class TrainingRun(Step):
             return True
         saved = self.checkpoint.is_file() or self.record["state"] == "new"
         return saved and self.history.ending == "ended" and not self.diverged
-
-    def competence(self) -> Competence:
-        return Competence(
-            steps=int(self.flags["competence-steps"]),
-            init=float(self.flags.get("competence-init", Competence.init)),
-            power=float(self.flags.get("competence-power", Competence.power)),
-        )
 
     def most_updates(self, epoch_updates: int) -> int | None:
         epochs = str(self.flags.get("max-epoch"))  # fairseq refuses what is no number

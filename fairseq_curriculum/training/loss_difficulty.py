@@ -9,7 +9,8 @@ from fairseq import checkpoint_utils
 from torch import Tensor
 from tqdm import tqdm
 
-from fairseq_curriculum.curriculum.sidecars import LOSS, write_sidecar
+from fairseq_curriculum.curriculum.difficulty import LOSS
+from fairseq_curriculum.curriculum.sidecars import write_sidecar
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs, Sentences
 from fairseq_curriculum.text.symbols import EOS

@@ -1,4 +1,4 @@
-"""Patience and plateau decay that wait for competence 1 and survive a restart."""
+"""Patience and plateau decay that wait for the ramp to end, and survive a restart."""
 
 import logging
 from typing import Any
@@ -22,7 +22,7 @@ class Plateau:
         self._epoch_score = None
         if score is None or not self._was_scheduled(epochs):
             return False
-        in_ramp = self._competence and self._competence(self._trainer.get_num_updates()) < 1
+        in_ramp = self._competence and self._competence.is_growing(self._trainer.get_num_updates())
         sign = -1 if self._cfg.checkpoint.maximize_best_checkpoint_metric else 1
         if self._best is None or sign * score < sign * self._best:
             self._best, self._misses = float(score), 0

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.curriculum import sidecars
 from fairseq_curriculum.curriculum.competence import Competence, steps_for_share
-from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS
+from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS, NONE, RANDOM, own_difficulties
 from fairseq_curriculum.curriculum.ranking import ORDERS, TIES, Ranking
 from fairseq_curriculum.curriculum.sampler import BatchLimits, PoolSampler
 from fairseq_curriculum.errors import UserError
@@ -48,8 +48,8 @@ Precision: Any = ChoiceEnum(precision.CHOICES)
 class CurriculumTranslationConfig(TranslationConfig):
     difficulty: str = setting(
         DEFAULT_METRICS[0],
-        "edit-distance, length, rarity, any annotated name, random (the control) or none (plain "
-        "training)",
+        "edit-distance, length, rarity, any annotated or registered name, random (the control) or "
+        "none (plain training)",
     )
     competence_steps: Optional[int] = setting(None, "T, the update at which competence reaches 1")
     competence_share: Optional[float] = setting(
@@ -58,6 +58,12 @@ class CurriculumTranslationConfig(TranslationConfig):
     competence_init: float = setting(Competence.init, "c0, the competence at update 0")
     competence_power: float = setting(
         Competence.power, "the root in the competence schedule: 2 is the paper's, 1 is linear"
+    )
+    competence_max: float = setting(
+        Competence.most, "competence stops here, so the hardest pairs are never trained on"
+    )
+    pacing: str = setting(
+        Competence.pacing, "how competence grows: root, geometric, steps, or a registered name"
     )
     difficulty_order: Order = setting(ORDERS[0], "which pairs enter the pool first")
     difficulty_ties: Ties = setting(
@@ -108,7 +114,7 @@ class CurriculumTranslationTask(TranslationTask):
             logger.warning("no difficulty sidecars: they need both sides of the pairs, binarised")
             return
         pairs = BinarisedPairs(Path(args.destdir), args.source_lang, args.target_lang)
-        sidecars.annotate(pairs, DEFAULT_METRICS)
+        sidecars.annotate(pairs, [*DEFAULT_METRICS, *own_difficulties()])
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
         if family := family_of(arch_of(settings_of(cfg))):
@@ -208,7 +214,7 @@ class CurriculumTranslationTask(TranslationTask):
 
     def _competence(self, max_update: int) -> Competence | None:
         cfg = self.cfg
-        if cfg.difficulty == sidecars.NONE:
+        if cfg.difficulty == NONE:
             return None
         steps = cfg.competence_steps
         if cfg.competence_share is not None:
@@ -220,14 +226,20 @@ class CurriculumTranslationTask(TranslationTask):
                 f"--difficulty {cfg.difficulty} needs --competence-steps T, the update at which "
                 "all pairs are admitted; for plain training pass --difficulty none"
             )
-        return Competence(steps=steps, init=cfg.competence_init, power=cfg.competence_power)
+        return Competence(
+            steps=steps,
+            init=cfg.competence_init,
+            power=cfg.competence_power,
+            pacing=cfg.pacing,
+            most=cfg.competence_max,
+        )
 
     def _difficulties(self, count: int, epoch: int, seed: int) -> NDArray[Any]:
-        if self.cfg.difficulty == sidecars.RANDOM:
+        if self.cfg.difficulty == RANDOM:
             return np.random.default_rng([seed, count]).permutation(count)
         folder, split = self._folder(epoch), self.cfg.train_subset
         pairs = BinarisedPairs(folder, self.cfg.source_lang, self.cfg.target_lang, split)
-        values = sidecars.read_sidecar(pairs, self.cfg.difficulty)
+        values = sidecars.values_of(pairs, self.cfg.difficulty)
         if len(values) != count:
             raise UserError(
                 f"fairseq joined {split} with {split}1 in {folder}, but a curriculum ranks one "
@@ -262,7 +274,8 @@ class CurriculumTranslationTask(TranslationTask):
         ramp = Ramp(competence, ranking, sampler, seed)
         logger.info(
             f"curriculum by {self.cfg.difficulty}, {self.cfg.difficulty_order}: the pool grows "
-            f"from {ramp.pool_size(0):,} to {len(ids):,} pairs over {competence.steps:,} updates"
+            f"from {ramp.pool_size(0):,} to {ramp.pool_size(competence.steps):,} pairs over "
+            f"{competence.steps:,} updates"
         )
         return ramp
 

@@ -16,5 +16,9 @@ def resolve(import_user_module: Function, args: Any) -> None:
     if package.parent.name == PLUGIN and package.is_file():
         version = re.search(r'__version__ = "(.*)"', package.read_text(encoding="utf-8"))
         require_same_version(version[1] if version else "unknown", package.parent)
+    elif folder.suffix == ".py" and not folder.is_dir():  # fairseq takes only packages
+        from fairseq_curriculum.curriculum.user_code import load_user_dir
+
+        load_user_dir(folder)
     elif folder != Path(PLUGIN):
         import_user_module(args)

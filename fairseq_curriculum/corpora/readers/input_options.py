@@ -51,6 +51,7 @@ class InputOptions(Options):
         (), "keep only these rows: label=1, 'score>=4'", read=condition, metavar="C=VALUE"
     )
     style_column: str | None = _column(None, "names each row's task or style")
+    difficulty_column: str | None = _column(None, "your own scores for a curriculum; high is hard")
     ignore_column: Sequence[str] = _column((), "has recurring values that do not matter")
     skip_bad_rows: bool = _option(False, "drop and count rows with a wrong number of fields")
     blank_lines: str | None = _option(
@@ -61,6 +62,7 @@ class InputOptions(Options):
     def columns(self) -> list[str]:
         tested = (condition.column for condition in self.where)
         given = [self.source_column, *self.target_column, *tested, self.style_column]
+        given.append(self.difficulty_column)
         return [column for column in given if column]
 
     @property

@@ -9,6 +9,7 @@ from typing import Any
 
 from fairseq_curriculum.corpora.examples import (
     Corpus,
+    Difficulties,
     Drops,
     Example,
     as_pairs,
@@ -41,8 +42,14 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
             "with --target each whole line is a sentence; leave out --header, --delimiter, --where "
             "and the column options, and remove any header from the files"
         )
-    pairs = as_pairs(_read([path, *options.target], options, drops))
-    held_out = {name: _read(files, options, drops) for name, files in own.items()}
+    if options.difficulty_column and (options.target or options.with_pairs_of):
+        raise UserError(
+            "--difficulty-column needs one table that holds all the training pairs; write your "
+            "scores with `annotate --from-file` instead"
+        )
+    difficulties: Difficulties = {}
+    pairs = as_pairs(_read([path, *options.target], options, drops, difficulties))
+    held_out = {name: _read(files, options, drops, None) for name, files in own.items()}
 
     # The other methods are the protocols of published figures, which accept an overlap.
     kept = _without(held_out, pairs, drops, path) if options.split == "hash" else pairs
@@ -66,7 +73,7 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
     settings = {"split": asdict(options.plan), "own_files": list(own), "pairs_read": len(pairs)}
     if options.plan == SplitPlan() and not (own or earlier):
         settings["stable_split"] = True
-    return Corpus("pairs", splits, drops, settings, pairs[0])
+    return Corpus("pairs", splits, drops, settings, pairs[0], difficulties)
 
 
 def _without(held_out: Splits, train: list[Example], drops: Drops, path: Path) -> list[Example]:
@@ -82,11 +89,11 @@ def _without(held_out: Splits, train: list[Example], drops: Drops, path: Path) -
     return kept
 
 
-def _read(files: Sequence[Path], options: PrepareOptions, drops: Drops) -> list[Example]:
+def _read(
+    files: Sequence[Path], options: PrepareOptions, drops: Drops, difficulties: Difficulties | None
+) -> list[Example]:
     if len(files) == 1:
-        pairs = table_examples(
-            files[0], options, drops, held_out=files[0] in (options.valid, options.test)
-        )
+        pairs = table_examples(files[0], options, drops, difficulties)
     else:
         pairs = list(parallel_examples(files, options, drops))
     kept = []

@@ -19,7 +19,9 @@ def parallel_examples(
 
     A blank line is an `empty` sentence that keeps its place, or spacing to `skip`.
     """
-    return row_examples(_rows(paths, options, drops), paths[0], "line", options.join_words, drops)
+    return row_examples(
+        _rows(paths, options, drops), paths[0], "line", options.join_words, drops, {}
+    )
 
 
 def _rows(

@@ -5,10 +5,17 @@ from collections.abc import Iterator
 from itertools import chain, groupby, islice, zip_longest
 from typing import NamedTuple
 
-from fairseq_curriculum.corpora.examples import MAX_SENTENCE_CHARS, Drops, Example, sentence
+from fairseq_curriculum.corpora.examples import (
+    MAX_SENTENCE_CHARS,
+    Difficulties,
+    Drops,
+    Example,
+    sentence,
+)
 from fairseq_curriculum.corpora.readers.word_lists import JOIN_OR_NOT, is_boundary, is_word, joined
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.tables.values import ERROR_VALUES
+from fairseq_curriculum.text.symbols import split_style
 
 MAX_REPEATS = 1000
 
@@ -22,20 +29,32 @@ class RowTexts(NamedTuple):
     group: object
     """It changes at a blank row, or wherever else a sentence of one word a row would end."""
     style: str = ""
+    difficulty: float | None = None
 
 
 def row_examples(
-    rows: Iterator[RowTexts], origin: object, unit: str, join_words: bool | None, drops: Drops
+    rows: Iterator[RowTexts],
+    origin: object,
+    unit: str,
+    join_words: bool | None,
+    drops: Drops,
+    difficulties: Difficulties,
 ) -> Iterator[Example]:
-    """A repeated example is the first one again, and so holds no text of its own."""
+    """A repeated example is the first one again, and so holds no text of its own.
+
+    The rows' scores, if they have any, are added to `difficulties`.
+    """
     first: dict[Example, Example] = {}
     repeats: Counter[Example] = Counter()
     rows = _without_boundaries(rows, drops)
-    for number, texts, _, style in _sentences(rows, origin, unit, join_words):
+    for number, texts, _, style, difficulty in _sentences(rows, origin, unit, join_words):
         if has_error := not ERROR_VALUES.isdisjoint(texts):
             drops.add("spreadsheet error value", f"{origin}, {unit} {number}")
             texts = ["" if text in ERROR_VALUES else text for text in texts]
         example = Example(texts[0], tuple(filter(None, texts[1:])), style)
+        if difficulty is not None:
+            for target in example.references:
+                difficulties.setdefault((split_style(texts[0])[1], target), []).append(difficulty)
         if not (example.source and example.references):
             drops.add("empty sentence", f"{origin}, {unit} {number}", count=not has_error)
         elif (known := first.setdefault(example, example)) is example:

@@ -1,15 +1,17 @@
 """Pairs from a table: the rows that are pairs, and a count of those that are left out."""
 
 import logging
+import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
 from tqdm import tqdm
 
-from fairseq_curriculum.corpora.examples import Drops, Example, sentence
+from fairseq_curriculum.corpora.examples import Difficulties, Drops, Example, sentence
 from fairseq_curriculum.corpora.readers.cells import CellError, row_texts
 from fairseq_curriculum.corpora.readers.columns import (
     CHOOSE,
@@ -43,14 +45,19 @@ _SENTENCE_ID = re.compile(r"sent(ence)?(id|no|number)")
 
 
 def table_examples(
-    path: Path, options: InputOptions, drops: Drops, *, held_out: bool = False
+    path: Path, options: InputOptions, drops: Drops, difficulties: Difficulties | None
 ) -> list[Example]:
-    """One example a row, with all its targets. `held_out` files need no `--where` columns."""
-    layout = (replace(options, where=()) if held_out else options).layout
-    table = open_table(path, options.encoding, layout)
-    if held_out:
-        options = replace(options, where=[c for c in options.where if has_column(table, c.column)])
-    examples = _Reader(table, options, drops).examples() if table.names else []
+    """One example a row, with all its targets.
+
+    A held-out file has no `difficulties` to fill, and needs neither their column nor `--where`'s.
+    """
+    bare = replace(options, where=(), difficulty_column=None)
+    table = open_table(path, options.encoding, (bare if difficulties is None else options).layout)
+    if difficulties is None:
+        where = [c for c in options.where if has_column(table, c.column)]
+        ignored = [*options.ignore_column, *filter(None, [options.difficulty_column])]
+        options, difficulties = replace(bare, where=where, ignore_column=ignored), {}
+    examples = _Reader(table, options, drops).examples(difficulties) if table.names else []
     if not examples:
         reasons = "".join(f"; dropped {reason}" for reason in drops.describe())
         raise UserError(f"{path} holds no usable pair{reasons}")
@@ -77,7 +84,9 @@ class _Reader:
         tested = [column_index(table, condition.column) for condition in options.where]
         styles = [column_index(table, options.style_column)] if options.style_column else []
         ignored = [column_index(table, c) for c in options.ignore_column if has_column(table, c)]
-        others = tested + styles + ignored
+        scored = [column_index(table, c) for c in filter(None, [options.difficulty_column])]
+        self._difficulty = table.key(scored[0]) if scored else None
+        others = tested + styles + ignored + scored
         pair = pair_columns(table, options, others)
         self._pair = list(map(table.key, pair))
         self._source, *self._targets = self._pair
@@ -92,7 +101,7 @@ class _Reader:
         given = options.source_column, options.target_column
         self._defaults = [index for index, own in zip(pair, given, strict=False) if not own]
 
-    def examples(self) -> list[Example]:
+    def examples(self, difficulties: Difficulties) -> list[Example]:
         table = self._table
         if table.heading or table.keyed:
             source, target = (name[:30] for name in self._names)
@@ -100,7 +109,9 @@ class _Reader:
         self._drops.add("above the header", str(table.origin), count=len(table.heading[:-1]))
         join_words = self._options.join_words
         examples = list(
-            row_examples(self._kept(), table.origin, table.unit, join_words, self._drops)
+            row_examples(
+                self._kept(), table.origin, table.unit, join_words, self._drops, difficulties
+            )
         )
         self._spare.check()
         if self._defaults:
@@ -114,7 +125,20 @@ class _Reader:
                 continue
             group = str(row.values.get(self._sentence_id, blanks))
             style = "" if self._style is None else _as_style(row.values.get(self._style))
-            yield RowTexts(row.number, self._texts(row), group, style)
+            yield RowTexts(row.number, self._texts(row), group, style, self._score(row))
+
+    def _score(self, row: Row) -> float | None:
+        if self._difficulty is None:
+            return None
+        with suppress(ValueError):
+            if math.isfinite(score := float(str(cell := row.values.get(self._difficulty, "")))):
+                return score
+        if not any(self._texts(row)):  # it will be dropped
+            return None
+        raise UserError(
+            f"{self._table.place(row)} has the difficulty {cell!r:.30}; give every row a finite "
+            "number there, such as 0.25"
+        )
 
     def _rejection(self, row: Row) -> str:
         for key, condition in self._conditions:

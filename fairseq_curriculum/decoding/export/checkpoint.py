@@ -32,7 +32,7 @@ from fairseq_curriculum.training.pair_loss import log_probabilities
 # What the folder records of training: settings that hold no paths.
 _TRAINING = {
     "task": "_name difficulty difficulty_order difficulty_ties competence_steps competence_init "
-    "competence_power competence_share mixed_precision",
+    "competence_power competence_share competence_max mixed_precision",
     "criterion": "_name label_smoothing",
     "optimizer": "_name adam_betas weight_decay",
     "lr_scheduler": "_name warmup_updates",

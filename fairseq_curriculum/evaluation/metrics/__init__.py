@@ -27,6 +27,7 @@ BY_NAME = {
         overlap.PINC,
         overlap.COPY_RATE,
         bleu.TOKENISED_BLEU,
+        bleu.LENGTH_RATIO,
         chrf.CHRF,
         sari.SARI,
         gleu.GLEU,

@@ -109,6 +109,12 @@ def _ibleu(texts: Texts) -> Measurement:
     return _measured(texts, slice(None), ibleu, f"alpha:{_ALPHA}|{texts.nrefs}")
 
 
+def _length_ratio(texts: Texts) -> Measurement:
+    """As in the brevity penalty: the outputs' words for 100 of the closest references'."""
+    lengths, signature = texts.shared(_counts)[..., :2], texts.signature(texts.nrefs)
+    return Measurement(lengths, lambda sums: 100 * ratio(sums[..., 0], sums[..., 1]), signature)
+
+
 def _tokenised_bleu(texts: Texts) -> Measurement:
     """Over the words that the model was trained on, as many papers count it."""
     if not (pipeline := texts.pipeline):
@@ -121,6 +127,9 @@ BLEU4 = Metric("bleu", "BLEU-4", _bleu)
 BLEU2 = Metric("bleu2", "BLEU-2", _bleu2)
 SELF_BLEU = Metric("self-bleu", "self-BLEU", _self_bleu, descriptive=True)
 IBLEU = Metric("ibleu", "iBLEU", _ibleu)
+LENGTH_RATIO = Metric(
+    "length-ratio", "length ratio", _length_ratio, descriptive=True, default=False
+)
 TOKENISED_BLEU = Metric(
     "tokenised-bleu", "BLEU-4, tokenised", _tokenised_bleu, default=False, needs="prepared"
 )

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from fairseq_curriculum.evaluation.figure import draw_thirds
 from fairseq_curriculum.experiments.report.document import Picture
 from fairseq_curriculum.experiments.report.results import DEV_SCORES, Results
+from fairseq_curriculum.stages.own_functions import competence_of
 from fairseq_curriculum.text.cleaning import printable
 
 
@@ -43,7 +44,9 @@ def draw_curves(results: Results) -> Figure:
     panel.set(xlabel="updates", ylabel=DEV_SCORES[curves[0][1].metric], xlim=(0, last * 1.02))
     panel.grid(alpha=0.25)
 
-    ramps = dict.fromkeys(run.train.competence() for run, _ in curves if run.arm.has_curriculum)
+    ramps = dict.fromkeys(
+        competence_of(run.train.flags) for run, _ in curves if run.arm.has_curriculum
+    )
     if ramps:
         right = panel.twinx()
         right.set(ylabel="competence", ylim=(0, 1.05))

@@ -6,7 +6,7 @@ from typing import Any
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.evaluation import Report, Runs
 from fairseq_curriculum.evaluation.metrics import BY_NAME
-from fairseq_curriculum.evaluation.metrics.bleu import TOKENISED_BLEU
+from fairseq_curriculum.evaluation.metrics.bleu import LENGTH_RATIO, TOKENISED_BLEU
 from fairseq_curriculum.evaluation.metrics.metric import COPY
 from fairseq_curriculum.experiments.recipe.loading import Arm
 from fairseq_curriculum.experiments.report.seeds import Difference, compare
@@ -81,7 +81,8 @@ class Results:
         }
         sentences = sum(self.prepared.counts(split)["sources"] for split in splits)
         metrics = [
-            *settings["metrics"],
+            *(name for name in settings["metrics"] if name != LENGTH_RATIO.name),
+            LENGTH_RATIO.name,
             *([TOKENISED_BLEU.name] if settings["tokenised-bleu"] else []),
         ]
         own = {"prepared": self.prepared.path, "split": splits, "vectors": self._vectors}

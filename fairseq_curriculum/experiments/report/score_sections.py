@@ -32,7 +32,9 @@ def scores(results: Results, test: str) -> Iterator[Block]:
     yield Text(
         f"Out of 100, on {report.sentences:,} sentences, from each run's best checkpoint on dev "
         "data: the mean over seeds ± their standard deviation. "
-        f"{overlap:.1%} of the test sources also occur in the training pairs."
+        f"{overlap:.1%} of the test sources also occur in the training pairs. The length ratio "
+        "is the outputs' words for 100 of the references'. Where it differs between arms, outputs "
+        "that stop early may be the whole difference in BLEU."
     )
     rows = [
         [results.label(key), "" if key == COPY else str(len(row[results.metric].runs))]

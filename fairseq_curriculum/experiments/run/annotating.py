@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_curriculum.commands import Command, words
-from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS, METRICS
-from fairseq_curriculum.curriculum.sidecars import LOSS
+from fairseq_curriculum.curriculum.difficulty import DEFAULT_METRICS, LOSS, METRICS
 from fairseq_curriculum.stages.fingerprints import KEY_LENGTH, fingerprint
 from fairseq_curriculum.stages.prepare import Data
 from fairseq_curriculum.stages.step import Step

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from fairseq_curriculum.curriculum.difficulty import METRICS
-from fairseq_curriculum.curriculum.sidecars import LOSS
+from fairseq_curriculum.curriculum.difficulty import LOSS, METRICS, REGISTERED
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.run.annotating import has_sidecar
 from fairseq_curriculum.experiments.run.decoding import Generate
 from fairseq_curriculum.experiments.run.study import PLACEHOLDERS, Study, steps_of
 from fairseq_curriculum.formats.events import EVENTS_FILE
+from fairseq_curriculum.stages.own_functions import competence_of
 from fairseq_curriculum.stages.step import Step, last_error
 from fairseq_curriculum.stages.training_run import PENDING, TrainingRun
 
@@ -74,13 +74,15 @@ def _check_curriculum(run: TrainingRun) -> None:
     """What the task would refuse only once it had started."""
     name = str(run.flags["difficulty"])
     if not (
-        name in ("random", *METRICS) or name.startswith(LOSS) or has_sidecar(run.prepared, name)
+        name in ("random", *METRICS, *REGISTERED)
+        or name.startswith(LOSS)
+        or has_sidecar(run.prepared, name)
     ):
         raise UserError(
             f"{run.name}: the prepared folder has no difficulty named {name!r}; write it with "
             f"`annotate`, or give one of {', '.join([*METRICS, LOSS, 'random'])}"
         )
     try:
-        run.competence()
-    except (UserError, ValueError) as error:
+        competence_of(run.flags)
+    except UserError as error:
         raise UserError(f"{run.name}: {error}") from error
