@@ -162,7 +162,7 @@ class Options:
                 continue
             if how.group not in groups:
                 groups[how.group] = parser.add_argument_group(how.group)
-            silent = default is None or default == () or how.read is switch
+            silent = default in (None, (), "") or how.read is switch
             shown = "" if silent else f"(default: {default})"
             kind: dict[str, Any] = {"metavar": how.metavar, "choices": how.choices or None}
             if how.read is switch:
@@ -191,7 +191,11 @@ def flag(name: str, own: Sequence[str] = ()) -> str:
 
 
 def _items(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return (
+        list(value)
+        if isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+        else [value]
+    )
 
 
 def _read(name: str, given: Any, default: Any, how: _Option) -> Any:

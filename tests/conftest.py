@@ -57,3 +57,31 @@ def preprocess_in_process():
 def warnings_only():
     """`main` turns progress messages on, which would reach `caplog` in every later test."""
     logging.getLogger("fairseq_curriculum").setLevel(logging.NOTSET)
+
+
+@pytest.fixture(scope="session")
+def rewriter():
+    """A model folder of the default model, which has learnt the synthetic corpus fairly well."""
+
+    def build(folder):
+        from decoding.trained import prepare_pairs, train
+
+        prepared = prepare_pairs(folder, 1500, "--tokenizer", "sentencepiece", "--bpe-size", 300)
+        flags = "--arch rewriter --encoder-embed-dim 32 --criterion fused_cross_entropy"
+        run = train(prepared, folder, f"{flags} --label-smoothing 0.1", updates=100)
+        return support.export(run.checkpoint, prepared, folder / "model", mode="rewrite").path
+
+    return support.built_once("rewriter", build)
+
+
+@pytest.fixture(scope="session")
+def tagged():
+    def build(folder):
+        from corpora.gyafc_tree import build_gyafc_tree
+        from decoding.trained import prepare, train, transformer
+
+        prepared = prepare("gyafc", build_gyafc_tree(folder, train=300), folder / "prepared")
+        run = train(prepared, folder, f"--arch transformer_gyafc {transformer(32)}")
+        return support.export(run.checkpoint, prepared, folder / "model").path
+
+    return support.built_once("decoding-tagged", build)

@@ -1,13 +1,16 @@
 """Finding the prepared folder on which the model of `--from` was trained."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from fairseq_curriculum.autotrain.model_dir import stamp_name
-from fairseq_curriculum.corpora.examples import Corpus
-from fairseq_curriculum.corpora.splits import SplitPlan
+from fairseq_curriculum.corpora.examples import Corpus, Example
+from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.corpora.rehearsal import pairs_of
+from fairseq_curriculum.corpora.splits import SplitPlan, pair_keys
 from fairseq_curriculum.decoding.export.replaced import default_work_dir
-from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.folder import SETTINGS_FILE, ModelFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.stages.prepare import Data
 from fairseq_curriculum.stages.step import read_record
@@ -23,6 +26,17 @@ def trained_on(model_dir: Path) -> Path | None:
                 if Data(place, "").contents("train", "valid") == record["data"]:
                     return place
     return None
+
+
+def learnt_by(model_dir: Path, examples: Sequence[Example]) -> int:
+    """How many of them are its training pairs; 0 if it is no model, or its pairs are unknown."""
+    if not ((model_dir / SETTINGS_FILE).is_file() and (place := trained_on(model_dir))):
+        return 0
+    data = PreparedFolder.open(place)
+    if not data.source("train").is_file():
+        return 0
+    learnt = pair_keys(pairs_of(data, ["train"]))
+    return sum(not learnt.isdisjoint(pair_keys([example])) for example in examples)
 
 
 def require_safe_without(model_dir: Path, new: Corpus, plan: SplitPlan) -> None:

@@ -22,6 +22,12 @@ class AutotrainOptions(TrainOptions, PrepareOptions):
     mode: str | None = option(
         None, "default: rewrite where targets are often near copies", choices=MODES
     )
+    glossary: Path | None = option(
+        None,
+        "a table of what words or phrases must become, to be kept in the model folder",
+        read=path,
+        metavar="FILE",
+    )
     work_dir: Path | None = option(
         None, "for the data, checkpoints and logs (default: MODEL_DIR.work)", read=path
     )

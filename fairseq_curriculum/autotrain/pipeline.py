@@ -8,16 +8,19 @@ from typing import Any
 
 from fairseq_curriculum.autotrain.clock import Clock, scored_splits
 from fairseq_curriculum.autotrain.earlier_pairs import require_safe_without, trained_on
+from fairseq_curriculum.autotrain.glossary_file import store_glossary
 from fairseq_curriculum.autotrain.model_dir import export_run, exported
 from fairseq_curriculum.autotrain.options import AutotrainOptions
-from fairseq_curriculum.autotrain.result import TrainedModel
+from fairseq_curriculum.autotrain.result import MODEL, OLD, TrainedModel
 from fairseq_curriculum.autotrain.testing import held_out_scores
 from fairseq_curriculum.corpora.defaults import default_flags
 from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.summary import mismatch_lines, summary
+from fairseq_curriculum.decoding.export.card import record_scores, stored_scores
 from fairseq_curriculum.decoding.export.mode import choose_mode
-from fairseq_curriculum.decoding.folder import UNTUNED, ModelFolder
+from fairseq_curriculum.decoding.folder import UNTUNED, ModelFolder, glossaries_in
+from fairseq_curriculum.decoding.glossary import Glossary
 from fairseq_curriculum.decoding.lookup import Lookup
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.migrations.preparations import earlier_flags_of_train, is_earlier
@@ -55,6 +58,7 @@ def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
     asked = AutotrainOptions.of(options)
     if asked.from_model:
         ModelFolder.open(asked.from_model).verify()
+    Glossary(filter(None, [asked.glossary]))  # its mistakes should not wait for the training
 
     clock = Clock(asked.time_limit) if asked.time_limit else None
     data = _prepare(_as_file(input, work), work, asked)
@@ -68,6 +72,14 @@ def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
         run = training.train(data, work, asked, seconds=seconds)
     sample = clock.dev_sentences(prepared, run) if clock else None
     model = export_run(run, model_dir, work, asked, lookup=lookup, dev_sentences=sample)
+    inherited = glossaries_in(asked.from_model) if asked.from_model else []
+    for glossary in (
+        [asked.glossary] if asked.glossary else [] if glossaries_in(model_dir) else inherited[-1:]
+    ):
+        store_glossary(glossary, model_dir, work)
+    models = {MODEL: model_dir} | ({OLD: asked.from_model} if asked.from_model else {})
+    if report := held_out_scores(models, run, lookup, clock):
+        record_scores(model, stored_scores(report, splits))
     suited, mode = choose_mode(prepared), model.settings["mode"]
     reason = suited.reason if suited.mode == mode else "the model already had it"
     seen = sum(prepared.counts(split)["sources_in_train"] or 0 for split in splits)
@@ -81,7 +93,7 @@ def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
         mode_reason="you asked for it" if asked.mode else reason,
         style=None if model.pipeline.untagged else next(iter(model.pipeline.styles), None),
         splits=splits,
-        report=held_out_scores(model_dir, run, lookup, clock),
+        report=report,
         held_out=len(Sentences.of(prepared, splits)),
         curve=run.curve,
         can_go_on=can_go_on(run, steps_are_given="competence-steps" in asked.fairseq_flags),

@@ -16,7 +16,7 @@ from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.formats.events import Curve
 from fairseq_curriculum.text.cleaning import printable
 
-MODEL = "model"
+MODEL, OLD = "model", "old"
 _SAMPLES, _SHOWN, _FEW_SENTENCES = 5, 300, 30
 _NOTABLE = {"bleu": 0.3, "loss": 0.02}  # a gain in the dev score
 
@@ -43,7 +43,7 @@ class TrainedModel:
     splits: list[str]
     """Those that were scored: the test splits, or else valid, or none."""
     report: Report | None
-    """The rows `model`, `lookup` and `copy`; None if no pair was held out."""
+    """The rows `model`, `old` (with `--from`), `lookup` and `copy`; None with no held-out pair."""
     held_out: int = 0
     """The sentences in those splits. Under a time limit, the report may cover fewer."""
     curve: Curve = field(default_factory=lambda: Curve("loss", []))
@@ -112,6 +112,8 @@ class TrainedModel:
             f"Scores out of 100 on {scored:,} {'dev' if dev else 'test'} sentences, ± half the 95% "
             "interval. The copy row scores the unchanged source."
         )
+        if self.report and OLD in self.report.systems:
+            text += " The row named old is the model that training went on from."
         if self.report and LOOKUP in self.report.systems:
             text += " The lookup replaces each word by its commonest rewrite in the training pairs."
         if scored < self.held_out:
@@ -164,7 +166,27 @@ class TrainedModel:
                 "folder answers by the lookup if that is better on dev too."
             )
 
+    def _on_the_old_model(self, report: Report) -> str:
+        """Among paraphrases, BLEU alone would favour whichever copies more."""
+        metric = "bleu" if self.mode == "rewrite" else "ibleu"
+        gain = report.systems[MODEL][metric].versus(report.systems[OLD][metric])
+        figures = f"{_figures(gain, metric.replace('bleu', 'BLEU'))}, p = {gain.p_value:.3f}"
+        if report.sentences < _FEW_SENTENCES:
+            return (
+                f"With {report.sentences} held-out sentences, there are too few to tell whether "
+                "the new model is better than the old; give more with --test."
+            )
+        if not gain.significant:
+            return (
+                f"These {report.sentences:,} sentences cannot tell the new model from the old: "
+                f"{figures}."
+            )
+        verdict = "better" if gain.difference > 0 else "worse"
+        return f"The new model is {verdict} than the old: {figures}."
+
     def _verdict(self, report: Report) -> Iterator[str]:
+        if OLD in report.systems:
+            yield self._on_the_old_model(report)
         figures = _figures(gain := report.versus_copy(MODEL, "bleu"))
         if self.beats_copy:
             yield f"The model beats copying the source: {figures}."
@@ -201,9 +223,9 @@ class TrainedModel:
         yield advice
 
 
-def _figures(gain: Comparison) -> str:
+def _figures(gain: Comparison, unit: str = "BLEU") -> str:
     low, high = gain.interval
-    return f"{gain.difference:+z.2f} BLEU (95% interval {low:+z.2f} to {high:+z.2f})"
+    return f"{gain.difference:+z.2f} {unit} (95% interval {low:+z.2f} to {high:+z.2f})"
 
 
 def _text(sentences: str) -> str:

@@ -26,6 +26,7 @@ def run(args: Namespace) -> None:
     folder = export(args.checkpoint, args.prepared, args.out, replace(options, mode=choice.mode))
     settings, styles = folder.settings, folder.pipeline.styles
     engine = f"CTranslate2 in {settings['ctranslate2']}" if settings["ctranslate2"] else "fairseq"
+    engine = "ONNX Runtime" if "onnx" in settings else engine
     print(
         f"{args.out}: {settings['training']['arch']}, {settings['parameters']:,} parameters, "
         f"{settings['training']['updates']:,} updates; runs on {engine}"

@@ -25,9 +25,10 @@ SUBCOMMANDS = {
     "prepare": "turn a corpus into a data folder for fairseq-train",
     "annotate": "write difficulty sidecars for a binarised data folder",
     "inspect": "show a data folder's difficulties and how the pool grows",
-    "score": "score system outputs against references",
+    "score": "score models or their outputs against references",
     "export": "write a self-contained model folder from a checkpoint",
     "paraphrase": "paraphrase raw sentences with a model folder",
+    "serve": "serve a model over HTTP, with a page to try it on",
     "experiment": "run a whole study from a recipe",
 }
 
@@ -79,9 +80,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"error: {error}", file=sys.stderr)
         return 1
     except ModuleNotFoundError as error:
-        if error.name != "fcntl":
+        if (name := str(error.name)).startswith("fairseq_curriculum"):
             raise
-        print(f"error: fairseq-curriculum {SUPPORTED}", file=sys.stderr)
+        missing = f"needs {name} for that, which is not installed; see its README for how"
+        print(
+            f"error: fairseq-curriculum {SUPPORTED if name == 'fcntl' else missing}",
+            file=sys.stderr,
+        )
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

@@ -11,7 +11,7 @@ from typing import cast
 from tqdm import tqdm
 
 from fairseq_curriculum.decoding.console import FORMATS, count_lines, is_binary_table, read_chunks
-from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.hub_models import open_model
 from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.decoding.paraphraser import Paraphraser
@@ -20,13 +20,24 @@ from fairseq_curriculum.errors import UserError
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL_DIR", help="a folder that `train` or `export` wrote")
-    add("--format", choices=FORMATS, default="text", help="jsonl adds scores and flags")
+    add("model", metavar="MODEL", help="a model folder, or a Hugging Face model's name or folder")
+    add(
+        "--format",
+        choices=FORMATS,
+        default="text",
+        help="jsonl adds scores and flags, and diff marks the edits",
+    )
     add(
         "--column",
         metavar="NAME",
         help="read a CSV, TSV, JSON Lines, .xlsx or Parquet table, and write it with a row for "
         "each paraphrase of this column",
+    )
+    add(
+        "--output-column", metavar="NAME", help="for --column: the new column (default: paraphrase)"
+    )
+    add(
+        "--scores", action="store_true", help="for --column: add the model's score beside the flags"
     )
     add("--sheet", metavar="NAME", help="for --column, of a workbook that has several")
     add("--prepared", type=Path, metavar="DIR", help="read a prepared folder's sources, not stdin")
@@ -36,6 +47,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     options = DecodeOptions.among(args)
+    if args.column is None and (args.output_column is not None or args.scores):
+        raise UserError("--output-column and --scores add columns to a table; add --column NAME")
+    if args.column is not None and args.format == "diff":
+        raise UserError("--column writes the kind of table that it reads; leave out --format")
+    if args.output_column is not None and not args.output_column.strip():
+        raise UserError("--output-column is empty; give a name")
     if args.prepared is not None:
         _answer_split(args, options)
     elif args.split is not None:
@@ -54,9 +71,7 @@ def _answer_split(args: Namespace, options: DecodeOptions) -> None:
 
 
 def _answer_stdin(args: Namespace, options: DecodeOptions) -> None:
-    job = Paraphraser(ModelFolder.open(args.model), options).job(
-        options, document=args.column is None
-    )
+    job = Paraphraser(open_model(args.model), options).job(options, document=args.column is None)
     stdin, table = cast(BufferedIOBase, sys.stdin.buffer), None
     if is_binary_table(stdin):
         _answer_binary_table(args, job, stdin.read())
@@ -64,9 +79,14 @@ def _answer_stdin(args: Namespace, options: DecodeOptions) -> None:
     if args.sheet is not None:
         raise UserError("the input is not an .xlsx workbook; leave out --sheet")
     if args.column is not None:
-        from fairseq_curriculum.decoding.augmenting import Augmenter
+        from fairseq_curriculum.decoding.augmenting import Added, Augmenter
 
-        table = Augmenter(stdin, args.column, only_json=args.format == "jsonl")
+        table = Augmenter(
+            stdin,
+            args.column,
+            Added(args.output_column, args.scores),
+            only_json=args.format == "jsonl",
+        )
     if stdin.isatty():
         what = "a sentence and press Enter" if table is None else "a table"
         print(f"Type {what}; Ctrl-D ends.", file=sys.stderr)
@@ -81,14 +101,16 @@ def _answer_stdin(args: Namespace, options: DecodeOptions) -> None:
 
 
 def _answer_binary_table(args: Namespace, job: Job, content: bytes) -> None:
-    from fairseq_curriculum.decoding.augmenting import BinaryAugmenter
+    from fairseq_curriculum.decoding.augmenting import Added, BinaryAugmenter
 
     if args.column is None or args.format != "text" or sys.stdout.isatty():
         raise UserError(
             "the input is a workbook or a Parquet file, and so is the output; give --column NAME "
             "and no --format, and send the output to a file with >"
         )
-    table = BinaryAugmenter(content, args.column, args.sheet)
+    table = BinaryAugmenter(
+        content, args.column, Added(args.output_column, args.scores), args.sheet
+    )
     chunks = list(table.sentences())
     results = chain.from_iterable(job.stream(chunks))
     shown = tqdm(results, total=sum(map(len, chunks)), unit=" rows", disable=None, leave=False)

@@ -5,9 +5,11 @@ from fairseq_curriculum.corpora.encoding import default_bpe_size
 from fairseq_curriculum.corpora.examples import Corpus
 from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA
+from fairseq_curriculum.text.edits import only_respell
 from fairseq_curriculum.text.scripts import unspaced_language, unspaced_tokeniser
 
 _MOST_PIECES = 2000  # the output layer is most of a small model's work
+_MOST_PIECES_TO_RESPELL = 500  # a rule of spelling then carries over to words that are new
 
 
 def default_flags(corpus: Corpus, options: PrepareOptions) -> Flags:
@@ -21,8 +23,10 @@ def default_flags(corpus: Corpus, options: PrepareOptions) -> Flags:
         flags["language"] = language = unspaced_language(e.source for e in corpus.splits["train"])
     if own_pieces and options.tokenizer in (None, "sentencepiece"):
         flags["tokenizer"] = "sentencepiece"
-        if not unspaced_tokeniser(language or "") and uncapped_pieces(corpus) > _MOST_PIECES:
-            flags["bpe-size"] = _MOST_PIECES
+        pairs = [(source, targets[0]) for source, targets, _ in corpus.splits["train"]]
+        most = _MOST_PIECES_TO_RESPELL if only_respell(pairs) else _MOST_PIECES
+        if not unspaced_tokeniser(language or "") and uncapped_pieces(corpus) > most:
+            flags["bpe-size"] = most
     return {name: value for name, value in flags.items() if value}
 
 

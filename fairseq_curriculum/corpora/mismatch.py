@@ -28,6 +28,7 @@ _FEWEST_FOUND = 10
 _SHARES = (0.07, 0.6)
 """Fewer do no harm, and may be true pairs that are very free. If more seem to be mismatched, the
 task is one whose sides have little in common."""
+_MOST_CAUGHT = 0.99  # a pair that fits better than this share of the shuffled ones always stays
 _LONGEST = 500  # characters that are read of a sentence
 _WORD = re.compile(rf"{UNSPACED.pattern}|\w+")
 
@@ -116,7 +117,8 @@ def _among(pairs: Sequence[Pair]) -> list[int]:
         return []
     # Below a threshold lie `share` times as many mismatched pairs as shuffled ones. The rest of
     # the pairs there are true, and the best threshold has the most of the first over the second.
-    gains = 2 * share * np.searchsorted(null, scores, side="right") - np.arange(len(scores))
+    shuffled, real = (np.searchsorted(side, scores, side="right") for side in (null, scores))
+    gains = np.where(scores < np.quantile(null, _MOST_CAUGHT), 2 * share * shuffled - real, -np.inf)
     return [int(i) for i in np.flatnonzero(fit(pairs) <= scores[gains.argmax()])]
 
 

@@ -21,7 +21,7 @@ def with_earlier(
     if folder.pipeline.lowercase:
         pairs = [Example(s.lower(), (target.lower(),), style) for s, (target,), style in pairs]
     names = {"train": ["train"], "valid": ["valid"], "test": folder.test_splits}
-    earlier = {name: _pairs(folder, splits) for name, splits in names.items()}
+    earlier = {name: pairs_of(folder, splits) for name, splits in names.items()}
     known, given = {pair for old in earlier.values() for pair in old}, set(pairs)
     # The old file, given again, holds its dev and test pairs. In a file of corrections, such a pair
     # is there to be learnt.
@@ -47,7 +47,7 @@ def with_earlier(
     return {name: old + found.get(name, []) for name, old in earlier.items()}
 
 
-def _pairs(folder: PreparedFolder, splits: Sequence[str]) -> list[Example]:
+def pairs_of(folder: PreparedFolder, splits: Sequence[str]) -> list[Example]:
     found = []
     for split in (split for split in splits if split in folder.splits):
         sources, *references = map(read_lines, [folder.source(split), *folder.references(split)])

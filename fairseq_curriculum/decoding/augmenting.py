@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from io import BufferedIOBase
 from itertools import chain
 
@@ -11,7 +11,7 @@ from fairseq_curriculum.decoding.selection import Paraphrase, Result
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.tables.delimited import quote
 from fairseq_curriculum.tables.files import PARQUET, from_lines, open_binary
-from fairseq_curriculum.tables.table import ADDED, TOO_MANY_FIELDS, Addition, Layout, Row, Table
+from fairseq_curriculum.tables.table import TOO_MANY_FIELDS, Addition, Layout, Row, Table
 from fairseq_curriculum.tables.values import ERROR_VALUES
 from fairseq_curriculum.text.spreadsheets import as_text
 
@@ -21,11 +21,42 @@ _CHUNK_ROWS, _CHUNK_CHARACTERS = 2000, 1_000_000
 _BOM = "\ufeff"
 
 
+@dataclass(frozen=True)
+class Added:
+    """The columns that a row gains. An `output` of the user's names the others too."""
+
+    output: str | None = None
+    has_score: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        kinds = ["flags", "score"] if self.has_score else ["flags"]
+        return (
+            [self.output, *(f"{self.output}_{k}" for k in kinds)]
+            if self.output
+            else ["paraphrase", *kinds]
+        )
+
+    def cells(self, found: Paraphrase) -> Addition:
+        score = None if found.score is None else round(found.score, 4)
+        return (found.text, found.flags, score) if self.has_score else (found.text, found.flags)
+
+    def refuse_in(self, names: Iterable[str]) -> None:
+        own = self.names
+        if taken := [name for name in names if name in own or name.partition(".")[0] in own]:
+            raise UserError(
+                f"the input already has a column {taken[0]!r}, as --column adds; name the new "
+                "ones with --output-column"
+            )
+
+
 class Augmenter:
     """Give `lines` the results of each chunk of `sentences` before the next chunk is read."""
 
-    def __init__(self, stream: BufferedIOBase, column: str, *, only_json: bool = False) -> None:
-        self._stream, self._column, self._only_json = stream, column, only_json
+    def __init__(
+        self, stream: BufferedIOBase, column: str, added: Added, *, only_json: bool = False
+    ) -> None:
+        self._stream, self._column, self._added, self._only_json = stream, column, added, only_json
         self._heading: list[str] = []
         self._bom = ""
 
@@ -74,8 +105,9 @@ class Augmenter:
             raise UserError("--column writes the kind of table that it reads; leave out --format")
         if table.delimiter:
             *titles, header = table.heading
-            self._heading = [*titles, table.delimiter.join([header, *ADDED])]
-        _refuse_added(table.names)
+            names = (_field(name, table.delimiter) for name in self._added.names)
+            self._heading = [*titles, table.delimiter.join([header, *names])]
+        self._added.refuse_in(table.names)
         return table
 
     def _cells(self) -> Iterator[tuple[int, str, str]]:
@@ -100,7 +132,7 @@ class Augmenter:
                     f"{table.place(row)} is not a JSON object; --column reads JSON Lines, which "
                     "`jq -c '.[]'` makes from a list of records"
                 )
-            _refuse_added(row.values)
+            self._added.refuse_in(row.values)
             key = key or table.key(table.index(self._column))
             if not isinstance(row.values.get(key), str):
                 textless, first = textless + 1, first or row.number
@@ -112,25 +144,33 @@ class Augmenter:
             )
 
     def _extended(self, typed: str, paraphrase: Paraphrase) -> str:
+        text, flags, *score = cells = self._added.cells(paraphrase)
         if not (delimiter := self._table.delimiter):
-            added = dict(zip(ADDED, (paraphrase.text, paraphrase.flags), strict=True))
+            added = dict(zip(self._added.names, cells, strict=True))
             opened = typed[:-1].rstrip()
             return f"{opened}{'' if opened == '{' else ', '}{one_json_line(added)[1:]}"
-        text = as_text(paraphrase.text)
-        # A TSV is quoted only where it must be, since many of its readers know no quoting. A
-        # spreadsheet may split a CSV at another separator, and find a formula behind it.
-        needed = text.startswith('"') if delimiter == "\t" else any(m in text for m in '",;|')
-        return delimiter.join([typed, quote(text) if needed else text, " ".join(paraphrase.flags)])
+        numbers = ("" if value is None else f"{value:z.4f}" for value in score)
+        return delimiter.join([typed, _field(text, delimiter), " ".join(flags), *numbers])
+
+
+def _field(text: str, delimiter: str) -> str:
+    """A TSV is quoted only where it must be, since many of its readers know no quoting.
+
+    A spreadsheet may split a CSV at another separator, and find a formula behind it.
+    """
+    text = as_text(text)
+    needed = text.startswith('"') if delimiter == "\t" else any(m in text for m in '",;|')
+    return quote(text) if needed else text
 
 
 class BinaryAugmenter:
     """For a workbook or a Parquet file, which can only be read and written whole."""
 
-    def __init__(self, content: bytes, column: str, sheet: str | None) -> None:
-        layout = Layout(names=[column], sheet=sheet)
+    def __init__(self, content: bytes, column: str, added: Added, sheet: str | None) -> None:
+        layout, self._added = Layout(names=[column], sheet=sheet), added
         self._file = open_binary(content[: len(PARQUET)], content, "the input", layout)
         table = self._file.table
-        _refuse_added(table.names)
+        added.refuse_in(table.names)
         key = table.key(table.index(column))
         self._sentences = {row.number: _sentence(table, row, key) for row in _single_rows(table)}
 
@@ -142,11 +182,11 @@ class BinaryAugmenter:
 
     def content(self, results: Iterable[Result]) -> bytes:
         additions: dict[int, list[Addition]] = {
-            number: [(found.text, found.flags) for found in result.paraphrases] or [("", ())]
+            number: list(map(self._added.cells, result.paraphrases or [Paraphrase("", None)]))
             for number, result in enumerate(results, 1)
             if number in self._sentences
         }
-        return self._file.extended(additions)
+        return self._file.extended(self._added.names, additions)
 
 
 def _single_rows(table: Table) -> Iterator[Row]:
@@ -165,8 +205,3 @@ def _sentence(table: Table, row: Row, key: int | str) -> str:
             "with a string there"
         )
     return value if isinstance(value, str) and not (row.flaw or value in ERROR_VALUES) else ""
-
-
-def _refuse_added(names: Iterable[str]) -> None:
-    if taken := [name for name in names if name.partition(".")[0] in ADDED]:
-        raise UserError(f"the input already has a column {taken[0]!r}, as --column adds; rename it")

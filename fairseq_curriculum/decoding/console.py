@@ -4,12 +4,15 @@ import json
 import logging
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from io import BufferedIOBase, BufferedReader
 
 from fairseq_curriculum.decoding.selection import Result
 from fairseq_curriculum.storage.lines import LineReader
+from fairseq_curriculum.text.cleaning import printable
+from fairseq_curriculum.text.edits import Edit, edits
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +22,7 @@ _BINARY_TABLES = (b"PK\3\4", b"PAR1\x15")
 READER = LineReader(remedy="save it as UTF-8, or convert it with iconv", longest=10_000_000)
 # Whatever some reader would take for the end of a field or a line.
 _BREAKS = "\t\n\v\f\r\x1c\x1d\x1e\x85\u2028\u2029"
+_BRACKETS, _COLOURS = ("[-{}-]", "{{+{}+}}"), ("\x1b[9;31m{}\x1b[0m", "\x1b[4;32m{}\x1b[0m")
 _AS_SPACES = str.maketrans(_BREAKS, " " * len(_BREAKS))
 _ESCAPED = {ord(character): f"\\u{ord(character):04x}" for character in _BREAKS}
 
@@ -73,4 +77,24 @@ def as_json(result: Result) -> str:
     return one_json_line(asdict(result))
 
 
-FORMATS = {"text": as_text, "jsonl": as_json}
+def as_diff(result: Result) -> str:
+    """Like `git diff --word-diff`: in colour on a terminal, and else as [-old-]{+new+}."""
+    marks = _COLOURS if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else _BRACKETS
+
+    def marked(edit: Edit) -> str:
+        if not edit.changed:
+            return printable(edit.after)
+        before, after = (printable(side.strip()) for side in (edit.before, edit.after))
+        space = " " if (edit.after or edit.before)[0].isspace() else ""
+        return space + "".join(
+            m.format(t) for m, t in zip(marks, (before, after), strict=True) if t
+        )
+
+    source, texts = (
+        result.source.translate(_AS_SPACES),
+        (t.translate(_AS_SPACES) for t in result.texts),
+    )
+    return "\t".join("".join(map(marked, edits(source, text))) for text in texts)
+
+
+FORMATS = {"text": as_text, "jsonl": as_json, "diff": as_diff}

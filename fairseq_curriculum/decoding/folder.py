@@ -19,7 +19,9 @@ from fairseq_curriculum.text.stored import PIPELINE_FILE, load_pipeline
 
 SETTINGS_FILE, WEIGHTS_FILE, CTRANSLATE2_FOLDER = "model.json", "model.safetensors", "ctranslate2"
 DICTIONARY_FILES = ("dict.src.txt", "dict.tgt.txt")
-CARD_FILE = "README.md"
+ONNX_FOLDER, ONNX_FILES, ONNX_VERSION = "onnx", ("encoder.onnx", "step.onnx"), 1
+CARD_FILE, LANGUAGE_MODEL_FILE = "README.md", "language_model.npz"
+GLOSSARY_FILES = [f"glossary.{suffix}" for suffix in ("csv", "tsv", "txt", "xlsx")]
 MODES = ("paraphrase", "rewrite")
 
 
@@ -45,10 +47,21 @@ class Decoding(TypedDict):
     beam: int
     length_penalty: float
     lookup: bool
+    lm_weight: NotRequired[float]
+    """Of the language model, if the folder holds one."""
 
 
 UNTUNED = Decoding(beam=5, length_penalty=1.0, lookup=False)
-MAX_BEAM, MAX_LENGTH_PENALTY = 500, 5
+MAX_BEAM, MAX_LENGTH_PENALTY, MAX_LM_WEIGHT = 500, 5, 5
+
+
+class Scores(TypedDict):
+    """On held-out sentences."""
+
+    split: str
+    sentences: int
+    systems: dict[str, dict[str, float]]
+    """The model and its baselines, each by metric."""
 
 
 class ModelSettings(TypedDict):
@@ -65,7 +78,10 @@ class ModelSettings(TypedDict):
     habits: NotRequired[StoredHabits]
     decoding: NotRequired[Decoding]
     ctranslate2: NotRequired[str | None]
+    onnx: NotRequired[int]
+    """The version of the graphs' inputs and outputs, if the folder has such graphs."""
     training: NotRequired[dict[str, Any]]
+    scores: NotRequired[Scores | None]
     checksums: NotRequired[dict[str, str]]
 
 
@@ -80,19 +96,23 @@ damaged = SETTINGS.damaged
 
 
 def checksums(folder: Path, within: Collection[str] | None = None) -> dict[str, str]:
-    """The SHA-256 of each file but model.json and hidden ones, by its path in the folder.
+    """The SHA-256 of each file but model.json, a glossary and hidden ones, by its path.
 
     `within` names the files and subfolders to read, if not all.
     """
-    found = {}
+    found, unchecked = {}, (SETTINGS_FILE, *GLOSSARY_FILES)
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
         hidden = any(part.startswith(".") for part in name.parts)
-        wanted = name.parts[0] != SETTINGS_FILE if within is None else name.parts[0] in within
+        wanted = name.parts[0] not in unchecked if within is None else name.parts[0] in within
         if wanted and not hidden and path.is_file():
             with path.open("rb") as stream:
                 found[name.as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
     return found
+
+
+def glossaries_in(folder: Path) -> list[Path]:
+    return [path for name in GLOSSARY_FILES if (path := folder / name).is_file()]
 
 
 def architecture_checksum(settings: ModelSettings) -> str:
@@ -113,6 +133,8 @@ def _out_of_range(settings: ModelSettings) -> Iterator[str]:
         yield "decoding.beam"
     if not 0 <= decoding["length_penalty"] <= MAX_LENGTH_PENALTY:
         yield "decoding.length_penalty"
+    if not 0 <= decoding.get("lm_weight", 0) <= MAX_LM_WEIGHT:
+        yield "decoding.lm_weight"
     habits = settings.get("habits") or StoredHabits(counts={}, limits={}, words="")
     groups: dict[str, Any] = {
         "": {"parameters": settings.get("parameters", 0)},
@@ -159,6 +181,12 @@ class ModelFolder:
         if [len(side) for side in symbols] != settings["dictionary_sizes"]:
             raise damaged(path, "its dictionaries are not of the model's size")
         return cls(path, settings, load_pipeline(path), *symbols)
+
+    @property
+    def fingerprint(self) -> str:
+        """The beginning of its weights' SHA-256."""
+        stored = self.settings.get("checksums") or checksums(self.path, [WEIGHTS_FILE])
+        return stored.get(WEIGHTS_FILE, "")[:16]
 
     def verify(self, *within: str) -> int:
         """Reads the named files and subfolders, or all but the card, which is there to be edited.

@@ -10,7 +10,7 @@ from base64 import urlsafe_b64encode
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -81,8 +81,9 @@ class Habits:
         self._stored = folder.settings.get("habits") or StoredHabits(counts={}, limits={}, words="")
         self._counts, self.limits = Counter(self._stored["counts"]), self._stored["limits"]
         self.recorded = bool(self._counts)
+        self.fate, self.knows = lru_cache(1000)(self._fate), lru_cache(100_000)(self._knows)
 
-    def fate(self, kind: str, *, rewriting: bool) -> Fate:
+    def _fate(self, kind: str, *, rewriting: bool) -> Fate:
         """What the model may do to a span of this kind: change it, drop it, or neither."""
         kept, changed, dropped = (self._counts[f"{kind} {fate}"] for fate in _FATES)
         # The two sides of a paraphrase often differ by chance, and slang shares a kind with names.
@@ -119,7 +120,7 @@ class Habits:
     def has_seen(self, word: str) -> bool:
         return _hash(word) in self._hashes
 
-    def knows(self, word: str) -> bool:
+    def _knows(self, word: str) -> bool:
         """In any case."""
         return any(map(self.has_seen, (word, word.lower(), word.capitalize())))
 

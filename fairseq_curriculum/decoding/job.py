@@ -85,7 +85,7 @@ class Job:
             if not isinstance(answer, Skip):
                 chosen.append(answer)
             elif answer.flag == NO_WORDS.flag:  # such as a last emoji
-                chosen.append((Paraphrase(text.rstrip(), None),))
+                chosen.append((Paraphrase(self._reader.glossary.apply(text.rstrip()).text, None),))
             else:
                 chosen.append((self._pass_through(text.rstrip(), answer, "a sentence is "),))
         return _join(texts, chosen)
@@ -93,6 +93,7 @@ class Job:
     def _pass_through(self, text: str, skip: Skip, subject: str = "") -> Paraphrase:
         if skip is not CODE:
             self._notices.line(self._lines_done, f"{skip.cause}; {subject}passed through unchanged")
+            text = self._reader.glossary.apply(text).text
         flags = (NO_CANDIDATE.flag, skip.flag) if skip.flag in FAULTS else (skip.flag,)
         return Paraphrase(text, None, flags)
 

@@ -14,7 +14,7 @@ from typing_extensions import TypedDict
 
 from fairseq_curriculum.decoding.selection import Paraphrase
 from fairseq_curriculum.decoding.sources import Source
-from fairseq_curriculum.decoding.verbatim.spans import find_spans
+from fairseq_curriculum.decoding.verbatim.spans import Span, find_spans
 from fairseq_curriculum.storage.lines import LineReader
 from fairseq_curriculum.storage.versioned import Format
 from fairseq_curriculum.text.edits import edits, spaced_words
@@ -91,10 +91,11 @@ class Lookup:
     def write(self, folder: Path) -> None:
         _FORMAT.write(folder / LOOKUP_FILE, {"styles": self.styles})
 
-    def rewrite(self, text: str, style: str = "") -> str:
-        """Addresses and codes stay as they are, and a sentence never vanishes."""
+    def rewrite(self, text: str, style: str = "", terms: Sequence[Span] = ()) -> str:
+        """Addresses, codes and `terms` stay as they are, and a sentence never vanishes."""
         table, text = self.styles.get(style, {}), f" {text}"
         fixed = {i for s in find_spans(text) if s.kind == "word" for i in range(s.start, s.stop)}
+        fixed.update(i + 1 for start, stop, _ in terms for i in range(start, stop))
         written, end = [], 0
         for word in spaced_words(text):
             end += len(word)
@@ -104,4 +105,6 @@ class Lookup:
     def paraphrase(self, sources: Sequence[Source]) -> Iterator[tuple[Paraphrase, ...]]:
         """As `Searcher.paraphrase`."""
         for source in sources:
-            yield (Paraphrase(self.rewrite(source.text, source.style), None, (LOOKUP,)),)
+            yield (
+                Paraphrase(self.rewrite(source.text, source.style, source.terms), None, (LOOKUP,)),
+            )

@@ -1,18 +1,22 @@
 """The options of `paraphrase`. `Paraphraser.load` takes the engine's, and its calls the rest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Self
 
 from fairseq_curriculum.decoding.folder import (
     MAX_BEAM,
     MAX_LENGTH_PENALTY,
+    MAX_LM_WEIGHT,
     MODES,
     UNTUNED,
     ModelFolder,
 )
+from fairseq_curriculum.decoding.glossary import Entries, checked
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.options import Options, number, option, switch, text, whole
 from fairseq_curriculum.text.cleaning import clean
@@ -39,6 +43,14 @@ def _phrase(value: object) -> str:
     return clean(value)
 
 
+def _glossary(value: object) -> Path | Entries:
+    if isinstance(value, Mapping):
+        return checked((f"the glossary's entry {term!r}", term, value[term]) for term in value)
+    if not isinstance(value, str | PathLike):
+        raise ValueError("give a file, or a dict from each term to what it must become")
+    return Path(value).expanduser()
+
+
 def _model_name(value: object) -> str:
     if not text(value).strip():
         raise ValueError("give a model's name or folder")
@@ -48,7 +60,9 @@ def _model_name(value: object) -> str:
 @dataclass(frozen=True, kw_only=True)
 class EngineOptions(Options):
     engine: str = _speed(
-        "auto", "auto takes ctranslate2 where it can", choices=("auto", "ctranslate2", "fairseq")
+        "auto",
+        "auto takes the quickest that can do what is asked",
+        choices=("auto", "onnx", "ctranslate2", "fairseq"),
     )
     device: str = _speed("auto", "auto, cpu, cuda or cuda:N", read=_device)
     threads: int | None = _speed(
@@ -77,6 +91,16 @@ class CallOptions(Options):
     keep: Sequence[str] = _control(
         (), "keep it wherever the source has it; repeatable", read=_phrase, metavar="WORD"
     )
+    glossary: Sequence[Path | Entries] = _control(
+        (),
+        "a table of two columns: a word or phrase, and what it must become. It adds to the model "
+        "folder's own; repeatable",
+        read=_glossary,
+        metavar="FILE",
+    )
+    prefix: str = _control(
+        "", "goes before each source, for a Hugging Face model that needs one", metavar="TEXT"
+    )
     mode: str | None = _control(
         None,
         "paraphrase refuses copies, and outputs that lose a number or a negation; rewrite does not "
@@ -93,6 +117,13 @@ class CallOptions(Options):
         None,
         "above 1 it prefers longer outputs, and below 1 shorter (default: the model folder's)",
         read=number(0, MAX_LENGTH_PENALTY),
+        metavar="X",
+    )
+    lm_weight: float | None = _control(
+        None,
+        "how far a language model of the training targets reorders the beam, such as 0.15; 0 turns "
+        "it off (default: the model folder's)",
+        read=number(0, MAX_LM_WEIGHT),
         metavar="X",
     )
     lookup: bool | None = _control(
@@ -138,6 +169,8 @@ class CallOptions(Options):
 
     def resolved(self, folder: ModelFolder) -> Self:
         """With the defaults that depend on the model filled in."""
+        if self.prefix and folder.pipeline.learnt_from_pairs:
+            raise UserError(f"{folder.path} is no pretrained model; leave out --prefix")
         tuned = folder.settings.get("decoding", UNTUNED)
         mode, beam = self.mode or folder.settings["mode"], tuned["beam"]
         steered = self.n > 1 or any(getattr(self, name) for name in _STEERING)
@@ -152,13 +185,16 @@ class CallOptions(Options):
                 "the word lookup has one answer, in rewrite mode, and no search to steer; leave "
                 "out --lookup"
             )
-        penalty = self.length_penalty
+        if self.lm_weight and "lm_weight" not in tuned:
+            raise UserError(f"{folder.path} holds no language model; leave out --lm-weight")
+        penalty, weight = self.length_penalty, self.lm_weight
         return replace(
             self,
             style=_style(self.style, folder),
             mode=mode,
             beam=self.beam or beam,
             length_penalty=tuned["length_penalty"] if penalty is None else penalty,
+            lm_weight=tuned.get("lm_weight", 0) if weight is None else weight,
             lookup=tuned["lookup"] and not searches and self.lookup is not False,
         )
 

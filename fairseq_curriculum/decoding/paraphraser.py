@@ -15,7 +15,9 @@ from fairseq_curriculum.decoding.engines.engine import (
     logging_left_alone,
 )
 from fairseq_curriculum.decoding.faithfulness import Agreement, load_judge
-from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.folder import ONNX_VERSION, ModelFolder
+from fairseq_curriculum.decoding.glossary import Glossary
+from fairseq_curriculum.decoding.hub_models import open_model
 from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.lookup import LOOKUP_FILE, Lookup
 from fairseq_curriculum.decoding.notices import Notices
@@ -29,6 +31,8 @@ from fairseq_curriculum.errors import UserError
 logger = logging.getLogger(__name__)
 
 _CHUNK_LINES = 2000
+_OF_EVERY_CALL = ("prefix", "glossary")
+_ENGINE_NAMES = {"onnx": "ONNX Runtime", "ctranslate2": "CTranslate2"}
 
 
 class Paraphraser:
@@ -40,24 +44,33 @@ class Paraphraser:
     A mistake in the options or the folder raises `UserError`.
     """
 
-    def __init__(self, folder: ModelFolder, options: EngineOptions) -> None:
+    def __init__(self, folder: ModelFolder, options: EngineOptions, **usual: Any) -> None:
         self.folder, self._vocabulary, self._setup = folder, Vocabulary(folder), options
+        self._usual = usual
         self._judges: dict[str | None, Agreement] = {}
 
     @classmethod
     def load(cls, path: Path | str, **options: Any) -> Self:
-        """Takes `engine`, `device` and `threads`. By default CTranslate2 serves where it can."""
+        """Opens a model folder, or a Hugging Face encoder-decoder by its name or folder.
+
+        It takes `engine`, `device` and `threads`; by default the quickest engine serves. A
+        `prefix` or a `glossary` holds for each call that gives none.
+        """
+        usual = {name: options.pop(name) for name in _OF_EVERY_CALL if name in options}
         if misplaced := [name for name in options if name in CallOptions.keywords()]:
             raise UserError(f"load has no option {misplaced[0]}; give it to paraphrase")
         if not isinstance(path, str | PathLike):
             raise UserError(f"the path is {path!r}; name a model folder")
-        paraphraser = cls(ModelFolder.open(path), EngineOptions.of(options))
-        paraphraser._engine(CallOptions())
+        setup, call = EngineOptions.of(options), CallOptions.of(usual)
+        paraphraser = cls(open_model(path), setup, **usual)
+        Glossary(call.glossary)
+        paraphraser._engine(call)
         return paraphraser
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy opens the folder again, so it must be at the same path."""
-        return partial(self.load, **EngineOptions.among(self._setup).given), (self.folder.path,)
+        options = {**EngineOptions.among(self._setup).given, **self._usual}
+        return partial(self.load, **options), (self.folder.path,)
 
     @property
     def styles(self) -> list[str]:
@@ -96,7 +109,7 @@ class Paraphraser:
         """`stream` with the caller's own chunks: each is answered before the next is read."""
         if misplaced := [name for name in options if name in EngineOptions.keywords()]:
             raise UserError(f"a call has no option {misplaced[0]}; give it to Paraphraser.load")
-        return self.job(CallOptions.of(options), document=True).stream(chunks)
+        return self.job(CallOptions.of(self._usual | options), document=True).stream(chunks)
 
     def job(self, options: CallOptions, *, name_lines: bool = True, document: bool = False) -> Job:
         """One call's work. Without `name_lines`, its warnings give only totals."""
@@ -119,15 +132,28 @@ class Paraphraser:
         return self._judges[name]
 
     def _engine(self, options: CallOptions) -> Engine:
-        if self._setup.engine == "fairseq":
+        asked, settings = self._setup.engine, self.folder.settings
+        if asked == "fairseq":
             return self._fairseq
-        if not (obstacle := self._why_not_ctranslate2(options)):
+        quick = asked if asked != "auto" else "onnx" if "onnx" in settings else "ctranslate2"
+        if quick == "onnx" and not (obstacle := self._why_not_onnx()):
+            return self._onnx
+        if quick == "ctranslate2" and not (obstacle := self._why_not_ctranslate2(options)):
             return self._ctranslate2
-        if self._setup.engine == "ctranslate2":
-            raise UserError(f"--engine ctranslate2: {obstacle}; use --engine auto")
-        if self.folder.settings.get("ctranslate2") and "_fairseq" not in vars(self):
-            logger.info(f"using fairseq, not CTranslate2: {obstacle}")
+        if asked != "auto":
+            raise UserError(f"--engine {asked}: {obstacle}; use --engine auto")
+        if settings.get(quick) and "_fairseq" not in vars(self):
+            logger.info(f"using fairseq, not {_ENGINE_NAMES[quick]}: {obstacle}")
         return self._fairseq
+
+    def _why_not_onnx(self) -> str | None:
+        if not (version := self.folder.settings.get("onnx")):
+            return f"{self.folder.path} holds no ONNX model"
+        if version > ONNX_VERSION:
+            return "a newer fairseq-curriculum wrote its graphs"
+        if not find_spec("onnxruntime"):
+            return "it is not installed (pip install onnxruntime)"
+        return "it is used on the CPU only" if self._setup.device.startswith("cuda") else None
 
     def _why_not_ctranslate2(self, options: CallOptions) -> str | None:
         if not self.folder.settings.get("ctranslate2"):
@@ -144,6 +170,12 @@ class Paraphraser:
         return Lookup.read(self.folder.path)
 
     @cached_property
+    def _onnx(self) -> Engine:
+        from fairseq_curriculum.decoding.engines.onnx_engine import OnnxEngine
+
+        return OnnxEngine(self.folder, self._setup)
+
+    @cached_property
     def _ctranslate2(self) -> Engine:
         from fairseq_curriculum.decoding.engines.ctranslate2_engine import CTranslate2Engine
 
@@ -151,6 +183,12 @@ class Paraphraser:
 
     @cached_property
     def _fairseq(self) -> Engine:
+        if not (find_spec("fairseq") and find_spec("torch")):
+            raise UserError(
+                f"to run {self.folder.path} in this way needs fairseq and torch, which are not "
+                "installed; install the whole of fairseq-curriculum, or export the model again "
+                "with it and use --engine auto on the CPU"
+            )
         with logging_left_alone():
             from fairseq_curriculum.decoding.engines.fairseq_engine import FairseqEngine
 

@@ -76,9 +76,9 @@ class Searcher:
         ranked: dict[int, Iterator[Candidate]],
         found: dict[int, list[Hypothesis]],
     ) -> dict[int, Iterator[Candidate]]:
-        """Where no candidate keeps the unseen words, starts again with stand-ins for them."""
+        """Where no candidate keeps the unseen words and the terms, starts again with stand-ins."""
         again = {}
-        for i in (i for i in ranked if sources[i].unseen):
+        for i in (i for i in ranked if sources[i].unseen or sources[i].terms):
             best = list(islice(ranked[i], 1))
             ranked[i] = chain(best, ranked[i])
             is_garbled = any(c.fault and LOSES_VERBATIM in c.flags for c in best)

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from operator import itemgetter
 
 from fairseq_curriculum.decoding.damage import DROPS_TEXT, LOOPS, damage
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Tokens
+from fairseq_curriculum.decoding.glossary import holds
 from fairseq_curriculum.decoding.sources import Source, SourceReader
 from fairseq_curriculum.decoding.values import values_in
 from fairseq_curriculum.decoding.verbatim.restoring import Restored, restore
@@ -23,7 +24,7 @@ FAULTS = {
     UNFINISHED: "the output reached the length limit",
     LOOPS: "the output runs on or repeats itself",
     DROPS_TEXT: "the output drops far more than the training pairs do",
-    LOSES_VERBATIM: "the output lacks an address, a number or a rare word",
+    LOSES_VERBATIM: "the output lacks an address, a number, a rare word or a glossary's term",
     "loses-number": "the output lacks a number",
     "loses-negation": "the output lacks a negation",
     "adds-negation": "the output adds a negation",
@@ -80,7 +81,7 @@ class Candidate:
 def rank(reader: SourceReader, source: Source, beam: Iterable[Hypothesis]) -> Iterator[Candidate]:
     """Distinct candidates, best first. Lazily: detokenising costs more than all the checks."""
     if not reader.options.sample:  # the likeliest of the draws would be no more varied
-        beam = sorted(beam, key=partial(_cost, reader.options.length_penalty or 0))
+        beam = _best_first(reader, source, beam)
     judged: Iterable[Candidate] = filter(None, (_judge(reader, source, h) for h in beam))
     if source.is_long:  # the model is out of its depth, so its other candidates are no safer
         judged = list(judged)
@@ -93,9 +94,21 @@ def rank(reader: SourceReader, source: Source, beam: Iterable[Hypothesis]) -> It
             yield candidate
 
 
-def _cost(length_penalty: float, hypothesis: Hypothesis) -> float:
-    """Minus its log-probability, over its length to that power, as with fairseq's `--lenpen`."""
-    return -hypothesis.score * math.pow(len(hypothesis.tokens) + 1, 1 - length_penalty)
+def _best_first(
+    reader: SourceReader, source: Source, beam: Iterable[Hypothesis]
+) -> list[Hypothesis]:
+    """By log-probability over length to the power of the penalty, as with fairseq's `--lenpen`."""
+    beam, options = sorted(beam, key=lambda hypothesis: -hypothesis.score), reader.options
+    totals = [hypothesis.score * (len(hypothesis.tokens) + 1) for hypothesis in beam]
+    if (weight := options.lm_weight) and len(beam) > 1:
+        texts = [reader.pipeline.join(hypothesis.tokens) for hypothesis in beam]
+        gains = reader.vocabulary.language_model.gains(texts, source.style)
+        totals = [total + weight * gain for total, gain in zip(totals, gains, strict=True)]
+    sizes = (math.pow(len(one.tokens) + 1, options.length_penalty or 0) for one in beam)
+    costs = (-total / size for total, size in zip(totals, sizes, strict=True))
+    return [
+        hypothesis for _, hypothesis in sorted(zip(costs, beam, strict=True), key=itemgetter(0))
+    ]
 
 
 def _by_penalty(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
@@ -131,6 +144,10 @@ def _judge(reader: SourceReader, source: Source, hypothesis: Hypothesis) -> Cand
         wrong.append("loses-number")
     if any(garbles(source.text, text, word) for word in source.unseen):
         restored = restored._replace(lost=True, meant=False)
+    if source.terms:
+        written = restored.text or pipeline.decode(" ".join(tokens))
+        if not holds(written, source.term_texts):
+            restored = restored._replace(lost=True, meant=False)
     if restored.lost:
         found += (LOSES_VERBATIM,)
         wrong += [] if restored.meant else [LOSES_VERBATIM]

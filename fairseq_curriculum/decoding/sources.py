@@ -10,11 +10,12 @@ from fairseq_curriculum.decoding import paragraphs
 from fairseq_curriculum.decoding.casing import case_of, with_capitals_of
 from fairseq_curriculum.decoding.constraints import Constraints
 from fairseq_curriculum.decoding.engines.engine import Query
-from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.folder import ModelFolder, glossaries_in
+from fairseq_curriculum.decoding.glossary import Glossary, in_case_of_terms, places_of
 from fairseq_curriculum.decoding.habits import kind_of
 from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.decoding.verbatim.masking import Masked, mask
-from fairseq_curriculum.decoding.verbatim.spans import find_spans
+from fairseq_curriculum.decoding.verbatim.spans import Span, find_spans
 from fairseq_curriculum.decoding.verbatim.unseen import Unseen, unseen_words
 from fairseq_curriculum.decoding.vocabulary import Vocabulary
 from fairseq_curriculum.text.cleaning import clean
@@ -32,7 +33,7 @@ class Source:
     """`text`, `style` and `wording` are of the user's sentence; the rest, of what the model sees.
 
     `words` has each word with its tokens; `kept`, the phrases behind `query.keep`. `hiding`
-    reads it again with stand-ins for its `unseen` words, and `recase` finishes an output.
+    reads it again with stand-ins for its `unseen` words and `terms`; `recase` finishes an output.
     It `is_long` if the model has hardly ever seen a sentence of its length. `values` are of the
     numbers that the model may spell out, but not change.
     """
@@ -50,6 +51,12 @@ class Source:
     hiding: Callable[[], "Source | Skip"]
     recase: Callable[[str], str]
     values: set[str]
+    terms: Sequence[Span]
+    """Where `text` has what a glossary put there. An output must hold these."""
+
+    @property
+    def term_texts(self) -> list[str]:
+        return [self.text[start:stop] for start, stop, _ in self.terms]
 
 
 class Skip(NamedTuple):
@@ -73,6 +80,7 @@ class SourceReader:
         self.pipeline, self.vocabulary, self.options = folder.pipeline, vocabulary, options
         self.constraints, self._settings = Constraints(vocabulary, options), folder.settings
         self.habits, self._usual = vocabulary.habits, folder.settings.get("usual_source")
+        self.glossary = Glossary([*glossaries_in(folder.path), *options.glossary])
         words, tokens = self.pipeline.max_source_words, folder.settings["max_source_tokens"]
         limit = f"{words:,} words" if words else f"{tokens:,} tokens"
         self._too_long = Skip("too-long", f"over the model's limit of {limit}")
@@ -92,7 +100,7 @@ class SourceReader:
             return []
         splitting, language = self.options.split_sentences, self.pipeline.language
         sentences = [text] if splitting == "never" else paragraphs.split_sentences(text, language)
-        if len(sentences) == 1:
+        if len(sentences) == 1 or self._splits_a_term(text, sentences):
             return [(line, self._source(text, style))]
         usual = self._usual or paragraphs.UNRECORDED
         is_long = paragraphs.is_longer(sentences, usual, rewriting=self.options.rewriting)
@@ -121,11 +129,20 @@ class SourceReader:
     def wording(self, words: str) -> Wording:
         return Wording(words, self.pipeline.language, tokenised=self.pipeline.tokenises)
 
-    def _source(self, text: str, style: str, hidden: Sequence[Unseen] = ()) -> Source | Skip:
+    def _splits_a_term(self, text: str, sentences: list[str]) -> bool:
+        apply = self.glossary.apply
+        return len(apply(text).terms) > sum(len(apply(part).terms) for part in sentences)
+
+    def _source(
+        self, typed: str, style: str, hidden: Sequence[Unseen] | None = None
+    ) -> Source | Skip:
+        """If any words are `hidden`, even none, the glossary's terms are hidden too."""
         pipeline, constraints = self.pipeline, self.constraints
         max_tokens = self._settings["max_source_tokens"]
-        if len(text) > max_tokens * _MAX_CHARACTERS_A_TOKEN:
+        if len(typed) > max_tokens * _MAX_CHARACTERS_A_TOKEN:
             return self._too_long
+        text, terms = self.glossary.apply(typed)
+        wanted = [text[start:stop] for start, stop, _ in terms]
         shown = self.vocabulary.in_usual_case(text)
         words = pipeline.tokenize(shown)
         wording = self.wording(" ".join(words))
@@ -134,18 +151,21 @@ class SourceReader:
         numbers, values = self._numbers_to_keep(shown, wording)
         wording.numbers &= numbers
         masked, rewriting = None, self.options.rewriting
-        if self.options.verbatim:
-            allow = constraints.allow
-            masked = mask(shown, self.vocabulary, allow, rewriting=rewriting, unseen=hidden)
+        fixed = [] if hidden is None else [s for term in wanted for s in places_of(term, shown)]
+        if self.options.verbatim or fixed:
+            unseen, allow = hidden or (), constraints.allow
+            masked = mask(shown, self.vocabulary, allow, unseen, fixed, rewriting=rewriting)
         if masked:
             if not any(unit.is_word and not unit.kind for unit in masked.units):
                 return _nothing_to_rewrite(text)
             words = pipeline.tokenize(masked.text)
         if len(words) > (pipeline.max_source_words or max_tokens):
             return self._too_long
-        spelt = list(zip(words, map(str.split, pipeline.segment_all(words)), strict=True))
+        prefix = pipeline.tokenize(clean(self.options.prefix))
+        segments = list(map(str.split, pipeline.segment_all([*prefix, *words])))
+        spelt = list(zip(words, segments[len(prefix) :], strict=True))
         tokens = [style_tag(style)] if style else []
-        tokens += [piece for _, pieces in spelt for piece in pieces]
+        tokens += [piece for pieces in segments for piece in pieces]
         if len(tokens) > max_tokens:
             return self._too_long
         kept = constraints.kept_in(wording.text, " ".join(words))
@@ -157,10 +177,16 @@ class SourceReader:
             spelt = [part for word in spelt for part in self._unspaced_words(*word)]
         longest = _BEYOND_USUAL * self._usual["characters"] if self._usual else len(text)
         is_long = len(text) > longest and pipeline.learnt_from_pairs
-        unseen = [] if hidden else self._unseen(shown if case_of(text) else text, masked)
-        hiding, recase = partial(self._source, text, style, unseen), self._recasing(text, shown)
-        searched = masked, spelt, query, kept, max_length
-        return Source(text, style, wording, *searched, is_long, unseen, hiding, recase, values)
+        unseen = (
+            [] if hidden is not None else self._unseen(shown if case_of(text) else text, masked)
+        )
+        hiding, recase = partial(self._source, typed, style, unseen), self._recasing(text, shown)
+        searched = masked, spelt, query, kept, max_length, is_long, unseen, hiding
+
+        def finish(output: str) -> str:
+            return in_case_of_terms(recase(output), wanted) if wanted else recase(output)
+
+        return Source(text, style, wording, *searched, finish, values, terms)
 
     def _numbers_to_keep(self, text: str, wording: Wording) -> tuple[set[str], set[str]]:
         """Those that the training targets leave, and those that they spell out. Not "2nite"."""

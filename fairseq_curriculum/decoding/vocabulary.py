@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from fairseq_curriculum.decoding.casing import case_of, respelt
-from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelFolder
+from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, LANGUAGE_MODEL_FILE, ModelFolder
 from fairseq_curriculum.decoding.habits import Habits
+from fairseq_curriculum.decoding.language_model import LanguageModel
 from fairseq_curriculum.decoding.verbatim.spans import Kind, Span
 from fairseq_curriculum.formats.dictionary import read_entries
 from fairseq_curriculum.text.pieces import has_bytes
@@ -46,6 +47,11 @@ class Vocabulary:
             if word and word not in in_pieces and not self.can_spell(word):
                 at = match.start() + match[0].index(word)
                 yield Span(at, at + len(word), "word" if any(map(str.isalnum, word)) else "symbol")
+
+    @cached_property
+    def language_model(self) -> LanguageModel:
+        self._folder.verify(LANGUAGE_MODEL_FILE)
+        return LanguageModel.read(self._folder.path)
 
     @cached_property
     def reads_lower_case(self) -> bool:

@@ -50,6 +50,12 @@ class ScoreOptions(Options):
     per_sentence: Path | None = option(
         None, "also write each output's own scores, as .tsv or .csv", read=path, metavar="FILE"
     )
+    side_by_side: Path | None = option(
+        None,
+        "also write a row for each sentence with every system's output, disagreements first",
+        read=path,
+        metavar="FILE",
+    )
 
     source: Text | None = _test(None, read=_sentences)
     references: Sequence[Text] = _test(

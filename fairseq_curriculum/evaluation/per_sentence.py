@@ -2,14 +2,18 @@
 
 import csv
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations, starmap
+from operator import itemgetter
 from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.evaluation.metrics.metric import Array
+from fairseq_curriculum.evaluation.metrics.metric import COPY, Array
 from fairseq_curriculum.storage.staging import staged
+from fairseq_curriculum.text.edits import spaced_words
 from fairseq_curriculum.text.spreadsheets import as_text
+from fairseq_curriculum.text.words import change
 
 Row = dict[str, str | int | float]
 
@@ -41,24 +45,42 @@ class SentenceScores:
                         "reference": self.references[index][0],
                     }
 
+    def side_by_side(self) -> list[Row]:
+        """A row for each sentence. Those on which the systems differ most come first.
+
+        Its `disagreement` is the largest share of words that two outputs differ in, out of 100. A
+        lone system is set against the reference.
+        """
+        systems = {name: runs.start for name, runs in self.systems.items() if name != COPY}
+        rows: list[Row] = []
+        for index, source in enumerate(self.sources):
+            outputs = {name: self.outputs[run][index] for name, run in systems.items()}
+            reference = self.references[index][0]
+            texts = [*outputs.values(), *([reference] if len(outputs) == 1 else [])]
+            most = max(starmap(change, combinations(map(spaced_words, texts), 2)))
+            row: Row = {"line": index + 1, "disagreement": 100 * most}
+            row |= {"source": source, "reference": reference}
+            rows.append(row | {f"{n} output" if n in row else n: outputs[n] for n in outputs})
+        return sorted(rows, key=itemgetter("disagreement"), reverse=True)
+
 
 def check_table(path: Path, inputs: Sequence[Path] = ()) -> None:
     if path.suffix.lower() not in _DELIMITERS or path.is_dir():
         raise UserError(f"cannot write a table to {path}; name a {' or '.join(_DELIMITERS)} file")
     if path.resolve() in map(Path.resolve, inputs):
-        raise UserError(f"{path} is one of the files to be scored; give --per-sentence another")
+        raise UserError(f"{path} is one of the files to be scored; name another for the table")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise UserError(f"cannot write {path}: {folder} is not a writable folder; choose another")
 
 
-def write_table(rows: Iterator[Row], path: Path) -> None:
+def write_table(rows: Iterable[Row], path: Path) -> None:
     check_table(path)
     with staged(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=_DELIMITERS[path.suffix.lower()], lineterminator="\n")
         for number, row in enumerate(rows):
             if not number:
-                writer.writerow(row)
+                writer.writerow(map(as_text, row))
             writer.writerow(map(_cell, row.values()))
 
 

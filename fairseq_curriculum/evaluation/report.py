@@ -57,13 +57,16 @@ class Report:
         return self.systems[system][metric].versus(self.systems[COPY][metric])
 
     def beats_copy(self, system: str, metric: str = "bleu") -> bool:
-        """Whether the 95% interval of the difference from the copy row lies above zero."""
-        return self.versus_copy(system, metric).interval[0] > _TIE
+        """Whether the 95% interval of the difference from the copy row is on the better side."""
+        sign = _sign(metric)
+        return min(sign * end for end in self.versus_copy(system, metric).interval) > _TIE
 
     @property
     def notes(self) -> list[str]:
         """What a reader of the scores must be told, as plain sentences."""
         notes = [note for name in self.systems if name != COPY for note in self._on_copying(name)]
+        if lower := [name for name in self.metrics if BY_NAME[name].lower_is_better]:
+            notes.append(f"On {_listed(lower, 'and')}, lower is better.")
         notes += self.model_notes
         for reason in dict.fromkeys(self.unavailable.values()):
             names = [name for name, fix in self.unavailable.items() if fix == reason]
@@ -98,7 +101,11 @@ class Report:
     def _on_copying(self, system: str) -> Iterator[str]:
         quality = [name for name in self.metrics if not BY_NAME[name].descriptive]
         won = [name for name in quality if self.beats_copy(system, name)]
-        behind = [name for name in quality if self.versus_copy(system, name).difference <= _TIE]
+        behind = [
+            name
+            for name in quality
+            if _sign(name) * self.versus_copy(system, name).difference <= _TIE
+        ]
         unclear = [name for name in quality if name not in won + behind]
         if ahead := [name for name in won if BY_NAME[name].judges_edits]:
             yield f"{system} beats copying the source on {_listed(ahead, 'and')}."
@@ -164,6 +171,10 @@ class Report:
                 own, references = self.unknown_words[system]
                 entry["unknown_words"] = {"output": own, "references": references}
         return described
+
+
+def _sign(metric: str) -> int:
+    return -1 if BY_NAME[metric].lower_is_better else 1
 
 
 def _describe(score: Score) -> dict[str, Any]:

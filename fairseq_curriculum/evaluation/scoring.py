@@ -15,7 +15,7 @@ from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.evaluation.metrics.metric import COPY, Measurement, Unavailable
 from fairseq_curriculum.evaluation.metrics.texts import Texts, Tokenizer
 from fairseq_curriculum.evaluation.options import ScoreOptions
-from fairseq_curriculum.evaluation.per_sentence import SentenceScores, check_table
+from fairseq_curriculum.evaluation.per_sentence import SentenceScores, check_table, write_table
 from fairseq_curriculum.evaluation.report import Report
 from fairseq_curriculum.evaluation.significance import Bootstrap
 from fairseq_curriculum.evaluation.thirds import difficulties, split_in_thirds
@@ -50,9 +50,9 @@ def score(systems: Mapping[str, Output | Runs], options: ScoreOptions) -> Report
     if not options.tokenize and unspaced_language(group[0] for group in groups):
         warnings.append(_UNSPACED)
     _warn(warnings)
-    if options.per_sentence:
+    for table in filter(None, [options.per_sentence, options.side_by_side]):
         files = [*(text.name for text in given), *reader.files, options.train_source]
-        check_table(options.per_sentence, [Path(f) for f in files if isinstance(f, str | Path)])
+        check_table(table, [Path(f) for f in files if isinstance(f, str | Path)])
 
     outputs = [run for system in runs.values() for run in system]
     bounds = pairwise(accumulate(map(len, runs.values()), initial=0))
@@ -86,6 +86,9 @@ def score(systems: Mapping[str, Output | Runs], options: ScoreOptions) -> Report
     if options.per_sentence:
         report.write_per_sentence(options.per_sentence)
         logger.info("wrote %s", options.per_sentence)
+    if options.side_by_side:
+        write_table(report.sentence_scores.side_by_side(), options.side_by_side)
+        logger.info("wrote %s", options.side_by_side)
     if options.plot:
         with staged(options.plot) as scratch:
             report.figure().savefig(scratch, dpi=150)
@@ -104,7 +107,7 @@ def _read_splits(options: ScoreOptions) -> tuple[PreparedFolder | None, list[Spl
         return None, [Split.read("test", source, references)]
     if prepared is None or source is not None or references:
         raise UserError(
-            "give either --source and --reference, or --prepared and its --split, but not both"
+            "give one test set: --test, or --source and --reference, or --prepared and its --split"
         )
     folder = PreparedFolder.open(prepared)
     names = dict.fromkeys(options.split or ["test"])

@@ -34,22 +34,28 @@ class Family:
     adjustable: Collection[str] = ()
     """Those of `settings` that may change when training goes on from a model folder."""
     gains_from_int8: bool = False
-    card: Callable[..., str] | None = None
-    """Gives a model folder's README.md; `pretrained/card.py` shows from what."""
+    onnx_graphs: Callable[[Any], tuple[bytes, bytes]] | None = None
+    """Gives a model's encoder and its decoder's step for ONNX Runtime; see graph.py."""
 
     def architecture(self, given: Settings) -> dict[str, Any]:
         return {name: given[name] for name in self.settings if given.get(name) is not None}
 
-    def build(self, name: str, given: Settings, symbols: Sequence[Sequence[str]]) -> Any:
-        """The model with random weights, for inference. `symbols` are source's and target's."""
+    def build(
+        self, name: str, given: Settings, symbols: Sequence[Sequence[str]], *, whole: bool = False
+    ) -> Any:
+        """The model with random weights, for inference. `symbols` are source's and target's.
+
+        Only if the settings are our own can they be taken `whole`, with any paths that they hold.
+        """
         from fairseq import data, models
 
         task = Namespace(source_dictionary=data.Dictionary(), target_dictionary=data.Dictionary())
         for dictionary, side in zip(vars(task).values(), symbols, strict=True):
             for symbol in side[dictionary.nspecial :]:
                 dictionary.add_symbol(symbol, overwrite=True)
+        settings = given if whole else self.architecture(given)
         with torch.random.fork_rng(devices=[]):  # leaves the caller's random numbers alone
-            model = models.build_model(Namespace(arch=name, **self.architecture(given)), task)
+            model = models.build_model(Namespace(arch=name, **settings), task)
         return model.eval().requires_grad_(False)
 
     def bind_to_data(self, cfg: Any, data: Path) -> None:

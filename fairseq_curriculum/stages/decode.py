@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 from tqdm import tqdm
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.folder import ModelFolder
+from fairseq_curriculum.decoding.hub_models import open_model
 from fairseq_curriculum.decoding.lookup import Lookup
 from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.decoding.paraphraser import Paraphraser
@@ -26,10 +26,41 @@ if TYPE_CHECKING:
 _CHUNK_LINES = 500
 
 
-def decode(model: Path, data: PreparedFolder, split: str, options: DecodeOptions) -> list[str]:
+def decode(
+    model: Path | str, data: PreparedFolder, split: str, options: DecodeOptions
+) -> list[str]:
     """As `paraphrase` would answer, with each source in its own style."""
     sentences = Sentences.of(data, [split])
-    return sentences.decode(Paraphraser(ModelFolder.open(model), options), options)
+    return sentences.decode(Paraphraser(open_model(model), options), options)
+
+
+def best_outputs(
+    paraphraser: Paraphraser,
+    options: DecodeOptions,
+    sources: Sequence[str],
+    styles: Sequence[str],
+    name: str,
+) -> list[str]:
+    """Each source in its own style, which may be empty. `name` is that of the sentences."""
+    if unknown := sorted(set(styles) - {"", *paraphraser.styles}):
+        raise UserError(
+            f"{name} asks for the style {unknown[0]}, which {paraphraser.folder.path} was not "
+            "trained for; name pairs like those that it was trained on"
+        )
+    by_style: defaultdict[str | None, list[int]] = defaultdict(list)
+    for i, style in enumerate(styles):
+        by_style[style or options.style].append(i)
+    outputs = [""] * len(sources)
+    with tqdm(desc=name, total=len(sources), unit=" lines", disable=None, leave=False) as bar:
+        for asked, members in by_style.items():
+            # The user never wrote these lines as a file, so their numbers would tell them nothing.
+            job = paraphraser.job(replace(options, style=asked), name_lines=False)
+            lines = [sources[i] for i in members]
+            chunks = (lines[i : i + _CHUNK_LINES] for i in range(0, len(lines), _CHUNK_LINES))
+            for i, result in zip(members, chain.from_iterable(job.stream(chunks)), strict=True):
+                outputs[i] = next(iter(result.texts), "")
+                bar.update()
+    return outputs
 
 
 @dataclass(frozen=True)
@@ -61,8 +92,11 @@ class Sentences:
     @cached_property
     def references(self) -> list[list[str]]:
         """Each set of references. In any but the first, a line may be empty."""
-        sets = zip(*map(self.data.references, self.splits), strict=False)
-        picked = (self._picked(list(map(read_lines, files))) for files in sets)
+        texts = [list(map(read_lines, self.data.references(split))) for split in self.splits]
+        picked = (
+            self._picked([own[i] if i < len(own) else [""] * len(own[0]) for own in texts])
+            for i in range(max(map(len, texts)))
+        )
         return [lines for lines in picked if any(lines)]
 
     @cached_property
@@ -76,33 +110,21 @@ class Sentences:
         return [lines[row] for row in self.rows]
 
     def decode(self, paraphraser: Paraphraser, options: DecodeOptions) -> list[str]:
-        name = ", ".join(self.splits)
-        if unknown := sorted(set(self.styles) - {"", *paraphraser.styles}):
-            raise UserError(
-                f"{name} of {self.data.path} asks for the style {unknown[0]}, which "
-                f"{paraphraser.folder.path} was not trained for; name the prepared folder that it "
-                "was trained on"
-            )
-        # For a held-out source that lacks a tag, where every training source had one.
-        usual = None if paraphraser.folder.pipeline.untagged else next(iter(self.data.styles), None)
-        by_style: defaultdict[str | None, list[int]] = defaultdict(list)
-        for i, style in enumerate(self.styles):
-            by_style[style or options.style or usual].append(i)
-        outputs = [""] * len(self)
-        with tqdm(desc=name, total=len(self), unit=" lines", disable=None, leave=False) as bar:
-            for asked, members in by_style.items():
-                # The user never wrote this file, so its line numbers would tell them nothing.
-                job = paraphraser.job(replace(options, style=asked), name_lines=False)
-                lines = [self.sources[i] for i in members]
-                chunks = (lines[i : i + _CHUNK_LINES] for i in range(0, len(lines), _CHUNK_LINES))
-                for i, result in zip(members, chain.from_iterable(job.stream(chunks)), strict=True):
-                    outputs[i] = next(iter(result.texts), "")
-                    bar.update()
-        return outputs
+        return best_outputs(
+            paraphraser,
+            options,
+            self.sources,
+            self._styles_in(options.style),
+            ", ".join(self.splits),
+        )
 
     def looked_up(self, lookup: Lookup) -> list[str]:
+        return list(map(lookup.rewrite, self.sources, self._styles_in(None)))
+
+    def _styles_in(self, asked: str | None) -> list[str]:
+        """A held-out source may lack a tag, where every training source had one."""
         usual = "" if self.data.pipeline.untagged else next(iter(self.data.styles), "")
-        return list(map(lookup.rewrite, self.sources, (style or usual for style in self.styles)))
+        return [style or asked or usual for style in self.styles]
 
     def score(self, systems: Mapping[str, Sequence[str]], metrics: Sequence[str]) -> "Report":
         from fairseq_curriculum.evaluation import score

@@ -9,13 +9,17 @@ from tempfile import TemporaryDirectory
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.engines.engine import logging_left_alone
+from fairseq_curriculum.decoding.export import card
 from fairseq_curriculum.decoding.export.mode import choose_mode
 from fairseq_curriculum.decoding.export.replaced import default_work_dir, keep_replaced
 from fairseq_curriculum.decoding.folder import (
-    CARD_FILE,
     CTRANSLATE2_FOLDER,
     DICTIONARY_FILES,
+    GLOSSARY_FILES,
+    LANGUAGE_MODEL_FILE,
     MODES,
+    ONNX_FOLDER,
+    ONNX_VERSION,
     SETTINGS,
     SETTINGS_FILE,
     UNTUNED,
@@ -23,8 +27,10 @@ from fairseq_curriculum.decoding.folder import (
     ModelFolder,
     ModelSettings,
     checksums,
+    glossaries_in,
 )
 from fairseq_curriculum.decoding.habits import learn_habits
+from fairseq_curriculum.decoding.language_model import LanguageModel
 from fairseq_curriculum.decoding.lookup import Lookup
 from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.decoding.paraphraser import Paraphraser
@@ -33,16 +39,16 @@ from fairseq_curriculum.evaluation import Report
 from fairseq_curriculum.migrations.models import FILES_BEFORE_CHECKSUMS
 from fairseq_curriculum.options import Options, option, switch, whole
 from fairseq_curriculum.stages.decode import Sentences
-from fairseq_curriculum.stages.tuning import Tuner
+from fairseq_curriculum.stages.tuning import USUAL_LM_WEIGHT, Tuner
 from fairseq_curriculum.storage.folders import Destination
-from fairseq_curriculum.storage.staging import write_text
 from fairseq_curriculum.storage.versioned import DamagedError
 from fairseq_curriculum.text.stored import PIPELINE_FILE
 
 logger = logging.getLogger(__name__)
 
-_SCORED_SENTENCES = 500  # for int8 and the card
+_SCORED_SENTENCES = 500  # for int8
 _BLEU_TOLERANCE = 0.3
+_FEWEST_FOR_LM = 1000
 
 
 def _foreign(out: Path) -> list[Path]:
@@ -52,7 +58,7 @@ def _foreign(out: Path) -> list[Path]:
         if not all((out / name).is_file() for name in (PIPELINE_FILE, *DICTIONARY_FILES)):
             raise  # another program's model.json
         return []  # the list of files is lost, and all of them will be kept
-    ours = {SETTINGS_FILE, *(name.partition("/")[0] for name in written)}
+    ours = {SETTINGS_FILE, *GLOSSARY_FILES, *(name.partition("/")[0] for name in written)}
     return [path for path in out.iterdir() if path.name not in ours]
 
 
@@ -88,9 +94,12 @@ class ExportOptions(Options):
     )
     dev_sentences: int = option(
         1000,
-        "the most on which to choose the beam, the length penalty and int8; 0 chooses nothing",
+        "the most on which to choose the beam, the weights and int8; 0 chooses nothing",
         read=whole(0),
         metavar="N",
+    )
+    language_model: bool = option(
+        True, "add a language model of the training targets, where that helps (default)"
     )
     or_lookup: bool = option(
         False, "in rewrite mode, answer by a word lookup if that has the better dev BLEU"
@@ -119,13 +128,19 @@ def export(
     with _DESTINATION.replacing(out) as scratch:
         with logging_left_alone():
             from fairseq_curriculum.decoding.export.checkpoint import Checkpoint
-            from fairseq_curriculum.decoding.export.conversion import convert, write_ctranslate2
+            from fairseq_curriculum.decoding.export.conversion import (
+                convert,
+                write_ctranslate2,
+                write_onnx,
+            )
             from fairseq_curriculum.models.family import NoCTranslate2Error
 
         trained = Checkpoint(Path(checkpoint), data)
         model, family, converted = trained.model, trained.family, scratch / CTRANSLATE2_FOLDER
         settings = trained.write(scratch, options.mode or choose_mode(data).mode)
         settings["habits"] = learn_habits(data)
+        if write_onnx(model, family, scratch / ONNX_FOLDER):
+            settings["onnx"] = ONNX_VERSION
         try:
             if options.ctranslate2 is not False:
                 convert(model, family, converted, data.pipeline.frame)
@@ -133,7 +148,8 @@ def export(
         except NoCTranslate2Error as reason:
             if options.ctranslate2 or options.int8:
                 raise UserError(f"cannot write a CTranslate2 model: {reason}") from reason
-            logger.info(f"paraphrase will run this model on fairseq ({reason})")
+            if "onnx" not in settings:
+                logger.info(f"paraphrase will run this model on fairseq ({reason})")
             shutil.rmtree(converted, ignore_errors=True)
         if options.int8:
             write_ctranslate2(model, family, converted, "int8")
@@ -141,7 +157,7 @@ def export(
         try_int8 = options.int8 is None and family.gains_from_int8 and settings["ctranslate2"]
         has_dev = "valid" in data.splits and data.source("valid").is_file()
         dev = Sentences.of(data, ["valid"] if has_dev else []).shuffled()
-        sample, scores = dev[: min(options.dev_sentences, _SCORED_SENTENCES)], None
+        sample = dev[: min(options.dev_sentences, _SCORED_SENTENCES)]
         if sample and try_int8:
             scores = _dev_scores(scratch, settings, sample)
             with TemporaryDirectory(dir=scratch) as aside:
@@ -149,29 +165,42 @@ def export(
                 write_ctranslate2(model, family, converted, "int8")
                 quantised = _dev_scores(scratch, settings | {"ctranslate2": "int8"}, sample)
                 if _holds_bleu(scores, quantised):
-                    scores, settings["ctranslate2"] = quantised, "int8"
+                    settings["ctranslate2"] = "int8"
                 else:
                     shutil.rmtree(converted)
                     exact.rename(converted)
-        settings["decoding"] = decoding = UNTUNED
+        settings["decoding"], settings["scores"] = UNTUNED.copy(), None
+        if options.language_model and (language_model := LanguageModel.of(data)):
+            language_model.write(scratch)
+            settings["decoding"]["lm_weight"] = _usual_lm_weight(data, settings["mode"])
         if sample:
             tuner = Tuner(_opened(scratch, settings), dev, options.dev_sentences)
             settings["decoding"] = decoding = tuner.search_settings()
-            if decoding != UNTUNED:
-                scores = None
+            lookup = lookup or Lookup.of(data)
             competes = options.or_lookup and settings["mode"] == "rewrite"
-            rival = (lookup or Lookup.of(data)) if competes else None
-            if rival and tuner.loses_to(rival, decoding):
-                rival.write(scratch)
+            if lookup and competes and tuner.loses_to(lookup, decoding):
+                lookup.write(scratch)
                 decoding["lookup"] = True
+            report = tuner.report(decoding, lookup, card.METRICS)
+            settings["scores"] = card.stored_scores(report, ["valid"])
+        decoding = settings["decoding"]
+        if not decoding.get("lm_weight"):
+            decoding.pop("lm_weight", None)
+            (scratch / LANGUAGE_MODEL_FILE).unlink(missing_ok=True)
         family.write_search(scratch, decoding["beam"], decoding["length_penalty"])
-        if family.card:
-            scores = scores or (_dev_scores(scratch, settings, sample) if sample else None)
-            write_text(scratch / CARD_FILE, family.card(settings, data, scores))
+        card.write_card(scratch, _opened(scratch, settings))
+        for glossary in glossaries_in(out):  # it is the user's, and holds for the new model too
+            shutil.copy2(glossary, scratch)
         settings["checksums"] = checksums(scratch)
         SETTINGS.write(scratch / SETTINGS_FILE, settings)
         keep_replaced(out, settings["checksums"][WEIGHTS_FILE], work)
     return ModelFolder.open(out)
+
+
+def _usual_lm_weight(data: PreparedFolder, mode: str) -> float:
+    """Until dev shows otherwise. A pretrained model knows far more words than its pairs hold."""
+    is_known_to_help = mode == "rewrite" and data.pipeline.learnt_from_pairs
+    return USUAL_LM_WEIGHT * (is_known_to_help and data.counts("train")["pairs"] >= _FEWEST_FOR_LM)
 
 
 def _opened(folder: Path, settings: ModelSettings) -> ModelFolder:
@@ -184,7 +213,7 @@ def _dev_scores(folder: Path, settings: ModelSettings, dev: Sentences) -> Report
     logger.info(f"scoring {len(dev):,} dev sentences in {settings['ctranslate2'] or 'float32'}")
     options = DecodeOptions(mode="rewrite", lookup=False)
     outputs = dev.decode(Paraphraser(_opened(folder, settings), options), options)
-    return dev.score({"model": outputs}, ["bleu", "self-bleu", "copy-rate"])
+    return dev.score({"model": outputs}, ["bleu"])
 
 
 def _holds_bleu(exact: Report, quantised: Report) -> bool:

@@ -84,8 +84,8 @@ class TrainOptions(Options):
             whole_flag(typed, flag)
         if "arch" in typed and not can_export(str(typed["arch"])):
             raise UserError(
-                f"a model folder cannot hold --arch {typed['arch']}; give rewriter, a transformer or "
-                "a transeq, or run fairseq-train yourself"
+                f"a model folder cannot hold --arch {typed['arch']}; give rewriter, a transformer "
+                "or a transeq, or run fairseq-train yourself"
             )
 
     @property

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, ModelFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
 from fairseq_curriculum.stages import budget
+from fairseq_curriculum.storage.lines import LineReader
+from fairseq_curriculum.text.edits import only_respell
 from fairseq_curriculum.text.pretrained.base_model import has_changed, is_in
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 
@@ -60,6 +63,7 @@ BY_BLEU: Flags = {
 _OPEN_ENDED = 1_000_000  # updates, until the task has timed a few
 _WITHOUT_DEV: Flags = {"disable-validation": True, "valid-subset": "train"}  # fairseq opens one
 
+_SMOOTHING_TO_RESPELL = 0.02  # such a target leaves little doubt
 _MANY_TOKENS, _FEW_TOKENS = 800_000, 50_000
 _NOISE = {"dropout": (0.05, 0.3), "token-dropout": (0, 0.1), "swap-words": (0.05, 0.35)}
 """For the rewriter: each rate with many tokens, and with few."""
@@ -110,6 +114,8 @@ def default_flags(
     train, dev = (budget.Size.of(data, split, limits) for split in ("train", "valid"))
     if (arch := (flags | given)["arch"]) == "rewriter":
         flags |= {f: rate for f, rate in _noise(train.tokens).items() if f not in flags}  # --from
+        if _only_respells(data):
+            flags["label-smoothing"] = _SMOOTHING_TO_RESPELL
     if given.get("time-limit"):
         flags["total-num-update"] = _OPEN_ENDED
     if given.get("disable-validation") or not dev.pairs:
@@ -117,6 +123,14 @@ def default_flags(
     elif arch not in ("rewriter", "pretrained") and choose_mode(data).mode == "rewrite":
         flags |= BY_BLEU
     return fitted(flags | budget.budget(rule, train, dev, given), given)
+
+
+def _only_respells(data: PreparedFolder) -> bool:
+    files = data.source("train"), data.references("train")[0]
+    if not all(path.is_file() for path in files):
+        return False
+    pairs = zip(*map(LineReader().lines, files), strict=True)
+    return only_respell(list(islice(pairs, 0, None, 1 + data.counts("train")["pairs"] // 10_000)))
 
 
 def _noise(tokens: int) -> Flags:

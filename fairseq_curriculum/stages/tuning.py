@@ -1,28 +1,42 @@
 """Choosing how a model folder decodes, by its scores on dev sentences."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
+from typing import NamedTuple, Self
 
 from fairseq_curriculum.decoding.engines.engine import Engine, Hypothesis, Query, Search
-from fairseq_curriculum.decoding.folder import UNTUNED, Decoding, ModelFolder
-from fairseq_curriculum.decoding.lookup import Lookup
+from fairseq_curriculum.decoding.folder import Decoding, ModelFolder
+from fairseq_curriculum.decoding.lookup import LOOKUP, Lookup
 from fairseq_curriculum.decoding.options import CallOptions, DecodeOptions
 from fairseq_curriculum.decoding.paraphraser import Paraphraser
-from fairseq_curriculum.evaluation import Score
+from fairseq_curriculum.evaluation import Report, Score
 from fairseq_curriculum.stages.decode import Sentences
 
 logger = logging.getLogger(__name__)
 
 _FEWEST_TO_TUNE, _FEWEST_TO_COMPARE = 100, 30
 _PENALTIES = (1.0, 0.5, 1.5, 2.0)
+USUAL_LM_WEIGHT = 0.15
+_LM_WEIGHTS = (0.0, USUAL_LM_WEIGHT, 0.3)
 _IN_DOUBT = 5
 _NARROW, _WIDE = 1, 10
 _CHANCE = 0.1  # the largest p-value of a gain for which the defaults are given up
 
 
+class _Setting(NamedTuple):
+    beam: int
+    length_penalty: float
+    lm_weight: float
+
+    @classmethod
+    def of(cls, decoding: Decoding) -> Self:
+        return cls(decoding["beam"], decoding["length_penalty"], decoding.get("lm_weight", 0))
+
+
 class _Remembering:
-    """The length penalty only orders what a search has found, so one search serves them all."""
+    """The two weights only order what a search has found, so one search serves them all."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self.seeds_each_query = engine, engine.seeds_each_query
@@ -71,38 +85,58 @@ class Tuner:
             report = sentences.score({"trial": outputs}, [self._metric])
         return report.systems["trial"][self._metric]
 
-    def _trial(self, sentences: Sentences, beam: int, penalty: float) -> Score:
+    def _outputs(self, sentences: Sentences, setting: _Setting) -> list[str]:
         with _quietly():
-            options = DecodeOptions(beam=beam, length_penalty=penalty)
-            return self._score(sentences, sentences.decode(self._trials, options))
+            return sentences.decode(self._trials, DecodeOptions(**setting._asdict()))
+
+    def _trial(self, sentences: Sentences, setting: _Setting) -> Score:
+        return self._score(sentences, self._outputs(sentences, setting))
 
     def search_settings(self) -> Decoding:
-        """The defaults, unless the best of the others is measurably better."""
+        """Those of the folder, unless the best of the others is measurably better."""
+        start = self._trials.folder.settings["decoding"]
         if len(self._sample) < _FEWEST_TO_TUNE:
-            return UNTUNED.copy()
+            return start.copy()
         logger.info(f"choosing how to decode, on {len(self._sample):,} dev sentences")
-        usual = UNTUNED["beam"], UNTUNED["length_penalty"]
-        first = [*((usual[0], penalty) for penalty in _PENALTIES), (_NARROW, usual[1])]
-        scores = {setting: self._trial(self._sample, *setting) for setting in first}
-        beam, penalty = max(scores, key=lambda setting: scores[setting].score)
-        if _is_better(scores[beam, penalty], scores[_NARROW, usual[1]]):  # so more may help more
-            scores[_WIDE, penalty] = self._trial(self._sample, _WIDE, penalty)
-            beam = _WIDE if _is_better(scores[_WIDE, penalty], scores[beam, penalty]) else beam
-        best, before = scores[beam, penalty], scores[usual]
-        if not _is_better(best, before):
-            logger.info("no other beam or length penalty is measurably better than the defaults")
-            return UNTUNED.copy()
+        trial = cache(partial(self._trial, self._sample))
+
+        def best_of(settings: Iterable[_Setting]) -> _Setting:
+            return max(settings, key=lambda setting: trial(setting).score)
+
+        best = usual = _Setting.of(start)
+        if "lm_weight" in start:
+            best = best_of([best, *(best._replace(lm_weight=weight) for weight in _LM_WEIGHTS)])
+            best = best if _is_better(trial(best), trial(usual)) else usual
+        narrow = usual._replace(beam=_NARROW)
+        best = best_of([*(best._replace(length_penalty=power) for power in _PENALTIES), narrow])
+        wide = best._replace(beam=_WIDE)
+        # Only where a beam helps may a wider one help more.
+        if _is_better(trial(best), trial(narrow)) and _is_better(trial(wide), trial(best)):
+            best = wide
+        if not _is_better(trial(best), trial(usual)):
+            logger.info("no other way to decode is measurably better than the defaults")
+            return start.copy()
+        chosen = start | {"beam": best.beam, "length_penalty": best.length_penalty}
+        weight = f", with a language model's weight of {best.lm_weight}," if best.lm_weight else ""
         logger.info(
-            f"a beam of {beam} and a length penalty of {penalty} raise the dev score from "
-            f"{before.score:.2f} to {best.score:.2f}"
+            f"a beam of {best.beam} and a length penalty of {best.length_penalty}{weight} raise "
+            f"the dev score from {trial(usual).score:.2f} to {trial(best).score:.2f}"
         )
-        return Decoding(beam=beam, length_penalty=penalty, lookup=False)
+        return chosen | {"lm_weight": best.lm_weight} if "lm_weight" in start else chosen
+
+    def report(self, decoding: Decoding, lookup: Lookup | None, metrics: Sequence[str]) -> Report:
+        """Of the folder as it will answer, beside the baselines."""
+        systems = {LOOKUP: self._sample.looked_up(lookup)} if lookup else {}
+        setting = _Setting.of(decoding)
+        outputs = systems[LOOKUP] if decoding["lookup"] else self._outputs(self._sample, setting)
+        with _quietly():
+            return self._sample.score({"model": outputs} | systems, metrics)
 
     def loses_to(self, lookup: Lookup, decoding: Decoding) -> bool:
         """More of dev is decoded only where the sample leaves it in doubt."""
         more = self._dev[: _IN_DOUBT * len(self._sample)]
         for sentences in [self._sample, more] if len(more) > len(self._sample) else [more]:
-            model = self._trial(sentences, decoding["beam"], decoding["length_penalty"])
+            model = self._trial(sentences, _Setting.of(decoding))
             rival = self._score(sentences, sentences.looked_up(lookup))
             if model.versus(rival).p_value < 0.01 and len(sentences) >= _FEWEST_TO_COMPARE:
                 break

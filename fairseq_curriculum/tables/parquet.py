@@ -10,7 +10,7 @@ import pyarrow.parquet
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.archives import check_growth
 from fairseq_curriculum.tables.records import from_records
-from fairseq_curriculum.tables.table import ADDED, Addition, Layout
+from fairseq_curriculum.tables.table import Addition, Layout
 
 _BATCH_ROWS = 1000
 _ROW_BYTES = 16  # the file states no size for its rows as text, and a short pair has this
@@ -41,12 +41,12 @@ class ParquetTable:
                 f"{self._origin} cannot be read as Parquet ({error}); fetch or save it again"
             ) from error
 
-    def extended(self, additions: Mapping[int, Sequence[Addition]]) -> bytes:
+    def extended(self, names: Sequence[str], additions: Mapping[int, Sequence[Addition]]) -> bytes:
         """The file, with each row once for each of the additions to it."""
         places = [number - 1 for number, added in additions.items() for _ in added]
         table = self._file.read().take(pyarrow.array(places, pyarrow.int64()))
-        types = pyarrow.string(), pyarrow.list_(pyarrow.string())
-        for index, (name, kind) in enumerate(zip(ADDED, types, strict=True)):
+        types = pyarrow.string(), pyarrow.list_(pyarrow.string()), pyarrow.float64()
+        for index, (name, kind) in enumerate(zip(names, types, strict=False)):
             values = [addition[index] for added in additions.values() for addition in added]
             table = table.append_column(name, pyarrow.array(values, kind))
         pyarrow.parquet.write_table(table, out := pyarrow.BufferOutputStream())

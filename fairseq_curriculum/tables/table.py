@@ -12,9 +12,8 @@ HEAD_ROWS = 50
 
 BLANK, REPEATED_HEADER, TOO_MANY_FIELDS = "blank row", "repeated header", "too many fields"
 
-ADDED = ("paraphrase", "flags")
-"""The columns that `paraphrase --column` adds."""
-Addition = tuple[str, Sequence[str]]
+Addition = tuple[str, Sequence[str]] | tuple[str, Sequence[str], float | None]
+"""The cells that `paraphrase --column` adds to a row: a text, its flags, and perhaps its score."""
 
 
 class ColumnError(UserError):

@@ -16,7 +16,7 @@ from openpyxl.utils.escape import unescape
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.archives import check_growth
 from fairseq_curriculum.tables.grid import from_cells
-from fairseq_curriculum.tables.table import ADDED, Addition, Layout
+from fairseq_curriculum.tables.table import Addition, Layout
 from fairseq_curriculum.tables.values import plain
 
 _MOST_ROWS = 1 << 20  # Excel's limit
@@ -54,16 +54,18 @@ class Sheet:
         row = self._rows.get(number, [])
         return row and row + [None] * (self._width - len(row))
 
-    def extended(self, additions: Mapping[int, Sequence[Addition]]) -> bytes:
+    def extended(self, names: Sequence[str], additions: Mapping[int, Sequence[Addition]]) -> bytes:
         """A workbook of this sheet, with each row once for each of the additions to it."""
         book = openpyxl.Workbook(write_only=True)
         sheet = book.create_sheet(self._title)
         header = list(self._rows)[len(self.table.heading) - 1]
         for number in self._numbers:
-            endings = [[text, " ".join(flags)] for text, flags in additions.get(number, ())]
-            for ending in [list(ADDED)] if number == header else endings or [[]]:
+            endings: list[Sequence[Any]] = [
+                [t, " ".join(flags), *score] for t, flags, *score in additions.get(number, ())
+            ]
+            for ending in [names] if number == header else endings or [[]]:
                 own = [c and _copy(sheet, c) for c in self._cells(number)]
-                sheet.append(own + [_text(sheet, text) for text in ending])
+                sheet.append(own + [_text(sheet, c) if isinstance(c, str) else c for c in ending])
         book.save(out := BytesIO())
         return out.getvalue()
 

@@ -1,14 +1,17 @@
 """The edits that turn one sentence into another, word by word."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+import editdistance
 import regex
 
 from fairseq_curriculum.text.scripts import UNSPACED
 
 _WORD = regex.compile(rf"\s*+(?:[\w--{UNSPACED.pattern}]++|\X)", regex.V1)
+_SAMPLE, _LONGEST = 1000, 300
+_FEW_CHARACTERS, _WORDS_FOR_EACH = 0.12, 3
 
 
 class Edit(NamedTuple):
@@ -43,3 +46,16 @@ def changes(source: str, output: str) -> Iterator[tuple[str, str]]:
         old, new = spaced_words(before), spaced_words(after)
         pairs = zip(old, new, strict=True) if len(old) == len(new) else [(before, after)]
         yield from ((one.strip(), other.strip()) for one, other in pairs)
+
+
+def only_respell(pairs: Sequence[tuple[str, str]]) -> bool:
+    """Whether the targets change few characters of their sources, but those in many words."""
+    sample = [(s[:_LONGEST], t[:_LONGEST]) for s, t in pairs[:: 1 + len(pairs) // _SAMPLE]]
+
+    def changed(sides: Sequence[tuple[Sequence[str], Sequence[str]]]) -> float:
+        distance: int = sum(editdistance.eval(*pair) for pair in sides)
+        return distance / max(1, sum(max(map(len, pair)) for pair in sides))
+
+    characters = changed(sample)
+    words = changed([(source.split(), target.split()) for source, target in sample])
+    return characters < _FEW_CHARACTERS and words > _WORDS_FOR_EACH * characters

@@ -1,7 +1,6 @@
 import pytest
 
-from corpora.gyafc_tree import build_gyafc_tree
-from decoding.trained import prepare, prepare_pairs, train, transformer, untrained_model
+from decoding.trained import prepare_pairs, train, transformer, untrained_model
 from fairseq_curriculum import Paraphraser
 from support import built_once, export
 
@@ -47,16 +46,6 @@ def pieces():
 def either(request):
     """A model folder for each way of spelling words."""
     return request.getfixturevalue(request.param)
-
-
-@pytest.fixture(scope="session")
-def tagged():
-    def build(folder):
-        prepared = prepare("gyafc", build_gyafc_tree(folder, train=300), folder / "prepared")
-        run = train(prepared, folder, f"--arch transformer_gyafc {transformer(32)}")
-        return export(run.checkpoint, prepared, folder / "model").path
-
-    return built_once("decoding-tagged", build)
 
 
 @pytest.fixture(scope="session")

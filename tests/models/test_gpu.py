@@ -28,9 +28,10 @@ def on_gpu():
 
 
 @pytest.mark.parametrize("precision", DTYPES)
-@pytest.mark.parametrize("flags", [*VARIANTS, GYAFC])
+@pytest.mark.parametrize("flags", [*VARIANTS, GYAFC, "rewriter"])
 def test_gpu_scores_match_the_cpus_and_gradients_are_finite(flags, precision):
-    model, real = build_as_if_trained(flags), INPUTS["prev_output_tokens"] != PAD
+    sizes = {"sizes": "--encoder-embed-dim 16"} if flags == "rewriter" else {}
+    model, real = build_as_if_trained(flags, **sizes), INPUTS["prev_output_tokens"] != PAD
     expected = log_probs(model, INPUTS).detach()
     model.to("cuda", DTYPES[precision])
     with torch.autocast("cuda") if precision == "amp" else contextlib.nullcontext():

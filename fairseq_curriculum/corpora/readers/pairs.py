@@ -18,6 +18,7 @@ from fairseq_curriculum.corpora.examples import (
 )
 from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.corpora.readers.parallel import parallel_examples
 from fairseq_curriculum.corpora.readers.tables import table_examples
 from fairseq_curriculum.corpora.rehearsal import with_earlier
@@ -48,8 +49,8 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
             "scores with `annotate --from-file` instead"
         )
     difficulties: Difficulties = {}
-    pairs = as_pairs(_read([path, *options.target], options, drops, difficulties))
-    held_out = {name: _read(files, options, drops, None) for name, files in own.items()}
+    pairs = as_pairs(read_examples([path, *options.target], options, drops, difficulties))
+    held_out = {name: read_examples(files, options, drops, None) for name, files in own.items()}
 
     # The other methods are the protocols of published figures, which accept an overlap.
     kept = _without(held_out, pairs, drops, path) if options.split == "hash" else pairs
@@ -89,8 +90,8 @@ def _without(held_out: Splits, train: list[Example], drops: Drops, path: Path) -
     return kept
 
 
-def _read(
-    files: Sequence[Path], options: PrepareOptions, drops: Drops, difficulties: Difficulties | None
+def read_examples(
+    files: Sequence[Path], options: InputOptions, drops: Drops, difficulties: Difficulties | None
 ) -> list[Example]:
     if len(files) == 1:
         pairs = table_examples(files[0], options, drops, difficulties)

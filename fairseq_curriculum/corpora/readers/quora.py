@@ -32,7 +32,9 @@ def read_quora(path: Path, options: PrepareOptions) -> Corpus:
     )
     drops, plan = Drops(), options.plan
     try:
-        pairs = as_pairs(e for file in _files(path) for e in table_examples(file, options, drops))
+        pairs = as_pairs(
+            e for file in _files(path) for e in table_examples(file, options, drops, {})
+        )
     except ColumnError as error:
         raise UserError(
             f"{path} lacks one of the columns question1, question2 and is_duplicate. Kaggle's and "

@@ -1,1 +1,1 @@
-"""Beam search by fairseq or by CTranslate2, and the word constraints."""
+"""The searches of ONNX Runtime, CTranslate2 and fairseq, and the word constraints."""

@@ -1,4 +1,4 @@
-"""What the two engines have in common: a search over tokens."""
+"""What the engines have in common: a search over tokens."""
 
 import logging
 from collections.abc import Iterator, Sequence

@@ -13,6 +13,8 @@ from fairseq_curriculum import __version__
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.folder import (
     DICTIONARY_FILES,
+    SETTINGS_FILE,
+    ModelFolder,
     ModelSettings,
     architecture_checksum,
 )
@@ -117,6 +119,8 @@ class Checkpoint:
             "validation_score": float(score) if score and math.isfinite(score) else None,
         }
         went_on = self._cfg.get("checkpoint", {}).get("finetune_from_model")
+        if went_on and Path(went_on, SETTINGS_FILE).is_file():
+            record["parent"] = ModelFolder.open(went_on).fingerprint
         if self._data.manifest["settings"].get("stable_split") and not went_on:
             record["stable_split"] = True
         for group, names in _TRAINING.items():

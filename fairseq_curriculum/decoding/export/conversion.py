@@ -1,15 +1,27 @@
-"""Writing a model in CTranslate2's form, if that computes what the model computes."""
+"""Writing a model for a quick engine: for ONNX Runtime, or for CTranslate2 where that can."""
 
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from fairseq_curriculum.decoding.engines.engine import INSTALL_CTRANSLATE2
+from fairseq_curriculum.decoding.folder import ONNX_FILES
 from fairseq_curriculum.models.family import Family, NoCTranslate2Error
 from fairseq_curriculum.text.pipeline import Frame
 from fairseq_curriculum.training.pair_loss import log_probabilities
 
 _TOLERANCE = 0.005  # in one token's log-probability
+_MOST_FOR_ONNX = 80_000_000  # weights; a file holds 2 GB, and a table may be in it six times
+
+
+def write_onnx(model: Any, family: Family, out: Path) -> bool:
+    """False if the family has no such form, or the model is too large for a file of it."""
+    if not family.onnx_graphs or sum(w.numel() for w in model.parameters()) > _MOST_FOR_ONNX:
+        return False
+    out.mkdir()
+    for name, graph in zip(ONNX_FILES, family.onnx_graphs(model), strict=True):
+        (out / name).write_bytes(graph)
+    return True
 
 
 def write_ctranslate2(model: Any, family: Family, out: Path, weights: str) -> None:

@@ -50,12 +50,16 @@ def mask(
     text: str,
     vocabulary: Vocabulary,
     is_wanted: Callable[[str], bool],
+    unseen: Sequence[Unseen] = (),
+    terms: Sequence[Span] = (),
     *,
     rewriting: bool,
-    unseen: Sequence[Unseen] = (),
 ) -> Masked | None:
     """None for a sentence without spans. A text that is not wanted is no span and no stand-in."""
     fates, unknown = _fates(text, vocabulary, unseen, rewriting)
+    for term in sorted(terms, key=lambda span: span.stop - span.start):  # the longest stays
+        fates = {s: fates[s] for s in fates if s.stop <= term.start or term.stop <= s.start}
+        fates[term] = "kept"
     spans = [span for span in sorted(fates) if is_wanted(text[span.start : span.stop])]
     if not spans:
         return None

@@ -1,5 +1,6 @@
 """Finding addresses, codes, numbers and emoji, and cutting a sentence into units around them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -35,6 +36,8 @@ _SPAN = regex.compile(
         (?:[%\p{{Sc}}]|(?:st|nd|rd|th)(?!{_LETTER}))?)""",
     regex.V1 | regex.VERBOSE | regex.IGNORECASE,
 )
+# Every span holds one of these, and most sentences hold none.
+_MAY_HOLD_SPAN = re.compile(r"[\d@`\[{*_©®]|\.[^\s.]|://|www\.|[^\x00-\u0600\u2010-\u2027]", re.I)
 WORD = regex.compile(rf"{_LETTER}+", regex.V1)
 _UNIT = regex.compile(rf"{_LETTER}+|\X", regex.V1)
 _WORD_AROUND = regex.compile(rf"(?<=({_LETTER}*))({_LETTER}*)", regex.V1)
@@ -69,7 +72,7 @@ class Unit:
 
 
 def find_spans(text: str) -> Iterator[Span]:
-    for match in _SPAN.finditer(text):
+    for match in _SPAN.finditer(text) if _MAY_HOLD_SPAN.search(text) else ():
         start, stop = match.span()
         if match["symbol"]:
             yield Span(start, stop, "symbol")

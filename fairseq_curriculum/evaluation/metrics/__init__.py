@@ -3,6 +3,7 @@
 from fairseq_curriculum.evaluation.metrics import (
     bleu,
     chrf,
+    errors,
     gleu,
     judged,
     meteor,
@@ -31,6 +32,9 @@ BY_NAME = {
         chrf.CHRF,
         sari.SARI,
         gleu.GLEU,
+        errors.WER,
+        errors.CER,
+        errors.EXACT,
         judged.BERTSCORE,
         judged.SIMILARITY,
         judged.FAITHFUL,

@@ -60,6 +60,7 @@ class Metric:
     _: KW_ONLY
     descriptive: bool = False
     """Higher is not better in itself, so the report does not say who beats copying on it."""
+    lower_is_better: bool = False
     beside: str | None = None
     """A copy is perfect on it, so the report adds this measure of change."""
     judges_edits: bool = False

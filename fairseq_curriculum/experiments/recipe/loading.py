@@ -215,8 +215,8 @@ def _check_values(recipe: Recipe) -> None:
         raise UserError(f"the size {size!r} must be given once, as 4000, 50k or rest")
     if recipe["curriculum"]["steps"] and recipe["curriculum"]["budget-share"]:
         raise UserError("curriculum.steps and curriculum.budget-share both give T; set one to 0")
-    if (first := BY_NAME[recipe.scoring.metric_names[0]]).descriptive or first.needs:
-        able = [name for name, m in BY_NAME.items() if not (m.descriptive or m.needs)]
+    able = [n for n, m in BY_NAME.items() if not (m.descriptive or m.needs or m.lower_is_better)]
+    if recipe.scoring.metric_names[0] not in able:
         raise UserError(
             f"the first of score.metrics decides the verdict; put one of {', '.join(able)} first"
         )

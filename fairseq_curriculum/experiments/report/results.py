@@ -8,11 +8,12 @@ from fairseq_curriculum.evaluation import Report, Runs
 from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.evaluation.metrics.bleu import LENGTH_RATIO, TOKENISED_BLEU
 from fairseq_curriculum.evaluation.metrics.metric import COPY
+from fairseq_curriculum.evaluation.options import ScoreOptions
+from fairseq_curriculum.evaluation.scoring import score
 from fairseq_curriculum.experiments.recipe.loading import Arm
 from fairseq_curriculum.experiments.report.seeds import Difference, compare
 from fairseq_curriculum.experiments.run.study import Part, Run, Study
 from fairseq_curriculum.formats.events import Curve
-from fairseq_curriculum.stages.score import ScoreOptions, score
 
 HEADINGS = {name: metric.heading for name, metric in BY_NAME.items()}
 DEV_SCORES = {"bleu": "dev BLEU", "loss": "dev loss"}

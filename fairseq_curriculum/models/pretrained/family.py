@@ -12,7 +12,6 @@ from typing import Any
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.models.family import Family, NoCTranslate2Error, Settings
-from fairseq_curriculum.models.pretrained.card import card
 from fairseq_curriculum.models.pretrained.model import Pretrained
 from fairseq_curriculum.storage.hub import import_transformers
 from fairseq_curriculum.text.pretrained.base_model import FLAG, full_name, is_in
@@ -123,5 +122,4 @@ FAMILY = _PretrainedModels(
     settings=["base_model"],
     adjustable=["base_model"],  # `check_start` compares what matters in it
     gains_from_int8=True,
-    card=card,
 )

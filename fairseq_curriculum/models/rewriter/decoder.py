@@ -16,9 +16,9 @@ from fairseq_curriculum.models.rewriter.layers import LSTM, embedded, zeroed
 from fairseq_curriculum.models.rewriter.place import advance, follow
 
 # Logits at the start of training: a token fits its copy, and is seldom anything else.
-_AT_FIRST, _FOR_A_COPY, _LARGEST = -5.0, 7.0, 15.0
-_FAR = 1e-4  # attention can still reach a token that is this unlikely to be the place
-_WRITTEN_GAIN = 3.0
+AT_FIRST, FOR_A_COPY, LARGEST = -5.0, 7.0, 15.0
+FAR = 1e-4  # attention can still reach a token that is this unlikely to be the place
+WRITTEN_GAIN = 3.0
 
 
 class RewriterDecoder(FairseqIncrementalDecoder):
@@ -72,7 +72,7 @@ class RewriterDecoder(FairseqIncrementalDecoder):
         last |= {"hidden": hidden[0], "cell": cell[0]}
         self.set_incremental_state(incremental_state, "state", last)
 
-        cues = (reached + _FAR).log(), (place + _FAR).log(), written * _WRITTEN_GAIN
+        cues = (reached + FAR).log(), (place + FAR).log(), written * WRITTEN_GAIN
         scores = (self.query(states) * source.size(2) ** -0.5 @ source.transpose(1, 2)).float()
         for weight, cue in zip(self.cue_weights(states).split(1, dim=2), cues, strict=True):
             scores = scores + weight * cue
@@ -89,8 +89,8 @@ class RewriterDecoder(FairseqIncrementalDecoder):
         keys, real = encoded.keys, encoded.tokens.ne(self.dictionary.pad())
         fits = functional.pad(inputs * inputs.size(2) ** -0.5, (0, 1), value=1) @ keys.mT
         usable = real & encoded.tokens.ne(self.dictionary.eos())
-        uses = _chance(fits + _FOR_A_COPY * same) * usable[:, None]
-        inserts = _chance(self.insert(inputs))
+        uses = chance(fits + FOR_A_COPY * same) * usable[:, None]
+        inserts = chance(self.insert(inputs))
         with torch.autocast(inputs.device.type, enabled=False):
             if carried is None:
                 start = (real & real.cumsum(dim=1).eq(1)).float()[:, None]
@@ -105,6 +105,6 @@ class RewriterDecoder(FairseqIncrementalDecoder):
             carried |= {name: rows.index_select(0, new_order) for name, rows in carried.items()}
 
 
-def _chance(logits: Tensor) -> Tensor:
+def chance(logits: Tensor) -> Tensor:
     """Never 0, so that no output is impossible from every place."""
-    return (logits.float() + _AT_FIRST).clamp(-_LARGEST, _LARGEST).sigmoid()
+    return (logits.float() + AT_FIRST).clamp(-LARGEST, LARGEST).sigmoid()

@@ -13,8 +13,8 @@ from fairseq_curriculum.models.rewriter.layers import LSTM, embedded, zeroed
 from fairseq_curriculum.models.rewriter.place import moves
 from fairseq_curriculum.models.rewriter.spelling import SpeltEmbeddings
 
-_SKIP_AT_FIRST, _NEVER = -2.0, -20.0  # logits
-_LSTM_GAIN = 3.0  # its states start far smaller than the embeddings beside them
+SKIP_AT_FIRST, NEVER = -2.0, -20.0  # logits
+LSTM_GAIN = 3.0  # its states start far smaller than the embeddings beside them
 
 
 class Encoded(NamedTuple):
@@ -43,7 +43,7 @@ class BidirectionalLSTM(nn.Module):
         ahead = _at(self.forwards(_at(states, steps + first))[0], steps - first)
         mirror = first + real.sum(dim=1) - 1 - steps
         back = _at(self.backwards(_at(states, mirror))[0], mirror)
-        output: Tensor = self.norm(states + _LSTM_GAIN * torch.cat([ahead, back], dim=2))
+        output: Tensor = self.norm(states + LSTM_GAIN * torch.cat([ahead, back], dim=2))
         return output
 
 
@@ -95,8 +95,8 @@ class RewriterEncoder(FairseqEncoder):
             states = layer(dropout(states, rate), real)
         states = self.attention(states, src_tokens, real)
         states = dropout(states.transpose(0, 1).contiguous(), rate)
-        skips = self.skip(states)[..., 0].float() + _SKIP_AT_FIRST
-        skips = skips.masked_fill(src_tokens.eq(self.dictionary.eos()), _NEVER)
+        skips = self.skip(states)[..., 0].float() + SKIP_AT_FIRST
+        skips = skips.masked_fill(src_tokens.eq(self.dictionary.eos()), NEVER)
         return Encoded(embeddings, src_tokens, states, self.keys(states), moves(skips, real))
 
     def reorder_encoder_out(self, encoder_out: Encoded, new_order: Tensor) -> Encoded:

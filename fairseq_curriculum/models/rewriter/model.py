@@ -12,6 +12,7 @@ from fairseq_curriculum.models.family import Family
 from fairseq_curriculum.models.rewriter.config import RewriterConfig, check
 from fairseq_curriculum.models.rewriter.decoder import RewriterDecoder
 from fairseq_curriculum.models.rewriter.encoder import RewriterEncoder
+from fairseq_curriculum.models.rewriter.graphs import graphs
 from fairseq_curriculum.models.rewriter.search import PatientGenerator
 from fairseq_curriculum.models.settings import require_joint_dictionary
 
@@ -50,4 +51,5 @@ FAMILY = Family(
     models=["rewriter"],
     settings=_NAMES,
     adjustable=[name for name in _NAMES if name.endswith("dropout")],
+    onnx_graphs=graphs,
 )

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_JUMP = 0.02  # to anywhere, which lets the model reorder, and find its place again when lost
-_LEAST_LOG = -30.0
+JUMP = 0.02  # to anywhere, which lets the model reorder, and find its place again when lost
+LEAST_LOG = -30.0
 
 
 def moves(skips: Tensor, real: Tensor) -> Tensor:
@@ -26,8 +26,8 @@ def moves(skips: Tensor, real: Tensor) -> Tensor:
     skipped = functional.logsigmoid(skips)
     before = skipped.cumsum(dim=1) - skipped
     onward = (before + functional.logsigmoid(-skips))[:, None] - before[:, :, None]
-    jump = _JUMP / real.sum(dim=1)[:, None, None]
-    return (onward.clamp(_LEAST_LOG, 0).exp().triu() + jump) * real[:, None]
+    jump = JUMP / real.sum(dim=1)[:, None, None]
+    return (onward.clamp(LEAST_LOG, 0).exp().triu() + jump) * real[:, None]
 
 
 def advance(place: Tensor, reached: Tensor, uses: Tensor, inserts: Tensor) -> tuple[Tensor, Tensor]:

@@ -54,6 +54,8 @@ class PatientGenerator(SequenceGenerator):
         for row, sentence in enumerate([i for i, done in enumerate(finished) if not done]):
             if not new[sentence]:
                 continue
+            if step == longest:  # a loop scores well, and would crowd out all that ended by itself
+                del new[sentence][beam - len(finalized[sentence]) :]
             best = sorted(finalized[sentence] + new[sentence], key=lambda h: -float(h["score"]))
             finalized[sentence] = best[:beam]
             if step == longest or (len(best) >= beam and float(best[0]["score"]) >= rivals[row]):

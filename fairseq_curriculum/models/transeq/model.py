@@ -19,6 +19,7 @@ from fairseq_curriculum.models.transeq.config import TranseqConfig, TranseqSmall
 from fairseq_curriculum.models.transeq.decoder import TranseqDecoder
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
 from fairseq_curriculum.models.transeq.encoder import TranseqEncoder
+from fairseq_curriculum.models.transeq.graphs import graphs
 
 
 @register_model("transeq", dataclass=TranseqConfig)
@@ -114,4 +115,5 @@ FAMILY = Family(
     models=["transeq", "transeq_trans", "transeq_seq", "transeq_small"],
     settings=[name for name in _NAMES if "word_vectors" not in name],
     adjustable=[name for name in _NAMES if name.endswith("dropout")],
+    onnx_graphs=graphs,
 )

@@ -99,7 +99,7 @@ def load_network(name: str, revision: str | None = None) -> Any:
         if config.model_type not in KINDS or not config.is_encoder_decoder:
             raise UserError(
                 f"{name} is a {config.model_type} model, and not an encoder-decoder of a kind that "
-                f"can be fine-tuned here ({', '.join(KINDS)}); give {FLAG} one such as "
+                f"can be used here ({', '.join(KINDS)}); name one such as "
                 "google-t5/t5-small or facebook/bart-base"
             )
         network, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
@@ -114,7 +114,7 @@ def load_network(name: str, revision: str | None = None) -> Any:
     if missing := sorted({*report["missing_keys"], *(key[0] for key in report["mismatched_keys"])}):
         raise UserError(
             f"{name} lacks {len(missing)} of the weights of the encoder-decoder that its "
-            f"config.json describes, such as {missing[0]}; give {FLAG} a whole model"
+            f"config.json describes, such as {missing[0]}; name a whole model"
         )
     return network
 

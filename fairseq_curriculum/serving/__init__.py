@@ -1,0 +1,1 @@
+"""`serve`: an HTTP interface over `Paraphraser`, and a page that uses it."""
