@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the committed tree outside the checkout, from a wheel and from a git URL, with pip 24.0
 # and with uv, and runs fairseq's commands in each: on the oldest Python and the pinned torch,
-# and on the newest of both. The last install has the extra `pretrained`.
+# and on the newest of both. The last install has the extra `pretrained`, and one has no torch.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 repository=$PWD
@@ -36,6 +36,22 @@ cd "$scratch"
 oldest/bin/pip install --quiet pip==24.0
 oldest/bin/pip install --quiet --constraint "$repository/constraints.txt" "$wheel"
 smoke "$scratch/oldest"
+
+# A model that the whole product trained must answer alike where there is neither torch nor fairseq.
+seq 100 299 | sed 's/./& /g' | tee sources.txt | tr 1 7 >targets.txt
+oldest/bin/fairseq-curriculum train sources.txt model --target targets.txt --max-update 30 >/dev/null
+"$(find_python 3.13)" -m venv light
+light/bin/pip install --quiet --upgrade pip
+light/bin/pip install --quiet --no-deps "$wheel"
+light/bin/pip install --quiet --requirement clone/requirements-light.txt
+light/bin/python -c 'import fairseq_curriculum.serving.app, importlib.util as u
+assert not (u.find_spec("torch") or u.find_spec("fairseq"))'
+for environment in oldest light; do
+  "$environment/bin/fairseq-curriculum" paraphrase model --no-lookup <sources.txt >"$environment.txt"
+done
+[ "$(wc -l <light.txt)" = 200 ]
+cmp oldest.txt light.txt
+
 oldest/bin/pip uninstall --quiet --yes fairseq-curriculum
 oldest/bin/pip install --quiet "$url"
 smoke "$scratch/oldest"

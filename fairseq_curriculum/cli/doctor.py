@@ -55,6 +55,7 @@ def _optional_parts() -> dict[str, str]:
         "java": "present" if shutil.which("java") else "missing (the METEOR metric): install a JRE",
         "ctranslate2": part("ctranslate2", "faster paraphrasing", "ctranslate2"),
         "pretrained": part("pretrained", "T5, BART and the metrics of meaning", "transformers"),
+        "serve": part("serve", "the serve command", "fastapi"),
         "tensorboard": part("tensorboard", "--tensorboard-logdir", "tensorboardX", "tensorboard"),
     }
 

@@ -32,7 +32,14 @@ def test_with_no_options_all_three_give_the_same_tokens_split_mode_and_scores(tr
     printed = trainings[0].words
     in_process("train", "data/bin", *printed[1:], "--save-dir", "run")
     assert command("export", "run/checkpoint_best.pt", "data", "by-hand", "--or-lookup")[0] == 0
-    assert contents(Path("by-hand")) == contents(Path("model"))
+    # The card and model.json hold dev scores after `export`, and test scores after `train`.
+    by_hand, its = (contents(Path(name)) for name in ("by-hand", "model"))
+    for files in (by_hand, its):
+        settings = json.loads(files["model.json"]) | {"scores": 0, "digest": 0, "checksums": 0}
+        files.update(
+            {"README.md": files["README.md"].partition(b"## Scores")[0], "model.json": settings}
+        )
+    assert by_hand == its
     assert trained.mode == "rewrite"
     outputs = command("paraphrase", "by-hand", stdin=data.source("test").read_text())[1]
     assert outputs.splitlines() == lines(its_run / "test.out")

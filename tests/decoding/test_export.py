@@ -17,7 +17,6 @@ from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.decoding.engines.engine import Search
 from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.models import transformer as transformers
 from support import export
 from training.in_process import in_process
 
@@ -96,12 +95,13 @@ def test_a_hypothesis_that_is_cut_off_is_marked_and_scored_with_its_end(model, e
 
 def test_every_transeq_exports_with_the_checkpoints_weights_and_paraphrases(transeq, tmp_path):
     status, out = command("export", transeq.checkpoint, transeq.prepared, tmp_path / "m")
-    assert status == 0 and "runs on fairseq" in out
+    assert status == 0 and "runs on ONNX Runtime" in out
     ours = load_file(tmp_path / "m" / "model.safetensors")
     theirs = torch.load(transeq.checkpoint)["model"]
     torch.testing.assert_close(ours, {name: theirs[name] for name in ours}, rtol=0, atol=0)
     lines = ["ma might sell da car", "tbh my dad is gonna fix the old tv tmrw lol"]
-    assert_scored_as_alone(tmp_path / "m", lines, n=2, keep=["sell"])
+    for engine in ("fairseq", "onnx"):
+        assert_scored_as_alone(tmp_path / "m", lines, n=2, keep=["sell"], engine=engine)
     with pytest.raises(UserError, match="transformers only"):
         export(transeq.checkpoint, transeq.prepared, tmp_path / "fast", ctranslate2=True)
     assert list(tmp_path.iterdir()) == [tmp_path / "m"]
@@ -204,16 +204,13 @@ def test_export_replaces_a_model_folder_and_nothing_else(trained, copy):
 
 
 @pytest.mark.parametrize("change", ["weights", "card", "mode", "cut"])
-def test_what_export_replaces_is_kept(trained, copy, caplog, monkeypatch, change):
+def test_what_export_replaces_is_kept(trained, copy, caplog, change):
     checkpoint = trained.checkpoint
     if change == "weights":
         checkpoint = edited_checkpoint(
             trained, copy.parent / "c.pt", lambda s: s["model"]["decoder.layer_norm.bias"].add_(1)
         )
     elif change == "card":
-        family = replace(transformers.FAMILY, card=lambda *_: "A card.")
-        monkeypatch.setattr(transformers, "FAMILY", family)
-        export(checkpoint, trained.prepared, copy)
         (copy / "README.md").write_text("My card.")
     elif change == "mode":
         edit_settings(copy, lambda settings: settings.update(mode="rewrite"))

@@ -14,7 +14,7 @@ from corpora.helpers import NO_HOLD_OUT, parquet, read, save, workbook
 from corpora.layouts import PAIRS, SAME
 from decoding.trained import HELD_OUT, command
 from fairseq_curriculum.cli.main import main
-from fairseq_curriculum.decoding.augmenting import Augmenter, BinaryAugmenter
+from fairseq_curriculum.decoding.augmenting import Added, Augmenter, BinaryAugmenter
 from fairseq_curriculum.decoding.selection import Paraphrase, Result
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.cleaning import clean
@@ -30,7 +30,7 @@ HEADED_TEXT = {
 
 def augmenter(table, column="text", **options):
     content = table if isinstance(table, bytes) else table.encode()
-    return Augmenter(io.BytesIO(content), column, **options)
+    return Augmenter(io.BytesIO(content), column, Added(), **options)
 
 
 def answers(sources, n):
@@ -42,7 +42,7 @@ def answers(sources, n):
 
 
 def augment_whole(content, column="text", sheet=None):
-    found = BinaryAugmenter(content, column, sheet)
+    found = BinaryAugmenter(content, column, Added(), sheet)
     return io.BytesIO(found.content(answers((s for c in found.sentences() for s in c), 2)))
 
 
@@ -172,7 +172,7 @@ def test_a_csv_is_not_written_as_json():
 )
 def test_a_long_table_is_read_a_chunk_at_a_time(header, row):
     stream = io.BytesIO(header + row * 500_000)
-    assert len(next(Augmenter(stream, "text").sentences())) == 2000
+    assert len(next(Augmenter(stream, "text", Added()).sentences())) == 2000
     assert stream.tell() < 200_000
 
 

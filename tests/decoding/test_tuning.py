@@ -36,7 +36,7 @@ def exported(tmp_path, monkeypatch):
             return [[Hypothesis(*one) for one in beam][: settings.beam] for beam in found]
 
         monkeypatch.setattr(FairseqEngine, "search", search)
-        options |= {"mode": "rewrite", "ctranslate2": False}
+        options |= {"mode": "rewrite", "ctranslate2": False, "language_model": False}
         folder = export(run.checkpoint, run.prepared, tmp_path / "model", **options)
         return folder.settings["decoding"], Paraphraser.load(folder.path), searched
 
