@@ -42,8 +42,8 @@ seq 100 299 | sed 's/./& /g' | tee sources.txt | tr 1 7 >targets.txt
 oldest/bin/fairseq-curriculum train sources.txt model --target targets.txt --max-update 30 >/dev/null
 "$(find_python 3.13)" -m venv light
 light/bin/pip install --quiet --upgrade pip
-light/bin/pip install --quiet --no-deps "$wheel"
 light/bin/pip install --quiet --requirement clone/requirements-light.txt
+light/bin/pip install --quiet --no-deps "$wheel"
 light/bin/python -c 'import fairseq_curriculum.serving.app, importlib.util as u
 assert not (u.find_spec("torch") or u.find_spec("fairseq"))'
 for environment in oldest light; do

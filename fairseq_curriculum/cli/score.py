@@ -5,10 +5,10 @@ import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_curriculum.autotrain.earlier_pairs import learnt_by
 from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.inputs.naming import name_systems
+from fairseq_curriculum.evaluation.inputs.outputs import Runs
 from fairseq_curriculum.evaluation.report import FORMATS
 from fairseq_curriculum.stages.score import PairsFile, ScoreOptions, score
 from fairseq_curriculum.text.cleaning import printable
@@ -44,14 +44,21 @@ def run(args: Namespace) -> None:
         raise UserError("the options of a table are for --test FILE; add that, or leave them out")
     test = PairsFile.read(args.test, args.test_target, layout) if args.test else None
     report = score(systems, options, test)
-    for name, runs in systems.items() if test else ():
-        for model in (run for run in runs.outputs if isinstance(run, Path)):
-            if test and (count := learnt_by(model, test.sentences)):
-                logger.warning(
-                    f"warning: {name} was trained on {count:,} of these {len(test.sentences):,} "
-                    "test pairs, which flatters its scores; take them out of --test"
-                )
+    if test:
+        _warn_of_learnt_pairs(systems, test)
     print(report.render(args.format))
     if args.format == "json":  # the tables hold the notes, but JSON is seldom read by eye
         for note in report.notes:
             logger.warning("%s", printable(note))
+
+
+def _warn_of_learnt_pairs(systems: dict[str, Runs], test: PairsFile) -> None:
+    from fairseq_curriculum.autotrain.earlier_pairs import learnt_by  # slow to import
+
+    for name, runs in systems.items():
+        models = (run for run in runs.outputs if isinstance(run, Path))
+        if count := max((learnt_by(model, test.sentences) for model in models), default=0):
+            logger.warning(
+                f"warning: {name} was trained on {count:,} of these {len(test.sentences):,} test "
+                "pairs, which flatters its scores; take them out of --test"
+            )
