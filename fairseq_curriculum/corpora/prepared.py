@@ -1,4 +1,4 @@
-"""A folder that `prepare` wrote; docs/corpora.md describes its format."""
+"""A folder that `prepare` wrote; docs/formats.md describes its format."""
 
 from dataclasses import dataclass
 from functools import cached_property

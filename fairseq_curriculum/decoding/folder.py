@@ -1,4 +1,4 @@
-"""A folder that `export` wrote; docs/paraphrasing.md describes its format."""
+"""A folder that `export` wrote; docs/formats.md describes its format."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""A new model family takes one file and one line, as docs/models.md shows."""
+"""A new model family takes one file and one line, as CONTRIBUTING.md shows."""
 
 import shutil
 
@@ -34,7 +34,7 @@ print(paraphraser.training["arch"], paraphraser.training["updates"], len(result.
 def test_a_toy_family_is_trained_exported_and_used_with_nothing_else_edited(tmp_path):
     prepare_pairs(tmp_path, 100, "--tokenizer", "sentencepiece")
     package = shutil.copytree(REPOSITORY / "fairseq_curriculum", tmp_path / "fairseq_curriculum")
-    manual = (REPOSITORY / "docs/models.md").read_text().partition("## Adding a model family")[2]
+    manual = (REPOSITORY / "CONTRIBUTING.md").read_text().partition("## Adding a model family")[2]
     (package / "models/toy.py").write_text(manual.split("```")[1].removeprefix("python"))
     catalogue = package / "models/catalogue.py"
     catalogue.write_text(catalogue.read_text().replace("FAMILIES = {\n", f"FAMILIES = {{\n{LINE}"))
