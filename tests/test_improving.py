@@ -42,6 +42,7 @@ def test_two_rounds_lead_to_a_corrected_and_compared_third_model(tmp_path, monke
     card, settings = ((tmp_path / "week3" / n).read_text() for n in ("README.md", "model.json"))
     assert f'parent\'s fingerprint: "{models["week2"].folder.fingerprint}"' in card
     assert re.search(rf"\| model +\| +{bleu['week3']:.2f} ", card) and "40 test sentences" in card
+    assert "on 43 pairs" in card
     assert json.loads(settings)["scores"]["systems"].keys() == {"model", "old", "lookup", "copy"}
     assert not any(text in card + settings for text in (str(tmp_path), *sources, *targets))
 

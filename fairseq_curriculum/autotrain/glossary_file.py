@@ -3,22 +3,30 @@
 import csv
 import io
 import logging
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 from fairseq_curriculum.decoding.export.replaced import REPLACED
 from fairseq_curriculum.decoding.folder import GLOSSARY_FILES, glossaries_in
-from fairseq_curriculum.decoding.glossary import read_entries
+from fairseq_curriculum.decoding.glossary_table import read_entries
 from fairseq_curriculum.storage.staging import staged
+from fairseq_curriculum.text.spreadsheets import as_text
 
 logger = logging.getLogger(__name__)
 
 
-def store_glossary(given: Path, model_dir: Path, work: Path) -> None:
-    """As the file that it is, if that can be edited. One that it replaces is kept in `work`."""
-    name, content = f"glossary{given.suffix.lower()}", given.read_bytes()
-    if name not in GLOSSARY_FILES:
-        csv.writer(text := io.StringIO()).writerows([("term", "to"), *read_entries(given).items()])
+def store_glossary(tables: Sequence[Path], model_dir: Path, work: Path) -> None:
+    """A lone table stays the file that it is, if that can be edited. Of several, the last wins.
+
+    A glossary that this replaces is kept in `work`.
+    """
+    name, content = f"glossary{tables[-1].suffix.lower()}", tables[-1].read_bytes()
+    entries = {term: wanted for table in tables for term, wanted in read_entries(table).items()}
+    if name not in GLOSSARY_FILES or entries != read_entries(tables[-1]):
+        csv.writer(text := io.StringIO()).writerows(
+            map(as_text, row) for row in [("term", "to"), *entries.items()]
+        )
         name, content = GLOSSARY_FILES[0], text.getvalue().encode("utf-8-sig")
     for old in glossaries_in(model_dir):
         if (old.name, old.read_bytes()) != (name, content):

@@ -58,7 +58,9 @@ def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
     asked = AutotrainOptions.of(options)
     if asked.from_model:
         ModelFolder.open(asked.from_model).verify()
-    Glossary(filter(None, [asked.glossary]))  # its mistakes should not wait for the training
+    glossaries = glossaries_in(asked.from_model) if asked.from_model else []
+    glossaries += filter(None, [asked.glossary])
+    Glossary(glossaries)  # its mistakes should not wait for the training
 
     clock = Clock(asked.time_limit) if asked.time_limit else None
     data = _prepare(_as_file(input, work), work, asked)
@@ -72,11 +74,8 @@ def train(input: object, model_dir: Path | str, **options: Any) -> TrainedModel:
         run = training.train(data, work, asked, seconds=seconds)
     sample = clock.dev_sentences(prepared, run) if clock else None
     model = export_run(run, model_dir, work, asked, lookup=lookup, dev_sentences=sample)
-    inherited = glossaries_in(asked.from_model) if asked.from_model else []
-    for glossary in (
-        [asked.glossary] if asked.glossary else [] if glossaries_in(model_dir) else inherited[-1:]
-    ):
-        store_glossary(glossary, model_dir, work)
+    if asked.glossary or (glossaries and not glossaries_in(model_dir)):
+        store_glossary(glossaries, model_dir, work)
     models = {MODEL: model_dir} | ({OLD: asked.from_model} if asked.from_model else {})
     if report := held_out_scores(models, run, lookup, clock):
         record_scores(model, stored_scores(report, splits))

@@ -6,6 +6,7 @@ hardly any true pair does. So twice the share of the real pairs down there estim
 mismatched (Storey 2002). A pair is then set aside where its score is likelier to be one of theirs.
 """
 
+import logging
 import random
 import re
 from collections import Counter, defaultdict
@@ -18,6 +19,8 @@ from numpy.typing import NDArray
 
 from fairseq_curriculum.corpora.examples import Example
 from fairseq_curriculum.text.scripts import UNSPACED
+
+logger = logging.getLogger(__name__)
 
 Scores = NDArray[np.float64]
 Pair = tuple[str, str]
@@ -113,7 +116,12 @@ def _among(pairs: Sequence[Pair]) -> list[int]:
     fit = _Fit(sample)
     null, scores = fit.of_mismatched, np.sort(fit(sample))
     low = np.searchsorted(scores, np.median(null))
-    if low < _FEWEST_FOUND or not _SHARES[0] <= (share := 2 * low / len(sample)) <= _SHARES[1]:
+    if (share := 2 * low / len(sample)) > _SHARES[1]:
+        logger.warning(
+            f"warning: about {min(1, share):.0%} of the training pairs fit no better than shuffled "
+            "ones, which is too many to set aside; check that no column has slipped by a row"
+        )
+    if low < _FEWEST_FOUND or not _SHARES[0] <= share <= _SHARES[1]:
         return []
     # Below a threshold lie `share` times as many mismatched pairs as shuffled ones. The rest of
     # the pairs there are true, and the best threshold has the most of the first over the second.

@@ -1,11 +1,14 @@
 """`--with-pairs-of`: new pairs beside those that a model has learnt, so that it keeps both."""
 
+import csv
 from collections.abc import Callable, Sequence
 
 from fairseq_curriculum.corpora.examples import Example, as_pairs
+from fairseq_curriculum.corpora.manifest import MISMATCHED_FILE
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.splits import Splits, sentence_key
 from fairseq_curriculum.storage.lines import read_lines
+from fairseq_curriculum.text.spreadsheets import as_text
 
 _FEWEST_TO_HOLD_OUT = 100
 _NEW_SHARE, _MOST_REPEATS = 0.1, 20
@@ -23,9 +26,10 @@ def with_earlier(
     names = {"train": ["train"], "valid": ["valid"], "test": folder.test_splits}
     earlier = {name: pairs_of(folder, splits) for name, splits in names.items()}
     known, given = {pair for old in earlier.values() for pair in old}, set(pairs)
-    # The old file, given again, holds its dev and test pairs. In a file of corrections, such a pair
-    # is there to be learnt.
-    again = 2 * len(given.intersection(earlier["train"])) > len(set(earlier["train"]))
+    again = _comes_again(earlier["train"], given)
+    if again:  # they are not new, and are judged again with the rest
+        earlier["train"] += (aside := _set_aside_by(folder, pairs))
+        known.update(aside)
     new = [pair for pair in pairs if not (again and pair in known)]
     seen = {sentence_key(text) for source, (target,), _ in known for text in (source, target)}
     related = {p for p in new if not seen.isdisjoint(map(sentence_key, (p.source, *p.references)))}
@@ -45,6 +49,32 @@ def with_earlier(
     repeats = min(_MOST_REPEATS, int(_NEW_SHARE * len(earlier["train"]) / max(1, len(learnt))))
     found["train"] = learnt * max(1, repeats)
     return {name: old + found.get(name, []) for name, old in earlier.items()}
+
+
+def without_corrected(held_out: Splits, pairs: list[Example], folder: PreparedFolder) -> Splits:
+    """Where the old dev or test file is given again, a correction of it is still to be learnt."""
+
+    def key(example: Example) -> tuple[str, object]:
+        return example.style, sentence_key(example.source)
+
+    if _comes_again(pairs_of(folder, ["train"]), set(pairs)):
+        return held_out
+    earlier = pairs_of(folder, ["valid", *folder.test_splits])
+    corrected = set(map(key, pairs)).intersection(map(key, earlier))
+    return {name: [e for e in some if key(e) not in corrected] for name, some in held_out.items()}
+
+
+def _set_aside_by(folder: PreparedFolder, pairs: list[Example]) -> list[Example]:
+    if not (path := folder.path / MISMATCHED_FILE).is_file():
+        return []
+    with path.open(encoding="utf-8-sig", newline="") as stream:
+        listed = set(map(tuple, csv.reader(stream)))
+    return [pair for pair in pairs if (as_text(pair.source), as_text(pair.references[0])) in listed]
+
+
+def _comes_again(learnt: list[Example], given: set[Example]) -> bool:
+    """The old file holds its dev and test pairs. Among corrections, they are there to be learnt."""
+    return 2 * len(given.intersection(learnt)) > len(set(learnt))
 
 
 def pairs_of(folder: PreparedFolder, splits: Sequence[str]) -> list[Example]:

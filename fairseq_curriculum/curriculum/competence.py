@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -57,7 +58,10 @@ class Competence:
     def table(self) -> NDArray[np.float64]:
         """Of a user's pacing. Loader workers get these values, and need not import its file."""
         if self.pacing.endswith(".npy") and Path(self.pacing).is_file():
-            return np.asarray(np.load(self.pacing), dtype=np.float64).ravel()
+            with suppress(ValueError, EOFError):
+                if len(stored := np.asarray(np.load(self.pacing), dtype=np.float64).ravel()):
+                    return stored
+            raise UserError(f"{self.pacing} holds no numbers; save the competences with numpy")
         if self.pacing not in PACINGS:
             raise UserError(
                 f"there is no pacing {self.pacing!r}; choose from {', '.join(PACINGS)}, or give "

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import editdistance
 import numpy as np
 from numpy.typing import NDArray
 
 from fairseq_curriculum.curriculum.user_code import check_name, number_from
+from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.binarised import BinarisedPairs, Sentences
 from fairseq_curriculum.text.pieces import join_pieces
 from fairseq_curriculum.text.pipeline import TextPipeline
@@ -47,6 +48,8 @@ def register_difficulty(name: str, *, unit: Unit = "text") -> Callable[[_Functio
     It gets two strings, or with the `unit` "token" or "word", two lists of them.
     """
     check_name("difficulty", name, (*METRICS, RANDOM, NONE, LOSS))
+    if unit not in get_args(Unit):
+        raise UserError(f"the difficulty {name} has the unit {unit!r}; give text, token or word")
 
     def register(function: _Function) -> _Function:
         REGISTERED[name] = PairDifficulty(function, unit)
@@ -83,6 +86,11 @@ _register_edit_distances()
 def rarity(surprisals: Sequence[float]) -> float:
     """Equation 2: -sum ln p(w), summed exactly so that word order cannot break a tie."""
     return math.fsum(surprisals)
+
+
+def _steady(value: float) -> float:
+    """The last bits of a sum over a set differ between processes, and must not change a rank."""
+    return value if abs(value) >= 1e7 else float(f"{value:.8g}")
 
 
 @dataclass(frozen=True)
@@ -165,4 +173,6 @@ class Difficulties:
             if name in METRICS:
                 yield list(map(function, *sides))
             else:
-                yield [number_from(function, pair, who) for pair in zip(*sides, strict=True)]
+                yield [
+                    _steady(number_from(function, pair, who)) for pair in zip(*sides, strict=True)
+                ]

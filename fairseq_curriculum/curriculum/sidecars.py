@@ -53,6 +53,12 @@ def annotate(pairs: BinarisedPairs, names: Iterable[str]) -> None:
     """Computes and stores built-in or registered difficulties."""
     difficulties = Difficulties(pairs)
     for name in names:
+        values_path, described = _paths(pairs, name)
+        if name not in METRICS and described.is_file() and _FORMAT.read(described)["settings"]:
+            raise UserError(
+                f"{values_path} holds scores that the difficulty {name} did not compute; register "
+                "it under another name"
+            )
         write_sidecar(pairs, name, difficulties.compute(name), settings=METRICS.get(name, {}))
 
 

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.storage.paths import expanded
 
 _loaded: dict[Path, bytes] = {}
 
 
 def load_user_dir(place: Path | str) -> None:
-    """Runs a Python file, or a folder's `__init__.py`, unless it has run as it now stands."""
-    path = Path(place).expanduser().resolve()
+    """Runs a Python file, or a folder's `__init__.py`, unless that very code ran last."""
+    path = expanded(place).resolve()
     file = path / "__init__.py" if path.is_dir() else path
     name = path.stem if path.stem not in sys.modules else f"_user_{path.stem}"
     if not file.is_file() or not (spec := spec_from_file_location(name, file)):
@@ -35,6 +36,7 @@ def load_user_dir(place: Path | str) -> None:
         raise
     except Exception as error:
         raise UserError(f"--user-dir {place} failed: {_described(error)}") from error
+    _loaded.clear()  # it may have registered an earlier file's names
     _loaded[file] = code
 
 

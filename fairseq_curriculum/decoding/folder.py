@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
+from fairseq_curriculum.storage.paths import expanded
 from fairseq_curriculum.storage.versioned import Format
 from fairseq_curriculum.text.cleaning import printable
 from fairseq_curriculum.text.pipeline import TextPipeline
@@ -165,7 +166,7 @@ class ModelFolder:
 
     @classmethod
     def open(cls, path: Path | str) -> Self:
-        path = Path(path).expanduser().absolute()
+        path = expanded(path).absolute()
         settings = SETTINGS.read(path / SETTINGS_FILE)
         if settings["mode"] not in MODES:
             raise UserError(f"set mode in {path / SETTINGS_FILE} to {' or '.join(MODES)}")

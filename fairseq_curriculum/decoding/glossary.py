@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import regex
 
+from fairseq_curriculum.decoding.glossary_table import read_entries
 from fairseq_curriculum.decoding.verbatim.spans import Span, find_spans
 from fairseq_curriculum.errors import UserError
-from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.scripts import UNSPACED
 
 Entries = Mapping[str, str]
@@ -23,10 +23,7 @@ Words = tuple[str, ...]
 _WORD = regex.compile(rf"[\w--{UNSPACED.pattern}]+|(?!\s)\X", regex.V1)
 _LATIN_WORD = re.compile(r"\w+|\S")  # the same, and quicker, where no character combines
 _CLITIC = re.compile(r"(?<=\w)['’](?:[stdm]|re|ve|ll)\b", re.IGNORECASE)
-_HEADINGS = (
-    {"source", "src", "term", "word", "phrase", "from", "old", "wrong", "original", "find"},
-    {"target", "tgt", "replacement", "replace", "to", "new", "right", "correct", "becomes"},
-)
+_LETTERED = re.compile(r"\b[^\W\d_](?:(?:\.[^\W\d_]\b)+|-\w+)")  # U.S. and u-turn hold no u
 
 
 def _words(text: str) -> list[re.Match[str]]:
@@ -69,6 +66,8 @@ class Glossary:
         if not (self._indexes and (found := list(self._matches(text)))):
             return Glossed(text, [])
         inner = {i for span in find_spans(text) for i in range(span.start + 1, span.stop)}
+        for lettered in _LETTERED.finditer(text):
+            inner.update(range(lettered.start() + 1, lettered.end()))
         for clitic in _CLITIC.finditer(text):  # "John's" holds John, but "don't" holds no don
             inner.update(range(clitic.start() + (clitic[0][1] not in "tT"), clitic.end()))
         taken, chosen = set[int](), []
@@ -132,49 +131,6 @@ def in_case_of_terms(text: str, terms: Sequence[str]) -> str:
         for start, stop, _ in wrong[: max(0, lacking)]:
             text = text[:start] + term + text[stop:]
     return text
-
-
-def checked(rows: Iterable[tuple[str, object, object]]) -> dict[str, str]:
-    """Each row is where it stands, a term, and what that must become."""
-    entries: dict[str, str] = {}
-    for place, *cells in rows:
-        term, wanted = (clean(cell) if isinstance(cell, str) else "" for cell in cells)
-        if not (term and wanted):
-            raise UserError(
-                f"{place} needs two texts: a term, and what it must become; to keep a term, give "
-                "it twice"
-            )
-        if entries.setdefault(term, wanted) != wanted:
-            raise UserError(
-                f"{place}: {term!r} must become both {entries[term]!r} and {wanted!r}; keep one"
-            )
-    return entries
-
-
-def read_entries(path: Path) -> dict[str, str]:
-    from fairseq_curriculum.storage.lines import UTF8
-    from fairseq_curriculum.tables.files import open_table
-    from fairseq_curriculum.tables.names import usual_pair
-    from fairseq_curriculum.tables.table import BLANK, Layout, plain_name
-
-    table = open_table(path, UTF8, Layout(header=False))
-    keys = [table.key(i) for i in range(len(table.names)) if i not in table.empty]
-    rows = [row for row in table.rows if row.flaw != BLANK]
-    if rows and len(keys) != 2:
-        raise UserError(
-            f"{path} needs two columns, a term and what it must become, and has {len(keys)}; "
-            "separate them with a tab or a comma"
-        )
-    for row in (row for row in rows if row.flaw):
-        raise UserError(table.too_many_fields(row))
-    first = [str(key if table.keyed else rows[0].values.get(key)) for key in keys if rows]
-    for order in (1, -1) if rows else ():
-        names = first[::order]
-        is_known = all(plain_name(n) in known for n, known in zip(names, _HEADINGS, strict=True))
-        if is_known or list(usual_pair(first)) == names:
-            keys, rows = keys[::order], rows if table.keyed else rows[1:]
-            break
-    return checked((table.place(r), r.values.get(keys[0]), r.values.get(keys[1])) for r in rows)
 
 
 def _of_file(path: Path) -> _Index:

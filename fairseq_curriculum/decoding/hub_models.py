@@ -13,6 +13,7 @@ from fairseq_curriculum.decoding.engines.engine import logging_left_alone
 from fairseq_curriculum.decoding.folder import SETTINGS_FILE, ModelFolder
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.hub import loading, require_extra
+from fairseq_curriculum.storage.paths import expanded
 from fairseq_curriculum.storage.staging import staged
 from fairseq_curriculum.text.stored import PIPELINE_FILE
 
@@ -24,7 +25,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 def open_model(model: str | PathLike[str]) -> ModelFolder:
     """A model folder, a Hugging Face model's folder, or a name on the hub such as owner/model."""
-    path = Path(model).expanduser()
+    path = expanded(model)
     is_ours = any((path / name).exists() for name in (SETTINGS_FILE, PIPELINE_FILE))
     if (path / _CONFIG_FILE).is_file() and not is_ours:
         files = sorted(file for file in path.iterdir() if file.is_file())

@@ -16,9 +16,11 @@ from fairseq_curriculum.decoding.folder import (
     UNTUNED,
     ModelFolder,
 )
-from fairseq_curriculum.decoding.glossary import Entries, checked
+from fairseq_curriculum.decoding.glossary import Entries
+from fairseq_curriculum.decoding.glossary_table import checked
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.options import Options, number, option, switch, text, whole
+from fairseq_curriculum.storage.paths import expanded
 from fairseq_curriculum.text.cleaning import clean
 from fairseq_curriculum.text.words import delimited
 
@@ -48,7 +50,7 @@ def _glossary(value: object) -> Path | Entries:
         return checked((f"the glossary's entry {term!r}", term, value[term]) for term in value)
     if not isinstance(value, str | PathLike):
         raise ValueError("give a file, or a dict from each term to what it must become")
-    return Path(value).expanduser()
+    return expanded(value)
 
 
 def _model_name(value: object) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.metrics.metric import COPY, Array
+from fairseq_curriculum.evaluation.options import ScoreOptions
 from fairseq_curriculum.storage.staging import staged
 from fairseq_curriculum.text.edits import spaced_words
 from fairseq_curriculum.text.spreadsheets import as_text
@@ -64,7 +65,15 @@ class SentenceScores:
         return sorted(rows, key=itemgetter("disagreement"), reverse=True)
 
 
-def check_table(path: Path, inputs: Sequence[Path] = ()) -> None:
+def check_tables(options: ScoreOptions, inputs: Sequence[Path]) -> None:
+    tables = list(filter(None, [options.per_sentence, options.side_by_side]))
+    if len(set(map(Path.resolve, tables))) < len(tables):
+        raise UserError(f"--per-sentence and --side-by-side both name {tables[0]}; rename one")
+    for table in tables:
+        _check_table(table, inputs)
+
+
+def _check_table(path: Path, inputs: Sequence[Path] = ()) -> None:
     if path.suffix.lower() not in _DELIMITERS or path.is_dir():
         raise UserError(f"cannot write a table to {path}; name a {' or '.join(_DELIMITERS)} file")
     if path.resolve() in map(Path.resolve, inputs):
@@ -75,7 +84,7 @@ def check_table(path: Path, inputs: Sequence[Path] = ()) -> None:
 
 
 def write_table(rows: Iterable[Row], path: Path) -> None:
-    check_table(path)
+    _check_table(path)
     with staged(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=_DELIMITERS[path.suffix.lower()], lineterminator="\n")
         for number, row in enumerate(rows):

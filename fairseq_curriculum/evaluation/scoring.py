@@ -15,7 +15,7 @@ from fairseq_curriculum.evaluation.metrics import BY_NAME
 from fairseq_curriculum.evaluation.metrics.metric import COPY, Measurement, Unavailable
 from fairseq_curriculum.evaluation.metrics.texts import Texts, Tokenizer
 from fairseq_curriculum.evaluation.options import ScoreOptions
-from fairseq_curriculum.evaluation.per_sentence import SentenceScores, check_table, write_table
+from fairseq_curriculum.evaluation.per_sentence import SentenceScores, check_tables, write_table
 from fairseq_curriculum.evaluation.report import Report
 from fairseq_curriculum.evaluation.significance import Bootstrap
 from fairseq_curriculum.evaluation.thirds import difficulties, split_in_thirds
@@ -50,9 +50,8 @@ def score(systems: Mapping[str, Output | Runs], options: ScoreOptions) -> Report
     if not options.tokenize and unspaced_language(group[0] for group in groups):
         warnings.append(_UNSPACED)
     _warn(warnings)
-    for table in filter(None, [options.per_sentence, options.side_by_side]):
-        files = [*(text.name for text in given), *reader.files, options.train_source]
-        check_table(table, [Path(f) for f in files if isinstance(f, str | Path)])
+    files = [*(text.name for text in given), *reader.files, options.train_source]
+    check_tables(options, [Path(f) for f in files if isinstance(f, str | Path)])
 
     outputs = [run for system in runs.values() for run in system]
     bounds = pairwise(accumulate(map(len, runs.values()), initial=0))

@@ -12,6 +12,8 @@ from starlette.requests import ClientDisconnect
 
 from fairseq_curriculum import __version__
 from fairseq_curriculum.decoding import Paraphraser, Result
+from fairseq_curriculum.decoding.folder import glossaries_in
+from fairseq_curriculum.decoding.glossary import Glossary
 from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.serving import batching, requests
@@ -59,6 +61,11 @@ def create_app(paraphraser: Paraphraser, name: str, usual: CallOptions, access: 
     async def paraphrase(request: Request) -> Response:
         """A result for each text, as a line of `paraphrase --format jsonl`."""
         sent = await _body(request)
+        try:  # the operator may have edited one, and its mistakes are not for clients to read
+            Glossary([*glossaries_in(paraphraser.folder.path), *usual.glossary])
+        except UserError as error:
+            logger.error(error)
+            raise HTTPException(503, "the server's glossary has a mistake; see its log") from None
         try:
             asked = requests.parse(sent)
             CallOptions.of(options := asked.options(usual)).resolved(paraphraser.folder)

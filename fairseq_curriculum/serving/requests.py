@@ -48,7 +48,8 @@ class Request(BaseModel):
             raise UserError("faithful needs a model of its own; start the server with --faithful")
         if self.glossary is not None:
             asked["glossary"] = [*usual.glossary, self.glossary]
-        return {**usual.given, **asked}
+        unused = ("temperature", "seed") if self.sample is False else ()
+        return {name: value for name, value in usual.given.items() if name not in unused} | asked
 
 
 def parse(body: bytes) -> Request:

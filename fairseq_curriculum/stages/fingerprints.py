@@ -9,6 +9,7 @@ from fairseq_curriculum.commands import Flags, flag_items
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.migrations.base_models import was_prepared_for
 from fairseq_curriculum.storage.digests import file_digest
+from fairseq_curriculum.storage.paths import expanded
 from fairseq_curriculum.text.pretrained.base_model import folder_contents
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
 
@@ -39,7 +40,7 @@ def of_files(paths: Iterable[Path]) -> str:
 
 def of_flags(flags: Flags) -> str:
     items = [
-        (name, _of_file(Path(value)) if value and name in _FILES else value)
+        (name, _of_file(expanded(value)) if value and name in _FILES else value)
         for name, value in flag_items(flags)
         if name not in _INCIDENTAL and (name, value) not in _BY_DEVICE
     ]
@@ -49,7 +50,7 @@ def of_flags(flags: Flags) -> str:
 def of_preparation(corpus: str, contents: str, flags: Flags, work: Path) -> str:
     """A pretrained model that is a folder counts by what it holds, and not by its name alone."""
     key, name = fingerprint(corpus, contents, of_flags(flags)), flags.get("pretrained-model")
-    if not (name and (base := Path(name).expanduser()).is_dir()):
+    if not (name and (base := expanded(name)).is_dir()):
         return key
     by_name_alone = work.glob(f"data/*-{key[:KEY_LENGTH]}/prepared")
     if any(was_prepared_for(base, prepared) for prepared in by_name_alone):

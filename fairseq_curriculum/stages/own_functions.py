@@ -28,6 +28,7 @@ _STEPS_UNTIL_KNOWN = 1000
 
 def competence_of(flags: Flags) -> Competence:
     """As fairseq-train will build it from these flags."""
+    _load_user_dir(flags)
     steps = str(flags.get("competence-steps"))
     try:
         return Competence(
@@ -43,8 +44,7 @@ def competence_of(flags: Flags) -> Competence:
 
 def fingerprints(flags: Flags, data: Data) -> list[str]:
     """Of the functions' values, which change with any code or file that they depend on."""
-    if place := flags.get("user-dir"):
-        load_user_dir(place)
+    _load_user_dir(flags)
     found, name = [], flags["difficulty"]
     if name in own_difficulties():
         found.append("" if data.waits_for else _of_difficulty(name, REGISTERED[name], data.path))
@@ -55,18 +55,24 @@ def fingerprints(flags: Flags, data: Data) -> list[str]:
 
 def hand_over(flags: Flags, data: Data, work: Path) -> Flags:
     """fairseq-train cannot import what a script or a notebook registered, so it gets the values."""
-    if flags.get("user-dir"):
-        return flags
     pairs, name = BinarisedPairs(data.path / "bin", "src", "tgt"), flags["difficulty"]
-    if name in own_difficulties() or name in METRICS.keys() - sidecars.annotated_names(pairs):
+    for flag in sorted({"pacing", "competence-max"} & flags.keys()) if name == "none" else ():
+        raise UserError(f"--{flag} needs a curriculum; add one, as by --difficulty edit-distance")
+    is_own = name in own_difficulties() and not flags.get("user-dir")
+    if is_own or name in METRICS.keys() - sidecars.annotated_names(pairs):
         sidecars.annotate(pairs, [name])
         _of_difficulty.cache_clear()
-    if not _has_own_pacing(flags):
+    if flags.get("user-dir") or not _has_own_pacing(flags):
         return flags
     table = competence_of(flags).table
     with staged(path := work / "pacing" / f"{_of_values(table)[:KEY_LENGTH]}.npy") as scratch:
         np.save(scratch, table)
     return flags | {"pacing": str(path)}
+
+
+def _load_user_dir(flags: Flags) -> None:
+    if place := flags.get("user-dir"):
+        load_user_dir("" if place is True else place)
 
 
 def _has_own_pacing(flags: Flags) -> bool:

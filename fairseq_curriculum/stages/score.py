@@ -18,7 +18,7 @@ from fairseq_curriculum.evaluation import Report, scoring
 from fairseq_curriculum.evaluation.inputs.outputs import Output, Runs
 from fairseq_curriculum.evaluation.inputs.sentences import Lines, Split
 from fairseq_curriculum.evaluation.options import ScoreOptions
-from fairseq_curriculum.evaluation.per_sentence import check_table
+from fairseq_curriculum.evaluation.per_sentence import check_tables
 from fairseq_curriculum.stages.decode import Sentences, best_outputs
 from fairseq_curriculum.text.scripts import unspaced_language, unspaced_tokeniser
 from fairseq_curriculum.text.symbols import split_style
@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 class PairsFile:
     """Test pairs, read as `train --test` reads them: one sentence for each distinct source."""
 
-    path: Path
+    files: list[Path]
     rows: list[Example]
     sentences: list[Example]
 
@@ -43,13 +43,11 @@ class PairsFile:
         sentences = [capped(e, drops) for e in (rows if targets else merge_references(rows, drops))]
         for reason in drops.describe():
             logger.info(f"dropped: {reason}")
-        return cls(path, rows, sentences)
+        return cls([path, *targets], rows, sentences)
 
     def fill_in(self, options: ScoreOptions) -> ScoreOptions:
         if options.source is not None or options.references or options.prepared or options.split:
             raise UserError("--test holds the sources and references; leave out the other test set")
-        for table in filter(None, [options.per_sentence, options.side_by_side]):
-            check_table(table, [self.path])
         sources = [example.source for example in self.sentences]
         sets = zip_longest(*(example.references for example in self.sentences), fillvalue="")
         tokenize = options.tokenize or unspaced_tokeniser(unspaced_language(sources) or "")
@@ -73,7 +71,8 @@ def score(
     """The sentences are those of `test`, or else those that `options` name."""
     options = test.fill_in(options) if test else options
     runs = {name: s.outputs if isinstance(s, Runs) else [s] for name, s in systems.items()}
-    paths = (run for some in runs.values() for run in some if isinstance(run, Path))
+    paths = [run for some in runs.values() for run in some if isinstance(run, Path)]
+    check_tables(options, [*paths, *(test.files if test else [])])
     models = {path: open_model(path) for path in paths if path.is_dir()}
     if models:
         options.check()  # before the decoding, which takes long

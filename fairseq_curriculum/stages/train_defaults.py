@@ -16,6 +16,7 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.formats.dictionary import read_symbols
 from fairseq_curriculum.stages import budget
 from fairseq_curriculum.storage.lines import LineReader
+from fairseq_curriculum.storage.paths import expanded
 from fairseq_curriculum.text.edits import only_respell
 from fairseq_curriculum.text.pretrained.base_model import has_changed, is_in
 from fairseq_curriculum.text.pretrained.pipeline import PretrainedPipeline
@@ -163,7 +164,7 @@ def require_prepared_for(folder: PreparedFolder, name: str) -> None:
     remedy = f"give the corpus itself as INPUT, or prepare it with --pretrained-model {name}"
     if not isinstance(pipeline, PretrainedPipeline):
         raise UserError(f"{folder.path} was not prepared for a pretrained model; {remedy}")
-    base, place = pipeline.base, Path(name).expanduser()
+    base, place = pipeline.base, expanded(name)
     named = base["name"] in (name, str(place.resolve()))
     if named and has_changed(base, place):
         raise UserError(f"{name} has changed since {folder.path} was prepared for it; {remedy}")

@@ -62,9 +62,9 @@ def loading(name: str) -> Iterator[None]:
             problem = "it is gated; ask for access on the hub, and log in with `hf auth login`"
         elif isinstance(cause, errors.RepositoryNotFoundError):
             problem = "no folder and no public model on the hub has that name; check its spelling"
-        elif isinstance(cause, errors.LocalEntryNotFoundError):
+        elif any(isinstance(one, errors.LocalEntryNotFoundError) for one in (error, cause)):
             problem = (
-                "it is not on this machine, and the hub did not deliver it; check its spelling "
+                "there is no such folder, and the hub did not deliver it; check its spelling "
                 "and the network, or start again from a folder that holds it"
             )
         elif re.search("tiktoken|protobuf", str(error)) and not _has_protobuf():

@@ -13,6 +13,7 @@ from fairseq_curriculum.storage.lines import LONGEST_LINE
 from fairseq_curriculum.tables.grid import from_cells
 from fairseq_curriculum.tables.headers import Cells, filled, named_rows, usual_width
 from fairseq_curriculum.tables.table import Layout, Table
+from fairseq_curriculum.text.spreadsheets import as_typed
 
 DELIMITERS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|"}
 
@@ -40,7 +41,11 @@ def from_delimited(lines: Iterator[Line], origin: object, layout: Layout) -> Tab
             raise UserError(f"{origin} is {kind}; convert it to two columns, source and target")
     delimiter = layout.delimiter or _find_delimiter(sample, origin, layout)
     splitter = _Splitter(chain(start, lines), origin, delimiter, layout.quoting, sample)
-    table = from_cells(splitter.rows(), origin, layout)
+    rows = (
+        (number, list(map(as_typed, cells)) if "'" in typed else cells, typed)
+        for number, cells, typed in splitter.rows()
+    )
+    table = from_cells(rows, origin, layout)
     table.delimiter = delimiter
     return table
 

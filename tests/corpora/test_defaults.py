@@ -87,6 +87,11 @@ def test_corrections_replace_old_pairs_and_nothing_learnt_is_held_out(tmp_path):
     assert sources(splits["train"]) == {*learnt, tested[0]}
     assert {e.references for e in splits["train"] if e.source == learnt[0]} == {("right",)}
 
+    held = list(zip(tested, lines(old.references("test")[0]), strict=True))
+    again = {"with_pairs_of": old.path, "test": save(tmp_path / "held.csv", table(held))}
+    assert split_of(tmp_path, corrections, **again)["train"] == splits["train"]
+    assert sources(split_of(tmp_path, corrections, **again)["test"]) == set(tested[1:])
+
     seen = save(
         tmp_path / "seen.csv", table(pair for pair in numbered(300) if pair[0] in learnt[:9])
     )

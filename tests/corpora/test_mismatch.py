@@ -41,8 +41,9 @@ def test_shuffled_targets_are_found_also_where_true_pairs_share_no_letter(clean)
     assert_mostly_found(clean, 0.3)
 
 
-def test_what_cannot_be_judged_is_kept():
+def test_what_cannot_be_judged_is_kept(caplog):
     assert not found(with_shuffled_targets(EDITED, 1))
+    assert "slipped by a row" in caplog.text
     assert not found(with_shuffled_targets(EDITED[:100], 0.3))
     assert not found([*EDITED, *((word, RNG.choice(WORDS)) for word in WORDS)])
 
@@ -65,6 +66,11 @@ def test_prepare_lists_what_it_sets_aside_and_leaves_the_test_set_whole(tmp_path
     assert sorted(listed) == sorted(f"'{source}" for source in gone)
     assert f"{len(gone)} training pairs" in summary(sifted) and len(gone) > 100
     assert lines(sifted.source("test")) == lines(whole.source("test"))
+
+    file.write_text(f"{file.read_text()}a new one\tthe new one\n")
+    more = prepare_text("pairs", file, tmp_path / "more", "--with-pairs-of", sifted.path)
+    assert lines(more.source("test")) == lines(sifted.source("test"))
+    assert lines(more.source("train")).count("a new one") == 20
 
 
 def test_a_change_of_spelling_is_told_from_a_change_of_words():

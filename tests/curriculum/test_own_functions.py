@@ -17,6 +17,7 @@ from fairseq_curriculum.curriculum import difficulty, pacing, user_code
 from fairseq_curriculum.curriculum.competence import Competence
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from fairseq_curriculum.errors import UserError
+from fairseq_curriculum.formats.binarised import BinarisedPairs
 from steps import steps_in_process
 from support import built_once
 from training.runs import RECORDER, assert_same_weights, binarise, random_pairs, train, two_ranks
@@ -170,6 +171,30 @@ def test_train_takes_functions_of_the_running_script_and_a_changed_one_trains_ag
     assert np.load(words[words.index("--pacing") + 1]).tolist() == [0.5, 1]
     assert trained(lambda source, target: len(source)) == 1
     assert trained(lambda source, target: -len(source)) == 2
+
+
+def test_a_function_never_replaces_scores_that_the_user_stored(data, tmp_path):
+    (scores := tmp_path / "scores.txt").write_text("1\n" * len(PAIRS))
+    assert command("annotate", data, "--from-file", scores, "--name", "news")[0] == 0
+    assert command("annotate", data, "--user-dir", ideas(tmp_path))[0] == 1
+    assert set(np.load(data / "train.src-tgt.difficulty.news.npy")) == {1}
+
+
+def test_the_order_of_a_sum_does_not_change_a_difficulty(data):
+    register_difficulty("sum")(lambda source, target: 0.1 + 0.2)
+    assert set(difficulty.Difficulties(BinarisedPairs.find(data)).compute("sum")) == {0.3}
+
+
+def test_of_two_files_with_one_name_the_one_that_is_asked_for_counts(tmp_path):
+    (other := tmp_path / "other.py").write_text(IDEAS.format(sign="-"))
+    for file, expected in [(ideas(tmp_path), 1), (other, -1), (ideas(tmp_path), 1)]:
+        user_code.load_user_dir(file)
+        assert difficulty.REGISTERED["news"].function("a", "b") == expected
+
+
+def test_train_refuses_a_pacing_without_a_curriculum(tmp_path):
+    with pytest.raises(UserError, match="--pacing needs a curriculum"):
+        fairseq_curriculum.train(synthetic_pairs(30), tmp_path / "m", train_flags="--pacing steps")
 
 
 def test_a_study_trains_an_arm_again_when_its_function_changes(tmp_path, monkeypatch):

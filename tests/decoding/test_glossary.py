@@ -6,7 +6,9 @@ from corpora.helpers import save, workbook
 from decoding.scripted import answering
 from decoding.trained import ENGINES, HELD_OUT, command
 from fairseq_curriculum import Paraphraser
-from fairseq_curriculum.decoding.glossary import Glossary, read_entries
+from fairseq_curriculum.autotrain.glossary_file import store_glossary
+from fairseq_curriculum.decoding.glossary import Glossary
+from fairseq_curriculum.decoding.glossary_table import read_entries
 from fairseq_curriculum.decoding.lookup import Lookup
 from fairseq_curriculum.errors import UserError
 
@@ -26,6 +28,7 @@ ENTRIES = {
         ("2 go 2.5 km, u@x.org", "to go 2.5 km, u@x.org"),
         ("R&D at ACME", "R and D at ACME"),
         ("我在北京玩", "我在北京市玩"),
+        ("u saw a U-turn in the U.S.", "you saw a U-turn in the U.S."),
         ("fruit, e.g. figs", "fruit, such as figs"),
     ],
 )
@@ -45,8 +48,10 @@ def test_a_later_table_has_its_way_and_a_replacement_is_not_replaced_again():
         ("g.csv", 'target;source\ntidak;gk\nvery;"so, so"\n'),
         ("g.jsonl", '{"to": "tidak", "from": "gk"}\n{"to": "very", "from": "so, so"}\n'),
         ("g.xlsx", workbook(terms=[["gk", "tidak"], [], ["so, so", "very"]])),
+        ("g.tsv", "before\tafter\ngk\ttidak\nso, so\tvery\n"),
+        ("g.csv", "Our terms;;\nTerm;Notes;Preferred term\ngk;slang;tidak\nso, so;;very\n"),
     ],
-    ids=["plain", "excel", "reversed", "records", "workbook"],
+    ids=["plain", "excel", "reversed", "records", "workbook", "telling", "title and notes"],
 )
 def test_a_table_is_read_as_people_save_it(tmp_path, name, content):
     assert read_entries(save(tmp_path / name, content)) == {"gk": "tidak", "so, so": "very"}
@@ -58,11 +63,20 @@ def test_a_table_is_read_as_people_save_it(tmp_path, name, content):
         ("a\tb\nc\t\n", "line 2 needs two texts"),
         ("a\tb\na\tc\n", "line 2: 'a' must become both 'b' and 'c'"),
         ("a\tb\tc\n", "needs two columns"),
+        ("caf\xe9\tcafe\n".encode("cp1252"), "; save the glossary as a CSV file in UTF-8$"),
     ],
 )
 def test_a_doubtful_table_is_refused(tmp_path, content, message):
     with pytest.raises(UserError, match=message):
         read_entries(save(tmp_path / "g.tsv", content))
+
+
+def test_an_inherited_glossary_and_a_new_one_are_stored_as_one(tmp_path):
+    old, new = save(tmp_path / "old.csv", "a,b\n@c,d\n"), save(tmp_path / "new.tsv", "a\te\n")
+    (model := tmp_path / "model").mkdir()
+    store_glossary([old, new], model, tmp_path)
+    assert read_entries(*model.iterdir()) == {"a": "e", "@c": "d"}
+    assert "'@c,d" in (model / "glossary.csv").read_text()
 
 
 def test_only_outputs_with_the_term_are_given_and_a_stand_in_is_tried_next(pieces):

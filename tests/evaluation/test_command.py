@@ -114,7 +114,7 @@ def test_runs_of_one_name_are_averaged_on_request(capsys):
         (["a=", *TEST], "names no file"),
         (["absent.txt", *TEST], "absent.txt: No such file"),
         (["good.txt", "--source", "src"], "--reference"),
-        (["good.txt", *TEST, "--prepared", "."], "not both"),
+        (["good.txt", *TEST, "--prepared", "."], "give one test set"),
         (["good.txt", *TEST, "--metrics", "blue"], "'blue'; choose from bleu"),
         (["good.txt", *TEST[:4], "--metrics", "gms"], "gms needs word vectors"),
         (["good.txt", *TEST, "--tokenize", "moses"], "choose from none"),

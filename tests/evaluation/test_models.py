@@ -11,7 +11,10 @@ from sacrebleu import corpus_bleu
 
 from decoding.trained import PAIRS, command
 from fairseq_curriculum import Paraphraser
+from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.evaluation import score
+from fairseq_curriculum.evaluation.per_sentence import write_table
+from fairseq_curriculum.stages.score import PairsFile
 
 SENTENCE = st.lists(st.sampled_from(["a", "A", "cat", "sat,", "é", "猫"]), min_size=1).map(" ".join)
 
@@ -61,3 +64,20 @@ def test_models_and_outputs_are_compared_on_a_table_with_disagreements_first(
         rows = list(csv.DictReader(stream))
     assert [row["line"] for row in rows[:3]] == ["10", "4", "1"] and len(rows) == len(sources)
     assert (rows[0]["new"], rows[0]["other"]) == (outputs[9], "'=other")
+
+
+@pytest.mark.parametrize("table", ["ref.tsv", "out.tsv", "each.csv"])
+def test_a_table_never_replaces_an_input_or_the_other_table(tmp_path, monkeypatch, table):
+    monkeypatch.chdir(tmp_path)
+    for name in ("src.txt", "ref.tsv", "out.tsv"):
+        (tmp_path / name).write_text("a b\n")
+    flags = "out.tsv --test src.txt --test-target ref.tsv --metrics bleu --per-sentence each.csv"
+    assert command("score", *flags.split(), "--side-by-side", table)[0] == 1
+    assert {path.read_text() for path in tmp_path.iterdir()} == {"a b\n"}
+
+
+def test_a_table_that_score_wrote_is_read_without_its_apostrophes(tmp_path):
+    pairs = [("@ann u ok", "- Don't go."), ("'@ann' she wrote", "=b")]
+    write_table(({"source": s, "reference": r} for s, r in pairs), path := tmp_path / "errors.csv")
+    read = PairsFile.read(path, [], InputOptions()).sentences
+    assert [(example.source, *example.references) for example in read] == pairs

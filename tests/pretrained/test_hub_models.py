@@ -69,7 +69,7 @@ def test_its_own_code_is_never_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("name", ["modle", "models/modle", "./a/b", "a/b/c"])
+@pytest.mark.parametrize("name", ["modle", "models/modle", "./a/b", "a/b/c", "~no-such-user/m"])
 def test_a_mistyped_folder_is_not_sought_on_the_hub(tmp_path, name, monkeypatch):
     (tmp_path / "models").mkdir()
     monkeypatch.setattr("huggingface_hub.hf_hub_download", None)

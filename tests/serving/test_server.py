@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -64,6 +65,23 @@ def test_a_local_server_refuses_other_sites_and_any_other_needs_its_key(rewriter
         assert client(body)[0] == client(path="/model")[0] == 401
         assert client(body, Authorization="Bearer sécret")[0] == 401
         assert client(body, Authorization="Bearer secret", Host="a.example")[0] == 200
+
+
+def test_a_mistake_in_the_servers_glossary_is_told_to_its_log_alone(
+    rewriter, serving, tmp_path, caplog
+):
+    folder = shutil.copytree(rewriter, tmp_path / "model")
+    with serving(Paraphraser.load(folder)) as client:
+        (folder / "glossary.csv").write_text("secret,a\nsecret,b\n")
+        status, answer = client({"texts": ["a"]})
+        assert status == 503 and "secret" not in answer["detail"] and "secret" in caplog.text
+        (folder / "glossary.csv").write_text("secret,a\n")
+        assert client({"texts": ["a"]})[0] == 200
+
+
+def test_a_request_can_turn_the_servers_sampling_off():
+    usual = CallOptions.of({"sample": True, "seed": 1, "n": 2})
+    assert Request(texts=[], sample=False).options(usual) == {"sample": False, "n": 2}
 
 
 def test_an_address_that_others_reach_is_refused_without_a_key(monkeypatch, capsys):

@@ -21,7 +21,7 @@ from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.corpora.readers.parallel import parallel_examples
 from fairseq_curriculum.corpora.readers.tables import table_examples
-from fairseq_curriculum.corpora.rehearsal import with_earlier
+from fairseq_curriculum.corpora.rehearsal import with_earlier, without_corrected
 from fairseq_curriculum.corpora.splits import SplitPlan, Splits, pair_keys, split_pairs
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.symbols import split_style
@@ -45,18 +45,19 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
         )
     if options.difficulty_column and (options.target or options.with_pairs_of):
         raise UserError(
-            "--difficulty-column needs one table that holds all the training pairs; write your "
-            "scores with `annotate --from-file` instead"
+            "--difficulty-column needs one table that holds all the training pairs, so it does not "
+            "go with --target or --from; write your scores with `annotate --from-file` instead"
         )
     difficulties: Difficulties = {}
     pairs = as_pairs(read_examples([path, *options.target], options, drops, difficulties))
     held_out = {name: read_examples(files, options, drops, None) for name, files in own.items()}
+    if (earlier := options.with_pairs_of) and held_out and options.split == "hash":
+        held_out = without_corrected(held_out, pairs, PreparedFolder.open(earlier))
 
     # The other methods are the protocols of published figures, which accept an overlap.
     kept = _without(held_out, pairs, drops, path) if options.split == "hash" else pairs
     undrawn: dict[str, Any] = dict.fromkeys(own, 0)
     split = partial(split_pairs, plan=replace(options.plan, **undrawn), drops=drops, origin=path)
-    earlier = options.with_pairs_of
     found = with_earlier(kept, PreparedFolder.open(earlier), split) if earlier else split(kept)
     checked = earlier and held_out and options.split == "hash"
     if checked and (learnt := pair_keys(chain(*held_out.values())) & pair_keys(found["train"])):

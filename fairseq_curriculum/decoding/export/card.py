@@ -13,6 +13,7 @@ from fairseq_curriculum.decoding.folder import (
     CARD_FILE,
     SETTINGS,
     SETTINGS_FILE,
+    UNTUNED,
     ModelFolder,
     Scores,
     checksums,
@@ -108,6 +109,7 @@ def write_card(path: Path, folder: ModelFolder) -> None:
     facts = {
         "language": language or "not stated",
         "tags": list(map(style_tag, pipeline.styles)) or None,
+        "answers by the word lookup": settings.get("decoding", UNTUNED)["lookup"] or None,
         "parameters": settings["parameters"],
         "fingerprint": folder.fingerprint,
         "parent's fingerprint": training.get("parent"),

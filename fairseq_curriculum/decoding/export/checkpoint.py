@@ -34,7 +34,7 @@ from fairseq_curriculum.training.pair_loss import log_probabilities
 # What the folder records of training: settings that hold no paths.
 _TRAINING = {
     "task": "_name difficulty difficulty_order difficulty_ties competence_steps competence_init "
-    "competence_power competence_share competence_max mixed_precision",
+    "competence_power competence_share competence_max pacing mixed_precision",
     "criterion": "_name label_smoothing",
     "optimizer": "_name adam_betas weight_decay",
     "lr_scheduler": "_name warmup_updates",
@@ -109,11 +109,20 @@ class Checkpoint:
             settings["usual_source"] = usual_source(sources, pipeline.language)
         return settings
 
+    def _distinct_pairs(self) -> int:
+        """`train --from` repeats its corrections."""
+        data = self._data
+        files = [data.source("train"), *data.references("train"), data.style("train")]
+        if not data.source("train").is_file():
+            return data.counts("train")["pairs"]
+        rows = zip(*(LineReader().lines(file) for file in files if file), strict=False)
+        return len(set(map(hash, rows)))
+
     def _training(self) -> dict[str, Any]:
         score = self._state["extra_state"].get("val_loss")
         record = {
             "corpus": self._data.corpus,
-            "pairs": self._data.counts("train")["pairs"],
+            "pairs": self._distinct_pairs(),
             "arch": self._arch,
             "updates": int(self._state["optimizer_history"][-1]["num_updates"]),
             "validation_score": float(score) if score and math.isfinite(score) else None,
@@ -126,4 +135,6 @@ class Checkpoint:
         for group, names in _TRAINING.items():
             given = self._cfg.get(group, {})
             record |= {group if n == "_name" else n: given[n] for n in names.split() if n in given}
+        if str(record.get("pacing")).endswith(".npy"):  # a path
+            record["pacing"] = "the user's own"
         return record

@@ -7,6 +7,7 @@ from pathlib import Path
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.evaluation.inputs.outputs import Output, Runs
 from fairseq_curriculum.evaluation.metrics.metric import COPY
+from fairseq_curriculum.storage.paths import expanded
 
 _SPLIT = "{split}"
 
@@ -38,7 +39,7 @@ def _parse(argument: str, split: str) -> tuple[str, Path]:
         return "", Path(argument)
     if not path:
         raise UserError(f"{argument} names no file; write NAME=FILE, without spaces around the =")
-    return name.strip(), Path(path).expanduser()
+    return name.strip(), expanded(path)
 
 
 def _default_names(paths: Sequence[Path], *, taken: set[str]) -> list[str]:

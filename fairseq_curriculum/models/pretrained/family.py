@@ -14,6 +14,7 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.models.family import Family, NoCTranslate2Error, Settings
 from fairseq_curriculum.models.pretrained.model import Pretrained
 from fairseq_curriculum.storage.hub import import_transformers
+from fairseq_curriculum.storage.paths import expanded
 from fairseq_curriculum.text.pretrained.base_model import FLAG, full_name, is_in
 from fairseq_curriculum.text.pretrained.pipeline import PRETRAINED, PretrainedPipeline
 from fairseq_curriculum.text.pretrained.sharing import shared_base, shared_tokenizer
@@ -40,7 +41,7 @@ class _PretrainedModels(Family):
         if not (folder and isinstance(folder.pipeline, PretrainedPipeline)):
             raise UserError(f"{data} does not hold a pretrained model's tokens; train on {remedy}")
         base = folder.pipeline.base.copy()
-        if given and base["name"] not in (given, str(Path(given).expanduser().resolve())):
+        if given and base["name"] not in (given, str(expanded(given).resolve())):
             if not is_in(base, full_name(given)):
                 raise UserError(
                     f"{data} was prepared for {base['name']}, and not for {given}; give {FLAG} "

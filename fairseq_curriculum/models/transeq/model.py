@@ -5,7 +5,6 @@ an older checkpoint lacks.
 """
 
 from dataclasses import fields
-from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -20,6 +19,7 @@ from fairseq_curriculum.models.transeq.decoder import TranseqDecoder
 from fairseq_curriculum.models.transeq.embedding import ScaledEmbedding
 from fairseq_curriculum.models.transeq.encoder import TranseqEncoder
 from fairseq_curriculum.models.transeq.graphs import graphs
+from fairseq_curriculum.storage.paths import expanded
 
 
 @register_model("transeq", dataclass=TranseqConfig)
@@ -65,7 +65,7 @@ class Transeq(FairseqEncoderDecoderModel):
 
     def _read_vectors_once(self, *_: object) -> None:
         if self._unread_vectors:
-            path = Path(self._unread_vectors).expanduser()
+            path = expanded(self._unread_vectors)
             self.encoder.embed_tokens.load_vectors(path, self.cfg.word_vectors_member)
             self._unread_vectors = None
 

@@ -14,6 +14,7 @@ from typing_extensions import TypedDict
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.digests import file_digest
 from fairseq_curriculum.storage.hub import NO_CODE, import_transformers, loading
+from fairseq_curriculum.storage.paths import expanded
 from fairseq_curriculum.text.symbols import style_tag
 
 logger = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ def dictionary_rows(base: BaseModel) -> list[int]:
 
 
 def full_name(name: str) -> str:
-    folder = Path(name).expanduser()
+    folder = expanded(name)
     return str(folder.resolve()) if folder.is_dir() else name
 
 
