@@ -24,7 +24,7 @@ def run_script(script, replacements, folder, monkeypatch):
         assert full in script
         script = script.replace(full, small)
     printed = ""
-    for line in filter(None, script.replace("\\\n", "").splitlines()):
+    for line in re.findall("^[^#\n].*", script.replace("\\\n", ""), re.MULTILINE):
         echoed, words, source, target = _LINE.fullmatch(line).groups()
         program, *arguments = shlex.split(words)
         if program == "fairseq-curriculum":

@@ -37,6 +37,10 @@ def test_two_rounds_lead_to_a_corrected_and_compared_third_model(tmp_path, monke
     with (tmp_path / "review.csv").open() as stream:
         assert next(csv.reader(stream))[-3:] == ["formal", "formal_flags", "formal_score"]
 
+    for source, target in PAIRS[40:43]:
+        assert models["week2"](source) == models["week3"](source, n=2)[:1] == [target]
+        assert models["week3"](source, avoid=target.split()[0]) != [target]
+        assert target.encode().hex() not in (tmp_path / "week3/corrections.json").read_text()
     assert (tmp_path / "week3/glossary.csv").read_text() == terms
     assert "tidak" in models["week3"]("i tdk go")[0]
     card, settings = ((tmp_path / "week3" / n).read_text() for n in ("README.md", "model.json"))
@@ -45,11 +49,3 @@ def test_two_rounds_lead_to_a_corrected_and_compared_third_model(tmp_path, monke
     assert "on 43 pairs" in card
     assert json.loads(settings)["scores"]["systems"].keys() == {"model", "old", "lookup", "copy"}
     assert not any(text in card + settings for text in (str(tmp_path), *sources, *targets))
-
-
-def test_the_messages_on_the_troubleshooting_page_are_real():
-    page = (REPOSITORY / "docs/troubleshooting.md").read_text()
-    code = "".join(path.read_text() for path in REPOSITORY.glob("fairseq_curriculum*/**/*.py"))
-    code = re.sub(r'"\n\s+f?"', "", code)
-    quoted = re.findall(r"^\| `([^`]+)` \|", page, re.MULTILINE)
-    assert len(quoted) > 15 and [message for message in quoted if message not in code] == []

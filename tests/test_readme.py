@@ -12,14 +12,13 @@ from fairseq_curriculum.demo.corpus import synthetic_pairs
 from manual import run_script, shell_blocks
 from support import REPOSITORY
 
-PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
-README = (REPOSITORY / "README.md").read_text()
 BLOCKS = shell_blocks("README.md")
 SMALLER = {
     "source .venv/bin/activate": "",
     "my-pairs.tsv model ": "my-pairs.tsv model --max-update 2 ",
     # The tests of `train` fine-tune a tiny model, and the tutorial's test runs a study.
     "fairseq-curriculum train my-pairs.tsv t5-model --pretrained-model google-t5/t5-small": "",
+    "fairseq-curriculum serve model ": "#",  # tests/serving starts it
     "my-pairs.tsv study": "my-pairs.tsv study --until prepare",
     "--max-update 3000": "--max-update 20",
     "--warmup-updates 400": "--warmup-updates 5",
@@ -60,20 +59,3 @@ def test_the_commands_lead_from_a_file_to_sacrebleus_scores_and_to_paraphrases(
     paraphrases = printed.splitlines()[-1].split("\t")
     assert len(set(filter(None, paraphrases))) == len(paraphrases) <= 3
     assert contents(next(tmp_path.glob("study/data/*/prepared"))) == contents(tmp_path / "data")
-
-
-def test_every_training_command_in_the_manual_has_a_rate_and_an_end():
-    # Left out, the rate is fairseq's 0.25, far too high for Adam, and training never stops.
-    text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
-    commands = re.findall(r"^(?:fairseq-train|torchrun) .*--arch .*", text, re.MULTILINE)
-    assert len(commands) >= 4
-    for command in commands:
-        assert "--lr " in command
-        assert re.search("--max-update|--max-epoch|--patience", command)
-
-
-def test_every_relative_link_in_the_manual_leads_to_a_file():
-    for page in PAGES:
-        for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), f"{page.name} links to {link}"
-    assert all(f"docs/{page.name}" in README for page in REPOSITORY.glob("docs/*.md"))

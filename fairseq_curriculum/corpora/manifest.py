@@ -27,6 +27,8 @@ class Settings(TypedDict):
     """The fields of `TextOptions`."""
     stable_split: NotRequired[bool]
     """Whether the default split by hash alone chose the training pairs."""
+    corrections: NotRequired[list[list[str]]]
+    """The style, source and target of the few pairs that were added to an earlier folder's."""
 
 
 class Unwritable(TypedDict):

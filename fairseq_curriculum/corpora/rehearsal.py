@@ -10,7 +10,7 @@ from fairseq_curriculum.corpora.splits import Splits, sentence_key
 from fairseq_curriculum.storage.lines import read_lines
 from fairseq_curriculum.text.spreadsheets import as_text
 
-_FEWEST_TO_HOLD_OUT = 100
+_FEWEST_TO_HOLD_OUT, _MOST_CORRECTIONS = 100, 100
 _NEW_SHARE, _MOST_REPEATS = 0.1, 20
 
 
@@ -49,6 +49,17 @@ def with_earlier(
     repeats = min(_MOST_REPEATS, int(_NEW_SHARE * len(earlier["train"]) / max(1, len(learnt))))
     found["train"] = learnt * max(1, repeats)
     return {name: old + found.get(name, []) for name, old in earlier.items()}
+
+
+def corrections_among(train: list[Example], folder: PreparedFolder) -> list[list[str]]:
+    """Those of `folder` that still hold, and the new pairs. Many of those are a corpus instead."""
+    earlier = set(pairs_of(folder, ["train"]))
+    known = earlier.union(_set_aside_by(folder, train))
+    new = [pair for pair in dict.fromkeys(train) if pair not in known]
+    kept = folder.manifest["settings"].get("corrections", [])
+    holding = earlier.intersection(train)
+    rows = [row for row in kept if Example(row[1], (row[2],), row[0]) in holding]
+    return rows + [[style, s, t] for s, (t,), style in new if len(new) <= _MOST_CORRECTIONS]
 
 
 def without_corrected(held_out: Splits, pairs: list[Example], folder: PreparedFolder) -> Splits:

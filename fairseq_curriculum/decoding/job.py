@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
+from fairseq_curriculum.decoding.corrections import CORRECTION
 from fairseq_curriculum.decoding.lookup import Lookup
 from fairseq_curriculum.decoding.notices import Notices
 from fairseq_curriculum.decoding.paragraphs import Fences, line_break
@@ -45,16 +46,22 @@ class Job:
                 raise UserError(f"sentence {number} is {line!r}, not a string; give '' for none")
         lines = [line.rstrip("\r\n") for line in lines]
         read = [self._read(number, line) for number, line in enumerate(lines, self._lines_done + 1)]
+        n, known = self._reader.options.n, list(map(self._corrected, lines, read))
+        read = [
+            ("", [], "") if first and n == 1 else r for first, r in zip(known, read, strict=True)
+        ]
         sources = [s for _, sentences, _ in read for _, s in sentences if isinstance(s, Source)]
         self._notices.chunk(sources)
         found = self._searcher.paraphrase(sources)
         results = []
-        for line, (lead, sentences, end) in zip(lines, read, strict=True):
+        for line, first, (lead, sentences, end) in zip(lines, known, read, strict=True):
             self._lines_done += 1
             answer = self._answer(sentences, found) if sentences else ()
-            results.append(
-                Result(line, tuple(replace(p, text=lead + p.text + end) for p in answer))
-            )
+            whole = tuple(replace(p, text=lead + p.text + end) for p in answer)
+            if first:
+                others = (p for p in whole if p.score is not None and p.text != first.text)
+                whole = (first, *others)[:n]
+            results.append(Result(line, whole))
             if any(UNFAITHFUL in paraphrase.flags for paraphrase in answer):
                 self._notices.line(self._lines_done, _DOUBTED)  # plain text shows no flags
         return results
@@ -68,6 +75,11 @@ class Job:
             return lead, self._reader.read(text), ""
         end = line_break(text)
         return lead, self._reader.read_cells(text.removesuffix(end)), end
+
+    def _corrected(self, line: str, read: tuple[str, Sentences, str]) -> Paraphrase | None:
+        if read[1] == [(line, CODE)] or not (target := self._reader.correction(line)):
+            return None
+        return Paraphrase(line.removesuffix(line.lstrip()) + target, None, (CORRECTION,))
 
     def _answer(
         self, sentences: Sentences, found: Iterator[tuple[Paraphrase, ...] | Skip]

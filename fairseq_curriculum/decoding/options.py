@@ -169,13 +169,18 @@ class CallOptions(Options):
     def rewriting(self) -> bool:
         return self.mode == "rewrite"
 
+    @property
+    def needs_a_search(self) -> bool:
+        """Whether it asks for something that a stored answer may lack."""
+        return any(getattr(self, name) for name in _STEERING)
+
     def resolved(self, folder: ModelFolder) -> Self:
         """With the defaults that depend on the model filled in."""
         if self.prefix and folder.pipeline.learnt_from_pairs:
             raise UserError(f"{folder.path} is no pretrained model; leave out --prefix")
         tuned = folder.settings.get("decoding", UNTUNED)
         mode, beam = self.mode or folder.settings["mode"], tuned["beam"]
-        steered = self.n > 1 or any(getattr(self, name) for name in _STEERING)
+        steered = self.n > 1 or self.needs_a_search
         steered |= self.length_penalty is not None or mode != folder.settings["mode"]
         if steered:  # which needs candidates to choose from
             beam = max(beam, UNTUNED["beam"], 2 * self.n + 2)

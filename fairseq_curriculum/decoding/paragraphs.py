@@ -65,6 +65,14 @@ def split_sentences(text: str, language: str) -> list[str]:
     return [text[start:stop] for start, stop in pairwise([0, *cuts, len(text)])]
 
 
+def with_their_symbols(sentences: Sequence[str]) -> list[str]:
+    """A part with no letter or digit, such as a last emoji, joins the sentence before it."""
+    joined = list(sentences[:1])
+    for part in sentences[1:]:
+        joined.append(part if any(map(str.isalnum, part)) else joined.pop() + part)
+    return joined
+
+
 def usual_source(sources: Iterable[str], language: str) -> UsualSource:
     """The lengths that 99% of the sources do not exceed: one stray paragraph teaches nothing."""
     characters, sentences = [], []

@@ -11,7 +11,7 @@ from fairseq_curriculum.decoding.casing import case_of, with_capitals_of
 from fairseq_curriculum.decoding.constraints import Constraints
 from fairseq_curriculum.decoding.engines.engine import Query
 from fairseq_curriculum.decoding.folder import ModelFolder, glossaries_in
-from fairseq_curriculum.decoding.glossary import Glossary, in_case_of_terms, places_of
+from fairseq_curriculum.decoding.glossary import Glossary, holds, in_case_of_terms, places_of
 from fairseq_curriculum.decoding.habits import kind_of
 from fairseq_curriculum.decoding.options import CallOptions
 from fairseq_curriculum.decoding.verbatim.masking import Masked, mask
@@ -93,13 +93,13 @@ class SourceReader:
 
     def read(self, line: str) -> Sentences:
         """A blank line has none, and one that is not split is its own sentence."""
-        style, text = split_style(cleaned := clean(line))
-        if style not in self.pipeline.styles:
-            style, text = self.options.style or "", cleaned
+        style, text = self._styled(line)
         if not text:
             return []
         splitting, language = self.options.split_sentences, self.pipeline.language
         sentences = [text] if splitting == "never" else paragraphs.split_sentences(text, language)
+        if self.habits.share("emoji", "dropped") + self.habits.share("emoji", "changed") > 0.5:
+            sentences = paragraphs.with_their_symbols(sentences)  # the model must see them, then
         if len(sentences) == 1 or self._splits_a_term(text, sentences):
             return [(line, self._source(text, style))]
         usual = self._usual or paragraphs.UNRECORDED
@@ -117,6 +117,25 @@ class SourceReader:
         if all(source in (NO_WORDS, ALL_VERBATIM) for _, source in parts):
             return [(line, _nothing_to_rewrite(text))]
         return parts
+
+    def correction(self, line: str) -> str | None:
+        """The target that `train --from` was given for this very line, if it suits the call."""
+        options, corrections = self.options, self.vocabulary.corrections
+        if not corrections or options.needs_a_search or options.mode != self._settings["mode"]:
+            return None
+        style, text = self._styled(line)
+        if not (
+            target := corrections.get(style, text.lower() if self.pipeline.lowercase else text)
+        ):
+            return None
+        glossed, terms = self.glossary.apply(text)
+        return target if holds(target, [glossed[start:stop] for start, stop, _ in terms]) else None
+
+    def _styled(self, line: str) -> tuple[str, str]:
+        style, text = split_style(cleaned := clean(line))
+        return (
+            (style, text) if style in self.pipeline.styles else (self.options.style or "", cleaned)
+        )
 
     def read_cells(self, line: str) -> Sentences:
         """Each cell of a table's row is read by itself."""

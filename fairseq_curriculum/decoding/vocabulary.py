@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from fairseq_curriculum.decoding.casing import case_of, respelt
+from fairseq_curriculum.decoding.corrections import CORRECTIONS_FILE, Corrections
 from fairseq_curriculum.decoding.folder import DICTIONARY_FILES, LANGUAGE_MODEL_FILE, ModelFolder
 from fairseq_curriculum.decoding.habits import Habits
 from fairseq_curriculum.decoding.language_model import LanguageModel
@@ -52,6 +53,13 @@ class Vocabulary:
     def language_model(self) -> LanguageModel:
         self._folder.verify(LANGUAGE_MODEL_FILE)
         return LanguageModel.read(self._folder.path)
+
+    @cached_property
+    def corrections(self) -> Corrections | None:
+        if CORRECTIONS_FILE not in self._folder.settings.get("checksums", {}):
+            return None
+        self._folder.verify(CORRECTIONS_FILE)
+        return Corrections.read(self._folder.path)
 
     @cached_property
     def reads_lower_case(self) -> bool:

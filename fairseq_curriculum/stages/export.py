@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
+from fairseq_curriculum.decoding.corrections import Corrections
 from fairseq_curriculum.decoding.engines.engine import logging_left_alone
 from fairseq_curriculum.decoding.export import card
 from fairseq_curriculum.decoding.export.mode import choose_mode
@@ -139,6 +140,8 @@ def export(
         model, family, converted = trained.model, trained.family, scratch / CTRANSLATE2_FOLDER
         settings = trained.write(scratch, options.mode or choose_mode(data).mode)
         settings["habits"] = learn_habits(data)
+        if corrections := data.manifest["settings"].get("corrections"):
+            Corrections.of(corrections).write(scratch)
         if write_onnx(model, family, scratch / ONNX_FOLDER):
             settings["onnx"] = ONNX_VERSION
         try:

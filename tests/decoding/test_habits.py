@@ -162,6 +162,11 @@ def test_a_line_is_split_unless_the_targets_join_sentences(taught, target, rewri
     assert paraphraser("sell it. sell it.") == [rewritten]
 
 
+def test_a_last_emoji_goes_where_the_targets_drop_theirs(taught):
+    paraphraser = taught([("sell it. find it. 🙏", "sell it. find it.")] * 9, ["sell it."])
+    assert paraphraser("sell it. 🙏") == ["sell it."]
+
+
 @pytest.mark.parametrize(
     "line, rewritten",
     [

@@ -21,7 +21,7 @@ from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.corpora.readers.parallel import parallel_examples
 from fairseq_curriculum.corpora.readers.tables import table_examples
-from fairseq_curriculum.corpora.rehearsal import with_earlier, without_corrected
+from fairseq_curriculum.corpora.rehearsal import corrections_among, with_earlier, without_corrected
 from fairseq_curriculum.corpora.splits import SplitPlan, Splits, pair_keys, split_pairs
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.symbols import split_style
@@ -75,6 +75,8 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
     settings = {"split": asdict(options.plan), "own_files": list(own), "pairs_read": len(pairs)}
     if options.plan == SplitPlan() and not (own or earlier):
         settings["stable_split"] = True
+    if earlier:
+        settings["corrections"] = corrections_among(found["train"], PreparedFolder.open(earlier))
     return Corpus("pairs", splits, drops, settings, pairs[0], difficulties)
 
 

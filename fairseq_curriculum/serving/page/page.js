@@ -13,6 +13,7 @@ const FLAGS = {
   "too-long": "A sentence was not rewritten, as it is too long for the model.",
   "no-words": "There are no words that the model could rewrite.",
   "code": "Code is left as it is.",
+  "correction": "It is a correction that the model was given for this very sentence.",
   "lookup": "It was rewritten word by word, from a table.",
 };
 const $ = (id) => document.getElementById(id);
