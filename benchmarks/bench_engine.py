@@ -5,6 +5,7 @@
     python -m benchmarks.bench_engine CHECKPOINT PREPARED
 """
 
+import compileall
 import json
 import logging
 import random
@@ -15,12 +16,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
+import fairseq_curriculum
 from benchmarks.bench_paraphrase import first_answer
 from benchmarks.harness import CLI, hardware, in_turn, run
 from fairseq_curriculum import Paraphraser, train
@@ -47,7 +50,7 @@ def _against(ours: float, theirs: float) -> dict[str, float]:
     }
 
 
-def _glossary(lines: list[str], path: Path) -> Path:
+def _glossary(lines: Sequence[str], path: Path) -> Path:
     """Made-up terms, and some of the text's own words, which are to be kept."""
     rng, own = random.Random(1), sorted(set(re.findall(r"\w{4,}", " ".join(lines).lower())))
     terms = {"".join(rng.choices(string.ascii_lowercase, k=9)) for _ in range(_TERMS)}
@@ -80,6 +83,7 @@ def _served(model: Path, lines: list[str], batch: Callable[[], float]) -> list[f
 
 def compare(checkpoint: Path, prepared: Path, scratch: Path) -> dict[str, dict[str, Any]]:
     logging.disable(logging.WARNING)
+    compileall.compile_dir(fairseq_curriculum.__path__[0], quiet=1)  # as pip does for the rest
     data = PreparedFolder.open(prepared)
     model = export(checkpoint, prepared, scratch / "model", ExportOptions(dev_sentences=0)).path
     lines = read_lines(sources := data.source("test"))
@@ -105,9 +109,9 @@ def compare(checkpoint: Path, prepared: Path, scratch: Path) -> dict[str, dict[s
     def batch() -> float:
         return _seconds(lambda: quick(some))
 
-    glossary = _glossary(some, scratch / "glossary.tsv")
-    glossed = in_turn(lambda: _seconds(lambda: quick(some, glossary=glossary)), batch)
-    results["engine-glossary"] = _against(*glossed)
+    for name, own in {"unused": [], "in-use": some}.items():
+        glossed = partial(quick, some, glossary=_glossary(own, scratch / f"{name}.tsv"))
+        results[f"engine-glossary-{name}"] = _against(*in_turn(partial(_seconds, glossed), batch))
     results["engine-served"] = _against(*_served(model, some, batch))
     return results
 

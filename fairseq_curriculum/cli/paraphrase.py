@@ -2,19 +2,18 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
 from typing import cast
-
-from tqdm import tqdm
 
 from fairseq_curriculum.decoding.console import FORMATS, count_lines, is_binary_table, read_chunks
 from fairseq_curriculum.decoding.hub_models import open_model
 from fairseq_curriculum.decoding.job import Job
 from fairseq_curriculum.decoding.options import DecodeOptions
 from fairseq_curriculum.decoding.paraphraser import Paraphraser
+from fairseq_curriculum.decoding.selection import Result
 from fairseq_curriculum.errors import UserError
 
 
@@ -90,12 +89,21 @@ def _answer_stdin(args: Namespace, options: DecodeOptions) -> None:
     if stdin.isatty():
         what = "a sentence and press Enter" if table is None else "a table"
         print(f"Type {what}; Ctrl-D ends.", file=sys.stderr)
-    shown = sys.stderr.isatty() and not stdin.isatty()
-    total = count_lines(stdin) if shown else None
-    with tqdm(total=total, unit=" lines", disable=not shown, leave=False) as bar:
-        for results in job.stream(table.sentences() if table else read_chunks(stdin)):
+    total = count_lines(stdin) if (shown := sys.stderr.isatty() and not stdin.isatty()) else None
+    answers = job.stream(table.sentences() if table else read_chunks(stdin))
+    for results in _with_bar(answers, total, "lines") if shown else answers:
+        _write(table.lines(results) if table else map(FORMATS[args.format], results))
+
+
+def _with_bar(
+    chunks: Iterable[list[Result]], total: int | None, unit: str
+) -> Iterator[list[Result]]:
+    from tqdm import tqdm  # a tenth of the time to a first answer
+
+    with tqdm(total=total, unit=f" {unit}", disable=None, leave=False) as bar:
+        for results in chunks:
             bar.clear()
-            _write(table.lines(results) if table else map(FORMATS[args.format], results))
+            yield results
             bar.update(len(results))
             bar.refresh()
 
@@ -112,9 +120,8 @@ def _answer_binary_table(args: Namespace, job: Job, content: bytes) -> None:
         content, args.column, Added(args.output_column, args.scores), args.sheet
     )
     chunks = list(table.sentences())
-    results = chain.from_iterable(job.stream(chunks))
-    shown = tqdm(results, total=sum(map(len, chunks)), unit=" rows", disable=None, leave=False)
-    sys.stdout.buffer.write(table.content(shown))
+    answers = _with_bar(job.stream(chunks), sum(map(len, chunks)), "rows")
+    sys.stdout.buffer.write(table.content(chain.from_iterable(answers)))
     sys.stdout.buffer.flush()
 
 

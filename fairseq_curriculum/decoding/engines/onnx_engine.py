@@ -21,7 +21,7 @@ from fairseq_curriculum.text.symbols import EOS, PAD, UNK
 
 # Small batches keep a step's logits in the processor's cache.
 _BATCH_LOGITS = 2**18  # sentences times the beam times the vocabulary
-_FEWEST_ROWS = 64
+_FEWEST_ROWS, _FEWEST_TO_SHARE = 64, 20
 _BATCH_PLACES = 2**19  # sentences times the square of their length
 
 
@@ -72,6 +72,7 @@ class OnnxEngine:
 
     def _batches(self, queries: list[Query], beam: int) -> Iterator[list[Query]]:
         start, rows = 0, max(_FEWEST_ROWS, _BATCH_LOGITS // len(self._symbols))
+        rows = min(rows, max(_FEWEST_TO_SHARE, beam * -(-len(queries) // self._threads)))
         while start < len(queries):
             fitting = _BATCH_PLACES // (len(queries[start].tokens) + 1) ** 2
             yield queries[start : (start := start + max(1, min(rows // beam, fitting)))]

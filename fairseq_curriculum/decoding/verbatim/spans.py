@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple
 
 import regex
@@ -19,8 +20,7 @@ _PATH = rf"[^\s<>\"“”«»\u3000-\u303f\uff00-\uff65{_PICTURE}]"
 # Any two small letters may be a country's. A longer ending may be a word, as in "this.that".
 _DOMAINS = "com|org|net|edu|gov|info|biz|dev|app|xyz|tech|site|online|shop|blog|(?-i:[a-z]{2})"
 _NAME = rf"[{_LETTER}\-]++"
-_SPAN = regex.compile(
-    rf"""(?<symbol>(?:(?={_PICTURE}|[\d\#*]\ufe0f?\u20e3)\X)+)
+_SPAN = rf"""(?<symbol>(?:(?={_PICTURE}|[\d\#*]\ufe0f?\u20e3)\X)+)
     | (?<![{_LETTER}+%\-]|{_LETTER}\.)(?<address>
         (?:[a-z][a-z\d+]*+://|www\.){_PATH}++
         | (?:mailto:)?[{_LETTER}+%\-]++(?:[.'][{_LETTER}+%\-]++)*+@{_NAME}(?:\.{_NAME})++
@@ -33,9 +33,7 @@ _SPAN = regex.compile(
         | `[^`]{{1,200}}+` | \[[^\]]{{1,200}}+\]\([^\s)]{{1,2000}}+\)
         | (?<stress>\*\*?+|__?+)[^\s*_][^*_]{{0,80}}+(?<!\s)\g<stress>(?!{_LETTER}))
     | (?<number>(?:(?<!\S)[\-+−])?\p{{Sc}}?\d++(?:[.,:/\-]\d++)*+
-        (?:[%\p{{Sc}}]|(?:st|nd|rd|th)(?!{_LETTER}))?)""",
-    regex.V1 | regex.VERBOSE | regex.IGNORECASE,
-)
+        (?:[%\p{{Sc}}]|(?:st|nd|rd|th)(?!{_LETTER}))?)"""
 # Every span holds one of these, and most sentences hold none.
 _MAY_HOLD_SPAN = re.compile(r"[\d@`\[{*_©®]|\.[^\s.]|://|www\.|[^\x00-\u0600\u2010-\u2027]", re.I)
 WORD = regex.compile(rf"{_LETTER}+", regex.V1)
@@ -71,8 +69,13 @@ class Unit:
         return any(map(str.isalnum, self.text))
 
 
+@cache  # when it is first needed, as it takes long
+def _span_pattern() -> "regex.Pattern[str]":
+    return regex.compile(_SPAN, regex.V1 | regex.VERBOSE | regex.IGNORECASE)
+
+
 def find_spans(text: str) -> Iterator[Span]:
-    for match in _SPAN.finditer(text) if _MAY_HOLD_SPAN.search(text) else ():
+    for match in _span_pattern().finditer(text) if _MAY_HOLD_SPAN.search(text) else ():
         start, stop = match.span()
         if match["symbol"]:
             yield Span(start, stop, "symbol")
