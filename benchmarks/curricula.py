@@ -46,13 +46,16 @@ class Trials:
         self._corpus, self._out = SUITE[name], out / name
         self._train, self._dev = (self._corpus.read(data / name, s) for s in ("train", "dev"))
 
-    def prepared(self, noise: float = 0, *, keep_mismatched: bool = False) -> PreparedFolder:
-        folder = self._out / f"{noise:.0%}-{'kept' if keep_mismatched else 'default'}"
+    def prepared(self, noise: float = 0, kind: str = "default") -> PreparedFolder:
+        """The mismatched pairs are "kept", left to the "default", or "known" and left out."""
+        folder = self._out / f"{noise:.0%}-{kind}"
         if not folder.is_dir():
-            files = self._out / f"train-{noise:.0%}.jsonl", self._out / "dev.jsonl"
-            write_text(files[0], as_json_lines(with_shuffled_targets(self._train, noise)))
+            files = self._out / f"train-{folder.name}.jsonl", self._out / "dev.jsonl"
+            pairs = zip(with_shuffled_targets(self._train, noise), self._train, strict=True)
+            chosen = [pair for pair, true in pairs if kind != "known" or pair == true]
+            write_text(files[0], as_json_lines(chosen))
             write_text(files[1], as_json_lines(self._dev))
-            options = {"valid": files[1], "test_size": 0, "keep_mismatched": keep_mismatched}
+            options = {"valid": files[1], "test_size": 0, "keep_mismatched": kind != "default"}
             prepare("pairs", files[0], folder, PrepareOptions.of(options))
         return PreparedFolder.open(folder)
 
@@ -76,7 +79,7 @@ def noise_rows(trials: Trials, args: argparse.Namespace) -> Iterator[dict[str, o
 
     budget = {"max_update": args.max_update}
     for noise in (0, 0.1, 0.3):
-        kept, default = trials.prepared(noise, keep_mismatched=True), trials.prepared(noise)
+        kept, default = trials.prepared(noise, "kept"), trials.prepared(noise)
         plain = trials.run(kept, **budget)
         if not any(kept.bin.glob("*.loss.npy")):
             annotate_loss(BinarisedPairs.find(kept.bin), plain.checkpoint)
@@ -88,6 +91,7 @@ def noise_rows(trials: Trials, args: argparse.Namespace) -> Iterator[dict[str, o
         }
         runs = {"plain": plain} | {a: trials.run(kept, f, **budget) for a, f in arms.items()}
         runs["set aside"] = trials.run(default, **budget)
+        runs["true pairs only"] = trials.run(trials.prepared(noise, "known"), **budget)
         yield {
             "shuffled": f"{noise:.0%}",
             **{arm: trials.bleu(run) for arm, run in runs.items()},
