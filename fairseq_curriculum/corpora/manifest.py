@@ -29,6 +29,8 @@ class Settings(TypedDict):
     """Whether the default split by hash alone chose the training pairs."""
     corrections: NotRequired[list[list[str]]]
     """The style, source and target of the few pairs that were added to an earlier folder's."""
+    left_out: NotRequired[list[str]]
+    """See `Rehearsal.left_out`."""
 
 
 class Unwritable(TypedDict):

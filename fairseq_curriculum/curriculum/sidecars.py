@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -53,8 +54,10 @@ def annotate(pairs: BinarisedPairs, names: Iterable[str]) -> None:
     """Computes and stores built-in or registered difficulties."""
     difficulties = Difficulties(pairs)
     for name in names:
-        values_path, described = _paths(pairs, name)
-        if name not in METRICS and described.is_file() and _FORMAT.read(described)["settings"]:
+        (values_path, described), origin = _paths(pairs, name), {}
+        with suppress(UserError):  # what is missing or damaged is written anew
+            origin = _FORMAT.read(described)["settings"]
+        if origin and name not in METRICS:
             raise UserError(
                 f"{values_path} holds scores that the difficulty {name} did not compute; register "
                 "it under another name"

@@ -50,6 +50,14 @@ class Corrections:
     def read(cls, folder: Path) -> Self:
         return cls(_FORMAT.read(folder / CORRECTIONS_FILE)["targets"])
 
+    def uncontradicted_by(self, rows: Iterable[Sequence[str]]) -> Self:
+        """Less those whose source has only other targets among these rows."""
+        agrees: dict[str, bool] = {}
+        for style, source, target in rows:
+            if (key := _hash(style, source)[0]) in self.targets:
+                agrees[key] = agrees.get(key) or self.get(style, source) == target
+        return type(self)({k: masked for k, masked in self.targets.items() if agrees.get(k, True)})
+
     def write(self, folder: Path) -> None:
         _FORMAT.write(folder / CORRECTIONS_FILE, {"targets": self.targets})
 

@@ -6,21 +6,20 @@ from typing import Any
 
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.storage.lines import UTF8
-from fairseq_curriculum.tables.names import name_words, side, speaks_of_text
+from fairseq_curriculum.tables.names import name_words
 from fairseq_curriculum.tables.table import BLANK, Layout
 from fairseq_curriculum.text.cleaning import clean
 
-# Beside the words by which any table of pairs names its columns. Those of terms are 0 or below.
-_SIDES = {
-    word + ending: number
-    for number, words in {
-        -1: "from find avoid abbreviation acronym short",
-        0: "term phrase form",
-        1: "to replace replacement with become preferred translation meaning expansion full long",
-    }.items()
-    for word in words.split()
-    for ending in ("", "s")
-}
+# Fewer words than may name a table of pairs, since an entry such as "rude, polite" is a word too.
+_OF_TERMS = {
+    "source", "src", "input", "before", "from", "find", "term", "word", "phrase", "original", "old",
+    "wrong", "incorrect", "slang", "informal", "abbreviation", "acronym",
+}  # fmt: skip
+_SURELY_OF_REPLACEMENTS = {"target", "tgt", "output", "after", "to", "replacement", "become"}
+_OF_REPLACEMENTS = _SURELY_OF_REPLACEMENTS | {
+    "replace", "with", "new", "right", "correct", "correction", "standard", "formal", "preferred",
+    "translation", "meaning", "expansion",
+}  # fmt: skip
 
 
 def checked(rows: Iterable[tuple[str, object, object]]) -> dict[str, str]:
@@ -55,8 +54,8 @@ def read_entries(path: Path) -> dict[str, str]:
     # A title fills one cell.
     top = next((i for i, row in enumerate(rows) if sum(map(bool, row.values.values())) > 1), 0)
     if table.keyed:
-        keys = _named_columns({key: key for key in keys}) or keys
-    elif rows and (named := _named_columns(rows[top].values)):
+        keys = _named_columns({key: key for key in keys}, path) or keys
+    elif rows and (named := _named_columns(rows[top].values, path)):
         keys, rows = named, rows[top + 1 :]
     if rows and len(keys) != 2:
         raise UserError(
@@ -68,12 +67,17 @@ def read_entries(path: Path) -> dict[str, str]:
     return checked((table.place(r), r.values.get(keys[0]), r.values.get(keys[1])) for r in rows)
 
 
-def _named_columns(cells: Mapping[Any, object]) -> list[Any]:
+def _named_columns(cells: Mapping[Any, object], path: Path) -> list[Any]:
     """The keys of the terms and of their replacements, if the cells are names that tell them."""
-    sides = {}
-    for key, cell in cells.items():
-        words = name_words(str(cell))
-        if words and all(word in _SIDES or speaks_of_text(word) for word in words):
-            sides[key] = max((_SIDES.get(word) or side(word) for word in words), key=abs)
-    pair = sorted(sides, key=sides.__getitem__)
-    return pair if len(pair) == 2 and sides[pair[0]] <= 0 < sides[pair[1]] else []
+    words = {key: {w.removesuffix("s") for w in name_words(str(cells[key]))} for key in cells}
+    named = [key for key in cells if words[key] and words[key] <= _OF_TERMS | _OF_REPLACEMENTS]
+    terms = [key for key in named if words[key] <= _OF_TERMS]
+    wanted = [key for key in named if key not in terms]
+    if not (terms and wanted):
+        return []
+    if named[0] == wanted[0] and words[wanted[0]].isdisjoint(_SURELY_OF_REPLACEMENTS):
+        raise UserError(
+            f"{path}: {cells[wanted[0]]}, {cells[terms[0]]} could be an entry, or a header with "
+            "the terms second; begin it with a row that names its columns term and replacement"
+        )
+    return [terms[0], wanted[0]]

@@ -77,9 +77,14 @@ class Job:
         return lead, self._reader.read_cells(text.removesuffix(end)), end
 
     def _corrected(self, line: str, read: tuple[str, Sentences, str]) -> Paraphrase | None:
-        if read[1] == [(line, CODE)] or not (target := self._reader.correction(line)):
-            return None
-        return Paraphrase(line.removesuffix(line.lstrip()) + target, None, (CORRECTION,))
+        """A source may have been corrected with the marks that begin the line, or without them."""
+        lead, sentences, end = read
+        for start in (
+            () if sentences == [(line, CODE)] else (line.removesuffix(line.lstrip()), lead)
+        ):
+            if target := self._reader.correction(line.removeprefix(start).removesuffix(end)):
+                return Paraphrase(start + target + end, None, (CORRECTION,))
+        return None
 
     def _answer(
         self, sentences: Sentences, found: Iterator[tuple[Paraphrase, ...] | Skip]

@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
-from fairseq_curriculum.decoding.corrections import Corrections
+from fairseq_curriculum.corpora.rehearsal import pairs_of
+from fairseq_curriculum.decoding.corrections import CORRECTIONS_FILE, Corrections
 from fairseq_curriculum.decoding.engines.engine import logging_left_alone
 from fairseq_curriculum.decoding.export import card
 from fairseq_curriculum.decoding.export.mode import choose_mode
@@ -140,8 +141,8 @@ def export(
         model, family, converted = trained.model, trained.family, scratch / CTRANSLATE2_FOLDER
         settings = trained.write(scratch, options.mode or choose_mode(data).mode)
         settings["habits"] = learn_habits(data)
-        if corrections := data.manifest["settings"].get("corrections"):
-            Corrections.of(corrections).write(scratch)
+        if (corrections := _corrections(data, trained.parent)).targets:
+            corrections.write(scratch)
         if write_onnx(model, family, scratch / ONNX_FOLDER):
             settings["onnx"] = ONNX_VERSION
         try:
@@ -198,6 +199,15 @@ def export(
         SETTINGS.write(scratch / SETTINGS_FILE, settings)
         keep_replaced(out, settings["checksums"][WEIGHTS_FILE], work)
     return ModelFolder.open(out)
+
+
+def _corrections(data: PreparedFolder, parent: Path | None) -> Corrections:
+    """Data that was prepared with the parent's own pairs holds the parent's corrections too."""
+    rows = data.manifest["settings"].get("corrections")
+    if rows is not None or not (parent and (parent / CORRECTIONS_FILE).is_file()):
+        return Corrections.of(rows or [])
+    pairs = pairs_of(data, ["train"] if data.source("train").is_file() else [])
+    return Corrections.read(parent).uncontradicted_by((tag, s, t) for s, (t,), tag in pairs)
 
 
 def _usual_lm_weight(data: PreparedFolder, mode: str) -> float:

@@ -7,7 +7,7 @@ from fairseq_curriculum.text.cleaning import printable
 # Control characters, line and paragraph separators, and what UTF-8 cannot hold.
 _BREAKING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
-_CLOSING = re.compile(r"(?<! )'(?!\w)")
+_OPENING, _CLOSING = re.compile(r" '\w"), re.compile(r"(?<![ s])'(?!\w)")  # not as in dogs'
 
 
 def as_text(text: str) -> str:
@@ -18,5 +18,6 @@ def as_text(text: str) -> str:
 
 def as_typed(cell: str) -> str:
     """Without the apostrophe of `as_text`. One that opens a quotation stays."""
-    is_guard = cell.startswith("'") and _FORMULA.match(cell, 1) and not _CLOSING.search(cell, 1)
-    return cell[1:] if is_guard else cell
+    if not (cell.startswith("'") and _FORMULA.match(cell, 1)):
+        return cell
+    return cell if len(_CLOSING.findall(cell, 1)) > len(_OPENING.findall(cell)) else cell[1:]

@@ -106,6 +106,20 @@ def test_corrections_replace_old_pairs_and_nothing_learnt_is_held_out(tmp_path):
     assert len(grown["train"]) == len(sources(grown["train"]))
 
 
+def test_corrections_outlast_the_old_file_and_the_old_dev_file(tmp_path):
+    pairs, dev = numbered(60)[:50], numbered(60)[50:]
+    corrections = [(pairs[0][0], "right"), pairs[1], (dev[0][0], "right too")]
+    flags = ["--valid", save(tmp_path / "dev.csv", table(dev)), "--test-size", "0"]
+    folder = prepare_text("pairs", save(tmp_path / "0.csv", table(pairs)), tmp_path / "0", *flags)
+    for name, given in {"1": corrections, "2": [*pairs, ("a new one", "the new one")]}.items():
+        file, earlier = save(tmp_path / f"{name}.csv", table(given)), folder.path
+        folder = prepare_text("pairs", file, tmp_path / name, *flags, "--with-pairs-of", earlier)
+    rows = [["", *pair] for pair in (*corrections, ("a new one", "the new one"))]
+    assert folder.manifest["settings"]["corrections"] == rows
+    assert pairs[0][1] not in lines(folder.references("train")[0])
+    assert lines(folder.source("valid")) == [source for source, _ in dev[1:]]
+
+
 def test_the_vocabulary_stops_growing_at_2000_pieces(tmp_path):
     """There is a piece for every 40 words: 700 pairs of 100 words give at most 1,750."""
     assert "bpe-size" not in flags_for(tmp_path, numbered(700, words=50))

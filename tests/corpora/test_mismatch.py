@@ -71,6 +71,7 @@ def test_prepare_lists_what_it_sets_aside_and_leaves_the_test_set_whole(tmp_path
     more = prepare_text("pairs", file, tmp_path / "more", "--with-pairs-of", sifted.path)
     assert lines(more.source("test")) == lines(sifted.source("test"))
     assert lines(more.source("train")).count("a new one") == 20
+    assert more.manifest["settings"]["corrections"] == [["", "a new one", "the new one"]]
 
 
 def test_a_change_of_spelling_is_told_from_a_change_of_words():

@@ -49,7 +49,7 @@ def test_a_later_table_has_its_way_and_a_replacement_is_not_replaced_again():
         ("g.jsonl", '{"to": "tidak", "from": "gk"}\n{"to": "very", "from": "so, so"}\n'),
         ("g.xlsx", workbook(terms=[["gk", "tidak"], [], ["so, so", "very"]])),
         ("g.tsv", "before\tafter\ngk\ttidak\nso, so\tvery\n"),
-        ("g.csv", "Our terms;;\nTerm;Notes;Preferred term\ngk;slang;tidak\nso, so;;very\n"),
+        ("g.csv", "Our terms;;\nTerm;Source;Preferred term\ngk;slang;tidak\nso, so;;very\n"),
     ],
     ids=["plain", "excel", "reversed", "records", "workbook", "telling", "title and notes"],
 )
@@ -63,12 +63,18 @@ def test_a_table_is_read_as_people_save_it(tmp_path, name, content):
         ("a\tb\nc\t\n", "line 2 needs two texts"),
         ("a\tb\na\tc\n", "line 2: 'a' must become both 'b' and 'c'"),
         ("a\tb\tc\n", "needs two columns"),
+        ("new\told\nu\tyou\n", "new, old could be an entry, or a header"),
         ("caf\xe9\tcafe\n".encode("cp1252"), "; save the glossary as a CSV file in UTF-8$"),
     ],
 )
 def test_a_doubtful_table_is_refused(tmp_path, content, message):
     with pytest.raises(UserError, match=message):
         read_entries(save(tmp_path / "g.tsv", content))
+
+
+def test_a_first_entry_of_ordinary_words_is_no_header(tmp_path):
+    for first in ("rude,polite", "final,draft"):
+        assert len(read_entries(save(tmp_path / "g.csv", f"{first}\nu,you\n"))) == 2
 
 
 def test_an_inherited_glossary_and_a_new_one_are_stored_as_one(tmp_path):

@@ -77,7 +77,7 @@ def test_a_table_never_replaces_an_input_or_the_other_table(tmp_path, monkeypatc
 
 
 def test_a_table_that_score_wrote_is_read_without_its_apostrophes(tmp_path):
-    pairs = [("@ann u ok", "- Don't go."), ("'@ann' she wrote", "=b")]
+    pairs = [("@ann u ok", "- Don't go."), ("'@ann' she wrote", "- the dogs' said 'no'")]
     write_table(({"source": s, "reference": r} for s, r in pairs), path := tmp_path / "errors.csv")
     read = PairsFile.read(path, [], InputOptions()).sentences
     assert [(example.source, *example.references) for example in read] == pairs

@@ -21,7 +21,7 @@ from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.readers.input_options import InputOptions
 from fairseq_curriculum.corpora.readers.parallel import parallel_examples
 from fairseq_curriculum.corpora.readers.tables import table_examples
-from fairseq_curriculum.corpora.rehearsal import corrections_among, with_earlier, without_corrected
+from fairseq_curriculum.corpora.rehearsal import Rehearsal, digest
 from fairseq_curriculum.corpora.splits import SplitPlan, Splits, pair_keys, split_pairs
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.symbols import split_style
@@ -51,14 +51,17 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
     difficulties: Difficulties = {}
     pairs = as_pairs(read_examples([path, *options.target], options, drops, difficulties))
     held_out = {name: read_examples(files, options, drops, None) for name, files in own.items()}
-    if (earlier := options.with_pairs_of) and held_out and options.split == "hash":
-        held_out = without_corrected(held_out, pairs, PreparedFolder.open(earlier))
-
+    earlier = options.with_pairs_of
+    rehearsal = Rehearsal(pairs, PreparedFolder.open(earlier), drops) if earlier else None
+    kept = new = rehearsal.new if rehearsal else pairs
     # The other methods are the protocols of published figures, which accept an overlap.
-    kept = _without(held_out, pairs, drops, path) if options.split == "hash" else pairs
+    if options.split == "hash":
+        if rehearsal:
+            held_out = {n: rehearsal.without_corrected(some, drops) for n, some in held_out.items()}
+        kept = _without(held_out, new, drops, path)
     undrawn: dict[str, Any] = dict.fromkeys(own, 0)
     split = partial(split_pairs, plan=replace(options.plan, **undrawn), drops=drops, origin=path)
-    found = with_earlier(kept, PreparedFolder.open(earlier), split) if earlier else split(kept)
+    found = rehearsal.splits(kept, split) if rehearsal else split(kept)
     checked = earlier and held_out and options.split == "hash"
     if checked and (learnt := pair_keys(chain(*held_out.values())) & pair_keys(found["train"])):
         raise UserError(
@@ -75,8 +78,11 @@ def read_pairs(path: Path, options: PrepareOptions) -> Corpus:
     settings = {"split": asdict(options.plan), "own_files": list(own), "pairs_read": len(pairs)}
     if options.plan == SplitPlan() and not (own or earlier):
         settings["stable_split"] = True
-    if earlier:
-        settings["corrections"] = corrections_among(found["train"], PreparedFolder.open(earlier))
+    left_out = set(map(digest, set(new).difference(kept))) if len(kept) < len(new) else set()
+    if rehearsal:
+        settings["corrections"], left_out = rehearsal.corrections, left_out | rehearsal.left_out
+    if left_out:
+        settings["left_out"] = sorted(left_out)
     return Corpus("pairs", splits, drops, settings, pairs[0], difficulties)
 
 
@@ -85,7 +91,7 @@ def _without(held_out: Splits, train: list[Example], drops: Drops, path: Path) -
     keys = pair_keys(chain.from_iterable(held_out.values()))
     kept = [pair for pair in train if keys.isdisjoint(pair_keys([pair]))] if keys else train
     drops.add("also in valid or test", count=len(train) - len(kept))
-    if not kept:
+    if train and not kept:
         raise UserError(
             f"every pair of {path} is also in --valid or --test; give other pairs there, or accept "
             "the overlap with --split random"

@@ -109,6 +109,12 @@ class Checkpoint:
             settings["usual_source"] = usual_source(sources, pipeline.language)
         return settings
 
+    @property
+    def parent(self) -> Path | None:
+        """The model folder or the checkpoint from which its training went on."""
+        went_on = self._cfg.get("checkpoint", {}).get("finetune_from_model")
+        return Path(went_on) if went_on else None
+
     def _distinct_pairs(self) -> int:
         """`train --from` repeats its corrections."""
         data = self._data
@@ -127,8 +133,7 @@ class Checkpoint:
             "updates": int(self._state["optimizer_history"][-1]["num_updates"]),
             "validation_score": float(score) if score and math.isfinite(score) else None,
         }
-        went_on = self._cfg.get("checkpoint", {}).get("finetune_from_model")
-        if went_on and Path(went_on, SETTINGS_FILE).is_file():
+        if (went_on := self.parent) and (went_on / SETTINGS_FILE).is_file():
             record["parent"] = ModelFolder.open(went_on).fingerprint
         if self._data.manifest["settings"].get("stable_split") and not went_on:
             record["stable_split"] = True
