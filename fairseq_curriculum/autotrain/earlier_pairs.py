@@ -2,6 +2,8 @@
 
 import shlex
 from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from fairseq_curriculum.autotrain.model_dir import stamp_name
@@ -21,9 +23,15 @@ def trained_on(model_dir: Path) -> Path | None:
     work = default_work_dir(model_dir)
     for stamp in work.glob(f"runs/*/{stamp_name(ModelFolder.open(model_dir))}"):
         if record := read_record(stamp.parent):
-            named = (Path(shlex.split(one["command"])[1]).parent for one in record["attempts"])
+            commands = [shlex.split(attempt["command"]) for attempt in record["attempts"]]
+            named = (Path(words[1]).parent for words in commands)
+            sidecars = {
+                "none",
+                *(b for w in commands for a, b in pairwise(w) if a == "--difficulty"),
+            }
             for place in (*work.glob("data/*/prepared"), *named):
-                if Data(place, "").contents("train", "valid") == record["data"]:
+                contents = partial(Data(place, "").contents, "train", "valid")
+                if any(contents(difficulty=name) == record["data"] for name in sidecars):
                     return place
     return None
 

@@ -135,7 +135,15 @@ def _prepare(input: Path, work: Path, asked: AutotrainOptions) -> Data:
     planned = partial(Data.planned, "pairs", input, of_files([input]), work=work)
     learnt = asked.with_pairs_of or (asked.from_model and trained_on(asked.from_model))
     rehearsal = {"with-pairs-of": str(learnt)} if learnt else {}
-    corpus, options = read_ahead(input, flags | rehearsal)
+    try:
+        corpus, options = read_ahead(input, flags | rehearsal)
+    except UserError as error:
+        if learnt or not asked.from_model:
+            raise
+        raise UserError(  # most often, a few corrections are too few to split
+            f"{error}. The work folder of {asked.from_model} is not beside it; to train on its "
+            "pairs too, name their prepared folder with --with-pairs-of"
+        ) from error
     pairs, sized = corpus.settings["pairs_read"], "bpe-size" in flags
     flags = default_flags(corpus, options) | flags
     for earlier in map(planned, earlier_flags_of_train(flags | seed, pairs, sized=sized)):

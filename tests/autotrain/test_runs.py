@@ -170,13 +170,16 @@ def test_a_few_corrections_keep_the_mode_the_old_pairs_and_the_test_set(training
     def text(name, file):
         return lines(next(Path(f"{name}.work").glob(f"data/*/prepared/text/{file}")))
 
-    rewrites = write("pairs.tsv", [(f"um {target}", target) for _, target in PAIRS])
-    fairseq_curriculum.train(rewrites, "old", max_update=1, train_flags=TINY, seed=3)
+    # The column's sidecar is part of what the old run read, and by which its pairs are found.
+    rewrites = [{"source": f"um {t}", "target": t, "hard": len(t)} for _, t in PAIRS]
+    options = {"max_update": 1, "train_flags": TINY, "seed": 3, "difficulty_column": "hard"}
+    fairseq_curriculum.train(rewrites, "old", **options)
     corrections = [("wholly other words", "no word is kept")]  # as Python holds them
     assert train(corrections, "new", from_model="old").mode == "rewrite"
     assert set(text("new", "train.src")) == {*text("old", "train.src"), "wholly other words"}
     assert text("new", "test.src") == text("old", "test.src")
-    assert command("prepare", "pairs", rewrites, "data")[0] == 0
+    file = write("pairs.tsv", [(row["source"], row["target"]) for row in rewrites])
+    assert command("prepare", "pairs", file, "data")[0] == 0
     assert lines(Path("data/text/test.src")) == text("old", "test.src")  # whatever train's seed
 
     learnt = list(zip(text("old", "train.src"), text("old", "train.tgt"), strict=True))
@@ -190,6 +193,8 @@ def test_a_few_corrections_keep_the_mode_the_old_pairs_and_the_test_set(training
     shutil.rmtree("old.work")
     with pytest.raises(UserError, match="would forget them on these 30 alone"):
         train(write("some.tsv", PAIRS[:30]), "newer", from_model="old")
+    with pytest.raises(UserError, match="work folder of old is not beside it"):
+        train(corrections, "newer", from_model="old")
 
 
 @pytest.mark.slow

@@ -41,8 +41,8 @@ def choose_mode(data: PreparedFolder) -> Choice:
     near = sum(_is_near_copy(source, target) for source, target in pairs) / len(pairs)
     mode = "rewrite" if copies >= _MANY_COPIES or near >= _MANY_NEAR_COPIES else "paraphrase"
     only = "only " if mode == "paraphrase" else ""
-    reason = f"{only}{near:.0%} of the training targets are near copies of their sources"
-    return Choice(mode, f"{reason}, and {copies:.0%} have the very same words")
+    reason = f"{only}{near:.1%} of the training targets are near copies of their sources"
+    return Choice(mode, f"{reason}, and {copies:.1%} have the very same words")
 
 
 def _is_near_copy(source: Wording, target: Wording) -> bool:

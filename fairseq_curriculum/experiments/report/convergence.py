@@ -93,7 +93,7 @@ def convergence(results: Results) -> Iterator[str]:
     taken = [
         f"{labels[name]} {mean(filter(None, runs)):,.0f}"
         if all(runs)
-        else f"{labels[name]} never in {runs.count(None)} of {len(runs)} runs"
+        else f"{labels[name]} does not get there in {runs.count(None)} of {len(runs)} runs"
         for name, runs in near.items()
     ]
     yield f"The mean updates to reach {goal(results)} are: {'; '.join(taken)}."

@@ -140,7 +140,7 @@ def _against_copy(results: Results) -> Iterator[str]:
     ]:
         yield f"{copying(results.metric)}, at least as much as {which(behind)}."
     if unclear := [key for key in unbeaten if key not in behind]:
-        yield f"{copying(results.metric)}, and is not measurably beaten by {which(unclear)}."
+        yield f"{copying(results.metric)}, which is not measurably less than {which(unclear)}."
 
 
 def _cautions(results: Results) -> Iterator[str]:
