@@ -106,7 +106,8 @@ def test_bad_scores_are_refused_and_leave_no_sidecar(data, capsys, content, word
 
 @pytest.mark.parametrize("name", ["length", "random", "../up"])
 def test_own_scores_cannot_take_a_built_in_or_unsafe_name(data, capsys, name):
-    assert "--name" in fails(capsys, "annotate", data, "--from-file", "f", "--name", name)
+    message = fails(capsys, "annotate", data, "--from-file", "f", "--name", name)
+    assert name in message and ("built-in" in message or "letters, digits" in message)
 
 
 @pytest.mark.parametrize(

@@ -145,11 +145,11 @@ def test_training_keeps_within_their_pool_and_resumes_exactly(data, tmp_path, ra
 
 def test_patience_counts_once_competence_has_reached_its_most(data, tmp_path):
     flags = (
-        "--batch-size 40 --competence-steps 40 --competence-max 0.5 --patience 2 --max-update 60 "
-        "--best-checkpoint-metric worsening"
+        "--batch-size 25 --competence-steps 40 --competence-max 0.5 --patience 2 --max-update 60 "
+        "--required-batch-size-multiple 1 --best-checkpoint-metric worsening"
     )
-    # Competence is 0.5 from update 10, and a validation comes every 3.
-    assert train(data, tmp_path / "run", flags).updates == 15
+    # Competence is 0.5 from update 10, and a validation comes every 4.
+    assert train(data, tmp_path / "run", flags).updates == 16
 
 
 def test_train_takes_functions_of_the_running_script_and_a_changed_one_trains_again(

@@ -14,12 +14,12 @@ NINE = "one two three four five six seven eight nine"
 @pytest.mark.parametrize(
     ("pair", "count", "mode", "shares"),
     [
-        (("Is it so?", "is it so"), 4, "paraphrase", ("4%", "4%")),
-        (("Is it so?", "is it so"), 5, "rewrite", ("5%", "5%")),
-        (("Who no what is it?", "What is it?"), 14, "paraphrase", ("14%", "0%")),
-        (("Who no what is it?", "What is it?"), 15, "rewrite", ("15%", "0%")),
-        ((f"{NINE} tne", f"{NINE} ten"), 15, "rewrite", ("15%", "0%")),
-        ((f"{NINE} tne", f"zero {NINE} ten"), 60, "paraphrase", ("0%", "0%")),
+        (("Is it so?", "is it so"), 4, "paraphrase", ("4.0%", "4.0%")),
+        (("Is it so?", "is it so"), 5, "rewrite", ("5.0%", "5.0%")),
+        (("Who no what is it?", "What is it?"), 14, "paraphrase", ("14.0%", "0.0%")),
+        (("Who no what is it?", "What is it?"), 15, "rewrite", ("15.0%", "0.0%")),
+        ((f"{NINE} tne", f"{NINE} ten"), 15, "rewrite", ("15.0%", "0.0%")),
+        ((f"{NINE} tne", f"zero {NINE} ten"), 60, "paraphrase", ("0.0%", "0.0%")),
     ],
 )
 def test_the_mode_follows_the_share_of_near_copies(tmp_path, pair, count, mode, shares):

@@ -15,7 +15,7 @@ def test_a_recipe_takes_the_judges_and_lets_sari_decide(lab, tmp_path):
     printed = lab(*SMALL, *(word for one in settings for word in ("--set", f"score.{one}")))
     assert printed.startswith("There is no measurable difference in SARI")
     copy = lab.report["sizes"][0]["tests"]["test"]["systems"]["copy"]
-    assert list(copy) == ["sari", "similarity", "pinc", "classifier"]
+    assert list(copy) == ["sari", "length-ratio", "similarity", "pinc", "classifier"]
     assert "|label:formal|" in copy["classifier"]["signature"]
     assert "read it beside PINC" in (lab.out / "report.md").read_text()
 

@@ -81,7 +81,7 @@ def test_generate_has_no_short_limit_and_none_of_the_base_models_settings(tuned)
 
 def test_the_card_names_base_data_training_and_scores_and_may_be_edited(t5, tmp_path):
     card = (t5.model / "README.md").read_text()
-    for fact in ('name: "base"', "revision: ", "train pairs: 64", "updates: 60", "| copy "):
+    for fact in ('base model: "base"', "revision: ", "pairs: 64", "updates: 60", "| copy "):
         assert fact in card
     copy = shutil.copytree(t5.model, tmp_path / "copy")
     (copy / "README.md").write_text("Mine.")
