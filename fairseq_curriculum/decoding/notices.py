@@ -11,7 +11,7 @@ from fairseq_curriculum.text.words import delimited, words_of
 
 logger = logging.getLogger(__name__)
 
-_LINES_NAMED = 10
+_LINES_NAMED, _FREQUENT = 4, 10
 _UNKNOWN_SHARE, _SPELT_SHARE = 0.05, 0.3
 
 
@@ -48,7 +48,7 @@ class Notices:
         for problem, count in self._problems.items():
             if count > _LINES_NAMED and self._name_lines:
                 logger.warning(f"warning: {count:,} lines in all: {problem}")
-            elif count > _LINES_NAMED:
+            elif count > _FREQUENT:
                 logger.info(f"{count:,} lines: {problem}")
         for phrase in self._unmet.values():
             logger.warning(f"warning: --keep {phrase!r} had no effect: no source holds it")

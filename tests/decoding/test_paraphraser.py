@@ -81,7 +81,7 @@ def test_lines_that_the_model_cannot_take_are_passed_through_and_named(paraphras
 
 def test_many_bad_lines_are_summed_up(paraphraser, caplog):
     paraphraser(["?"] * 50)
-    assert len(caplog.records) == 11 and "50 lines in all" in caplog.text
+    assert len(caplog.records) == 5 and "50 lines in all" in caplog.text
 
 
 def test_an_endless_input_is_read_a_chunk_at_a_time(paraphraser):
