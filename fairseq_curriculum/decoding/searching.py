@@ -107,11 +107,13 @@ class Searcher:
         groups: defaultdict[tuple[int, tuple[str, ...], bool], list[int]] = defaultdict(list)
         for i, source in sources.items():
             withheld = self._withheld(source) if forcing else ()
-            groups[source.max_length, withheld, bool(source.kept)].append(i)
-        for (max_length, withheld, keeping), members in groups.items():
+            limit = 0 if self._engine.limits_each_query else source.max_length
+            groups[limit, withheld, bool(source.kept)].append(i)
+        for (_, withheld, keeping), members in groups.items():
+            queries = [sources[i].query._replace(max_length=sources[i].max_length) for i in members]
             search = Search(
                 beam=min((self._options.beam or 1) * widening, widest),
-                max_length=max_length,
+                max_length=max(query.max_length for query in queries),
                 suppress=(*never, *withheld),
                 avoid=self._reader.constraints.avoided,
                 sampling=self._sampling,
@@ -119,7 +121,8 @@ class Searcher:
             # Constraints take up most of the beam, and so lose good sentences that would have
             # held the kept words anyway. A free search is therefore always made.
             free = [
-                sources[i].query._replace(keep=(), draw=i * len(_ROUNDS) + round_) for i in members
+                query._replace(keep=(), draw=i * len(_ROUNDS) + round_)
+                for i, query in zip(members, queries, strict=True)
             ]
             beams = self._engine.search(free, search)
             if self._sampling:
@@ -127,7 +130,6 @@ class Searcher:
                     seed = self._sampling.seed
                     random.Random(None if seed is None else f"{seed} {query.draw}").shuffle(beam)
             if keeping:
-                queries = [sources[i].query for i in members]
                 held = self._engine.search(queries, replace(search, sampling=None))
                 beams = [one + other for one, other in zip(beams, held, strict=True)]
             yield from zip(members, beams, strict=True)

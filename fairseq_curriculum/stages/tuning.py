@@ -40,11 +40,12 @@ class _Remembering:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self.seeds_each_query = engine, engine.seeds_each_query
+        self.limits_each_query = engine.limits_each_query
         self._found: dict[tuple[object, ...], list[Hypothesis]] = {}
 
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
-        how = search.beam, search.max_length, tuple(search.suppress)
-        keys = [(how, *query.tokens) for query in queries]
+        how = search.beam, tuple(search.suppress)
+        keys = [(how, query.max_length, *query.tokens) for query in queries]
         if new := {key: q for key, q in zip(keys, queries, strict=True) if key not in self._found}:
             self._found |= zip(new, self._engine.search(list(new.values()), search), strict=True)
         return [self._found[key] for key in keys]

@@ -113,7 +113,7 @@ def assert_scored_as_alone(folder, lines, *, within=1e-4, **options):
 
 
 class _Answering:
-    seeds_each_query = True
+    seeds_each_query, limits_each_query = True, False
 
     def __init__(self, pipeline, answer):
         self._pipeline, self._answer, self.batches = pipeline, answer, []

@@ -13,6 +13,7 @@ from decoding.trained import HELD_OUT, prepare_pairs, train
 from fairseq_curriculum import Paraphraser
 from fairseq_curriculum.decoding.engines import onnx_engine
 from fairseq_curriculum.decoding.engines.beams import _advance, _Progress
+from fairseq_curriculum.decoding.engines.engine import Query, Search
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.words import words_of
 from models.helper import TINY, VARIANTS
@@ -125,3 +126,15 @@ def test_damaged_graphs_are_refused_and_newer_ones_left_to_fairseq(rewriter, tmp
     assert Paraphraser.load(folder)(LINES[0]) == Paraphraser.load(rewriter)(LINES[0])
     with pytest.raises(UserError, match="--engine onnx: a newer fairseq-curriculum"):
         Paraphraser.load(folder, engine="onnx")
+
+
+def test_a_sentence_has_its_own_limit_beside_one_with_a_longer_one(rewriter):
+    paraphraser = Paraphraser.load(rewriter, engine="onnx", threads=1)
+    tokens, engine = paraphraser.folder.pipeline.encode(HELD_OUT[0]).split(), paraphraser._onnx
+    together = engine.search(
+        [Query(tokens, max_length=2), Query(tokens)], Search(beam=3, max_length=30)
+    )
+    for beam, limit in zip(together, (2, 30), strict=True):
+        (alone,) = engine.search([Query(tokens)], Search(beam=3, max_length=limit))
+        assert [h.score for h in beam] == pytest.approx([h.score for h in alone], abs=1e-4)
+        assert all(len(h.tokens) <= limit and h.finished == (len(h.tokens) < limit) for h in beam)

@@ -21,8 +21,10 @@ Ended = tuple[float, list[int]]
 class Beams:
     """Beam search. If it `is_patient`, it waits as in models/rewriter/search.py."""
 
-    def __init__(self, sentences: int, search: Search, *, is_patient: bool = False) -> None:
-        self._width, self._last_step, self._is_patient = search.beam, search.max_length, is_patient
+    def __init__(self, queries: Sequence[Query], search: Search, *, is_patient: bool = False):
+        self._width, self._is_patient, sentences = search.beam, is_patient, len(queries)
+        self.limits = [query.max_length or search.max_length for query in queries]
+        self._last_steps = np.array(self.limits)
         self.candidates = search.beam + 1
         """How many next tokens it needs for each hypothesis."""
         self.prefixes: Array = np.full((sentences, 1, search.max_length + 2), EOS)
@@ -30,6 +32,11 @@ class Beams:
         self._totals: Array = np.zeros((sentences, 1), np.float32)
         self._going = self._all = np.arange(sentences)
         self._ended: list[list[Ended]] = [[] for _ in range(sentences)]
+
+    def must_end(self, step: int) -> Array:
+        """For each unfinished sentence."""
+        at_limit: Array = self._last_steps[self._going] == step
+        return at_limit
 
     def extend(self, step: int, tokens: Array, scores: Array) -> tuple[Array, Array]:
         """Takes each hypothesis's candidates, as (sentences, hypotheses, candidates).
@@ -41,7 +48,7 @@ class Beams:
         rows, columns = self._choose(tokens, scores, totals)
         picked = sentences[:, None], rows, columns
         tokens, totals = tokens[picked], totals[picked]
-        if (ends := tokens == EOS).any() or step == self._last_step:
+        if (ends := tokens == EOS).any() or step in self.limits:
             ending = (ends & np.isfinite(totals))[:, :width]
             going_on = np.where(ends, -np.inf, totals)
             is_over = self._end(step, ending, rows, totals, going_on.max(axis=1))
@@ -60,13 +67,15 @@ class Beams:
 
     def _end(self, step: int, ending: Array, rows: Array, totals: Array, rivals: Array) -> Array:
         """Stores the hypotheses that end here. Returns whether each sentence's search is over."""
-        is_over: Array = np.isinf(rivals) | (step == self._last_step)
+        is_over: Array = np.isinf(rivals) | self.must_end(step)
         sentences, places = ending.nonzero()
         means = (totals[sentences, places] / (step + 1)).tolist()
         prefixes = self.prefixes[sentences, rows[sentences, places], 1 : step + 1].tolist()
         for i, mean, prefix in zip(sentences.tolist(), means, prefixes, strict=True):
             ended = self._ended[self._going[i]]
-            if len(ended) < self._width or (self._is_patient and step < self._last_step):
+            if len(ended) < self._width or (
+                self._is_patient and step < self.limits[self._going[i]]
+            ):
                 ended.append((mean, prefix))
             if len(ended) >= self._width:
                 is_over[i] |= not self._is_patient or max(ended)[0] >= rivals[i] / (step + 1)
@@ -80,7 +89,7 @@ class Sampled(Beams):
     """Top-k sampling by the Gumbel-max trick, with a generator of its own for each sentence."""
 
     def __init__(self, queries: Sequence[Query], search: Search) -> None:
-        super().__init__(len(queries), search)
+        super().__init__(queries, search)
         assert search.sampling
         self.candidates, self._temperature = TOP_K, search.sampling.temperature
         seed = search.sampling.seed
@@ -134,8 +143,14 @@ class Keeping(Beams):
     `surfaces` are `Avoidance.texts`.
     """
 
-    def __init__(self, phrases: list[list[list[int]]], surfaces: Sequence[str], search: Search):
-        super().__init__(len(phrases), search)
+    def __init__(
+        self,
+        queries: Sequence[Query],
+        search: Search,
+        phrases: list[list[list[int]]],
+        surfaces: Sequence[str],
+    ):
+        super().__init__(queries, search)
         self.candidates += 2 * max(map(len, phrases))
         self._advance = cache(partial(_advance, surfaces))
         self._progress = [[_Progress(frozenset(map(tuple, some)))] for some in phrases]

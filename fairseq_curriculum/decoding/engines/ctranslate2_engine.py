@@ -23,7 +23,7 @@ _NO_SEED = 2**32 - 1
 
 
 class CTranslate2Engine:
-    seeds_each_query = False
+    seeds_each_query = limits_each_query = False
 
     def __init__(self, folder: ModelFolder, options: EngineOptions) -> None:
         folder.verify(CTRANSLATE2_FOLDER)

@@ -17,6 +17,8 @@ class Query(NamedTuple):
     keep: Sequence[Tokens] = ()
     draw: int = 0
     """Tells this query's random numbers from those of the call's other queries."""
+    max_length: int = 0
+    """If not 0, its own limit, at most `Search.max_length`."""
 
 
 class Hypothesis(NamedTuple):
@@ -51,6 +53,8 @@ class Search:
 class Engine(Protocol):
     seeds_each_query: bool
     """If not, the queries of a search use one stream of random numbers in turn."""
+    limits_each_query: bool
+    """If not, the queries of a search must all have its `max_length`."""
 
     def search(self, queries: Sequence[Query], search: Search) -> list[list[Hypothesis]]:
         """Each query's final beam, best first. Either all queries have `keep` or none has."""

@@ -28,7 +28,7 @@ _BATCH_LOGITS = {"cpu": 2**26, "cuda": 2**28}
 
 
 class FairseqEngine:
-    seeds_each_query = True
+    seeds_each_query, limits_each_query = True, False
 
     def __init__(self, folder: ModelFolder, options: EngineOptions) -> None:
         self._folder, self._options, self._pipeline = folder, options, folder.pipeline

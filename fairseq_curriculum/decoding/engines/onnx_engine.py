@@ -39,7 +39,7 @@ def _session(path: Path) -> Any:
 
 
 class OnnxEngine:
-    seeds_each_query = True
+    seeds_each_query = limits_each_query = True
 
     def __init__(self, folder: ModelFolder, options: EngineOptions) -> None:
         folder.verify(ONNX_FOLDER)
@@ -99,10 +99,10 @@ class OnnxEngine:
             state = state[sentences[:, None], rows]
         return [
             [
-                Hypothesis([self._symbols[i] for i in ids], score, len(ids) < search.max_length)
+                Hypothesis([self._symbols[i] for i in ids], score, len(ids) < limit)
                 for score, ids in ended
             ]
-            for ended in beams.results()
+            for ended, limit in zip(beams.results(), beams.limits, strict=True)
         ]
 
     def _ids(self, tokens: Tokens) -> list[int]:
@@ -113,18 +113,19 @@ class OnnxEngine:
             return Sampled(queries, search)
         if queries[0].keep:
             phrases = [list(map(self._ids, query.keep)) for query in queries]
-            return Keeping(phrases, self._avoidance(search.avoid).texts, search)
-        return Beams(len(queries), search, is_patient=self._is_patient)
+            return Keeping(queries, search, phrases, self._avoidance(search.avoid).texts)
+        return Beams(queries, search, is_patient=self._is_patient)
 
     def _bias(self, usual: Array, step: int, beams: Beams, search: Search) -> Array:
-        is_last = step == search.max_length
+        is_last = step in beams.limits
         if not (search.avoid or isinstance(beams, Keeping) or step == 0 or is_last):
             return usual
         bias = np.tile(usual, (*beams.prefixes.shape[:2], 1))
         if step == 0:
             bias[..., EOS] = -math.inf
         elif is_last:
-            bias[..., :EOS] = bias[..., EOS + 1 :] = -math.inf
+            ending = beams.must_end(step)
+            bias[ending, :, :EOS] = bias[ending, :, EOS + 1 :] = -math.inf
         if search.avoid:
             banned, prefixes = self._avoidance(search.avoid).banned, beams.prefixes[..., : step + 1]
             rows = bias.reshape(-1, len(self._symbols))
