@@ -188,6 +188,8 @@ def test_keeping_a_word_does_not_lose_a_better_sentence_that_holds_it(model):
     beams = {True: {"car car car": -3}, False: {"the old bike": -1, "the old car": -2}}
 
     class Engine:
+        limits_each_query = False
+
         def search(self, queries, search):
             return [
                 [Hypothesis(folder.pipeline.encode(t).split(), s) for t, s in beam.items()]
