@@ -80,4 +80,6 @@ def _named_columns(cells: Mapping[Any, object], path: Path) -> list[Any]:
             f"{path}: {cells[wanted[0]]}, {cells[terms[0]]} could be an entry, or a header with "
             "the terms second; begin it with a row that names its columns term and replacement"
         )
-    return [terms[0], wanted[0]]
+    # Beside "term" and "replacement", "source" and "meaning" are columns of notes.
+    term = min(terms, key=lambda key: "term" not in words[key])
+    return [term, min(wanted, key=lambda key: words[key].isdisjoint(_SURELY_OF_REPLACEMENTS))]

@@ -72,6 +72,13 @@ def test_a_doubtful_table_is_refused(tmp_path, content, message):
         read_entries(save(tmp_path / "g.tsv", content))
 
 
+@pytest.mark.parametrize(
+    "content", ["term,meaning,replacement\nu,a note,you\n", "source,term,to\na note,u,you\n"]
+)
+def test_a_column_of_notes_is_not_taken_for_the_terms_or_their_replacements(tmp_path, content):
+    assert read_entries(save(tmp_path / "g.csv", content)) == {"u": "you"}
+
+
 def test_a_first_entry_of_ordinary_words_is_no_header(tmp_path):
     for first in ("rude,polite", "final,draft"):
         assert len(read_entries(save(tmp_path / "g.csv", f"{first}\nu,you\n"))) == 2
