@@ -34,7 +34,7 @@ class Notices:
 
     def line(self, number: int, problem: str) -> None:
         self._problems[problem] += 1
-        if self._name_lines and self._problems[problem] <= _LINES_NAMED:
+        if self._name_lines and self._problems.total() <= _LINES_NAMED:
             logger.warning(f"warning: line {number}: {problem}")
 
     def chunk(self, sources: Sequence[Source]) -> None:
@@ -45,11 +45,13 @@ class Notices:
             self._check_words(sources)
 
     def finish(self) -> None:
-        for problem, count in self._problems.items():
-            if count > _LINES_NAMED and self._name_lines:
-                logger.warning(f"warning: {count:,} lines in all: {problem}")
-            elif count > _FREQUENT:
+        problems, total = self._problems.most_common(), self._problems.total()
+        if not self._name_lines:
+            for problem, count in (item for item in problems if item[1] > _FREQUENT):
                 logger.info(f"{count:,} lines: {problem}")
+        elif total > _LINES_NAMED:
+            each = "".join(f"\n  {count:,}: {problem}" for problem, count in problems)
+            logger.warning(f"warning: {total:,} lines in all:{each}")
         for phrase in self._unmet.values():
             logger.warning(f"warning: --keep {phrase!r} had no effect: no source holds it")
 

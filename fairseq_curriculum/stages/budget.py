@@ -1,6 +1,6 @@
 """How long to train, in what batches, and how often to validate, from the data's size alone.
 
-Nothing here asks the machine, so a run that began on one machine resumes on another.
+Only the number of ranks depends on the machine, so a run on one device resumes on any other.
 """
 
 import logging
@@ -36,7 +36,7 @@ class BudgetRule:
     warmup: int
 
 
-REWRITER = BudgetRule(passes=25, updates=(400, 8000), batch=(1024, 4096), warmup=200)
+REWRITER = BudgetRule(passes=25, updates=(400, 12_000), batch=(1024, 4096), warmup=200)
 FROM_SCRATCH = BudgetRule(passes=16, updates=(400, 5000), batch=(1024, 4096), warmup=200)
 GOING_ON = BudgetRule(passes=8, updates=(100, 5000), batch=(1024, 4096), warmup=100)
 PRETRAINED = BudgetRule(passes=3, updates=(50, 2000), batch=(768, 768), warmup=20)
@@ -72,16 +72,29 @@ class Size:
         return cls(pairs=len(lengths), tokens=int(lengths.sum()), longest=int(lengths.max()))
 
 
-def budget(rule: BudgetRule, train: Size, dev: Size, given: Flags) -> Flags:
+def most_ranks(pairs: int) -> int:
+    """Each rank takes a whole batch, and so they divide the updates among them.
+
+    This many leave a run as many updates as 20,000 pairs would get. To split one batch instead
+    would gain nothing, since it does not fill a GPU.
+    """
+    return int(_growth(pairs))
+
+
+def _growth(pairs: int) -> float:
+    return math.sqrt(max(1, pairs / _FULL_SIZE))
+
+
+def budget(rule: BudgetRule, train: Size, dev: Size, given: Flags, ranks: int = 1) -> Flags:
     """Flags of fairseq-train. They follow the updates and the batch that the user has `given`."""
     usual, largest = rule.batch
     wanted = min(largest, _FEWEST_PAIRS_A_BATCH * train.tokens // train.pairs)
     batch = whole_flag(given, "max-tokens") or max(usual, wanted, train.longest)
 
     fewest, most = rule.updates
-    growth = math.sqrt(max(1, train.pairs / _FULL_SIZE))
+    growth = _growth(train.pairs)
     tokens = min(max(rule.passes * train.tokens, fewest * usual), most * usual * growth)
-    updates = whole_flag(given, "max-update") or _rounded(tokens / batch)
+    updates = whole_flag(given, "max-update") or _rounded(tokens / batch / ranks)
 
     warmup = min(rule.warmup, math.ceil(updates / 5))
     if given.get("time-limit"):  # the task fits the updates and the validations to the clock

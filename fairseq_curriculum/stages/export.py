@@ -82,7 +82,7 @@ class ExportOptions(Options):
     mode: str | None = option(
         None,
         "the folder's default: paraphrase refuses copies, and lost numbers or negations; "
-        "rewrite does neither (default: rewrite where the training targets are often near copies)",
+        "rewrite does neither (default: rewrite for near copies, or a change of style)",
         choices=MODES,
     )
     ctranslate2: bool | None = option(

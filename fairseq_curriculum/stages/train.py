@@ -12,7 +12,7 @@ from fairseq_curriculum.migrations.studies import is_earlier_run
 from fairseq_curriculum.migrations.trainings import earlier_defaults
 from fairseq_curriculum.models.catalogue import can_export
 from fairseq_curriculum.options import Options, duration, option, path, whole
-from fairseq_curriculum.stages.budget import whole_flag
+from fairseq_curriculum.stages.budget import most_ranks, whole_flag
 from fairseq_curriculum.stages.going_on import go_on_from_smaller_budget
 from fairseq_curriculum.stages.machine import Machine
 from fairseq_curriculum.stages.own_functions import hand_over
@@ -38,7 +38,7 @@ _IN_PLACE_OF = dict.fromkeys(OWN_FLAGS, "train sets it") | {
     "save-dir": "give train --work-dir",
     "no-save": "the model folder is made from a checkpoint",
     "restore-file": "the same command resumes by itself",
-    "distributed-world-size": "train uses one GPU; for several, run fairseq-train yourself",
+    "distributed-world-size": "choose the GPUs with CUDA_VISIBLE_DEVICES",
 }
 
 
@@ -104,12 +104,11 @@ class TrainOptions(Options):
         return {"seed": self.seed} | self.typed_flags | given
 
 
-def _planned(data: Data, work: Path, flags: Flags) -> TrainingRun:
+def _planned(data: Data, work: Path, flags: Flags, ranks: int = 1) -> TrainingRun:
     if flags["difficulty"] != "none" and "max-update" in flags:
         flags.setdefault("competence-share", 0.5)  # a study takes T from its baseline
-    return TrainingRun.of(
-        f"model-seed{flags['seed']}", data, hand_over(with_shares(flags), data, work), work
-    )
+    flags = hand_over(with_shares(flags), data, work)
+    return TrainingRun.of(f"model-seed{flags['seed']}", data, flags, work, ranks=ranks)
 
 
 def train(
@@ -120,16 +119,17 @@ def train(
     `seconds` is the part of the time limit that is for training, if not all of it.
     """
     given, prepared = options.fairseq_flags, PreparedFolder.open(data.path)
-    run = _planned(data, work, default_flags(prepared, given) | given)
+    machine = Machine.find(jobs=1, cpu=bool(given.get("cpu")))
+    ranks = min(len(machine.gpus) or 1, most_ranks(prepared.counts("train")["pairs"]))
+    run = _planned(data, work, default_flags(prepared, given, ranks=ranks) | given, ranks)
     if any(map(is_earlier_run, work.glob("runs/*"))):
         earlier = _planned(data, work, earlier_defaults(prepared, given) | given)
         run = earlier if is_earlier_run(earlier.folder) else run
     flags = run.flags
     if seconds:  # the whole limit names the folder, so that the same command finds it again
         flags["time-limit"] = round(seconds, 1)
-    machine = Machine.find(jobs=1, cpu=bool(flags.get("cpu")))
     if is_small(str(flags["arch"])):
-        machine = replace(machine, cores=min(machine.cores, _CORES_FOR_A_SMALL_MODEL))
+        machine = replace(machine, cores=min(machine.cores, run.ranks * _CORES_FOR_A_SMALL_MODEL))
     if run.done:
         logger.info(f"these pairs and settings have been trained on already, in {run.folder}")
     with locked_work(work, "train") as lock:

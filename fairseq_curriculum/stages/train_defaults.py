@@ -50,10 +50,10 @@ _FINE_TUNING: Flags = {
     "max-tokens-valid": 2048,
     "log-interval": 1,
 }
-# The dev loss picks the checkpoint, except for a transformer or TRANSEQ in rewrite mode. Among
-# paraphrase models BLEU would pick an early one that only copies, and decoding with a pretrained
-# model ten times can take longer than its training. The rewriter's BLEU follows its loss, which is
-# quicker to compute and steadier on a small dev set.
+# The dev loss picks the checkpoint, except for a transformer or TRANSEQ whose targets are often
+# near copies. Elsewhere BLEU would pick an early one that only copies, and decoding with a
+# pretrained model ten times can take longer than its training. The rewriter's BLEU follows its
+# loss, which is quicker to compute and steadier on a small dev set.
 BY_BLEU: Flags = {
     "eval-bleu": True,
     "eval-bleu-args": {"beam": 1, "max_len_a": 1.5, "max_len_b": 10},
@@ -80,7 +80,11 @@ _BELONGING = {
 
 
 def default_flags(
-    data: PreparedFolder, given: Flags, fine_tuning: budget.BudgetRule = budget.PRETRAINED
+    data: PreparedFolder,
+    given: Flags,
+    fine_tuning: budget.BudgetRule = budget.PRETRAINED,
+    *,
+    ranks: int = 1,
 ) -> Flags:
     """What `given` is to be laid over. Raises `UserError` if `data` does not suit it."""
     limits, flags, rule = positions(data.pipeline), dict(FROM_SCRATCH), budget.REWRITER
@@ -121,9 +125,11 @@ def default_flags(
         flags["total-num-update"] = _OPEN_ENDED
     if given.get("disable-validation") or not dev.pairs:
         flags, dev = flags | _WITHOUT_DEV, budget.Size()
-    elif arch not in ("rewriter", "pretrained") and choose_mode(data).mode == "rewrite":
+    elif arch not in ("rewriter", "pretrained") and choose_mode(data).by_near_copies:
         flags |= BY_BLEU
-    return fitted(flags | budget.budget(rule, train, dev, given), given)
+    if ranks > 1:
+        flags["ddp-backend"] = "legacy_ddp"  # under which the criterion keeps its quick paths
+    return fitted(flags | budget.budget(rule, train, dev, given, ranks), given)
 
 
 def _only_respells(data: PreparedFolder) -> bool:

@@ -23,12 +23,40 @@ NINE = "one two three four five six seven eight nine"
     ],
 )
 def test_the_mode_follows_the_share_of_near_copies(tmp_path, pair, count, mode, shares):
-    pairs = [(f"say it {i}", f"tell me {i}") for i in range(100 - count)] + [pair] * count
+    pairs = [(f"say it {i}", f"tell me {i}")[:: (-1) ** i] for i in range(100 - count)]
+    pairs += [pair] * count
     path = save(tmp_path / "pairs.tsv", "".join(f"{s}\t{t}\n" for s, t in pairs))
     options = (*NO_HOLD_OUT, "--tokenizer", "space", "--words")
     choice = choose_mode(prepare_text("pairs", path, tmp_path / "data", *options))
     assert choice.mode == mode
     assert tuple(word for word in choice.reason.split() if "%" in word) == shares
+
+
+def _choice(tmp_path, rows, *options):
+    path = save(tmp_path / "pairs.tsv", "".join("\t".join(row) + "\n" for row in rows))
+    options = (*NO_HOLD_OUT, "--tokenizer", "space", "--words", *options)
+    return choose_mode(prepare_text("pairs", path, tmp_path / "data", *options))
+
+
+STYLED = [(f"you have the w{i}", f"thou hast the w{i}") for i in range(20)]
+
+
+def test_a_change_of_style_is_a_rewrite_however_far_its_targets_are(tmp_path):
+    choice = _choice(tmp_path, STYLED)
+    assert (choice.mode, choice.by_near_copies) == ("rewrite", False)
+    assert "words that make up 50% of the sources" in choice.reason
+
+
+def test_the_same_pairs_in_both_directions_are_paraphrases_unless_tagged(tmp_path):
+    back = [pair[::-1] for pair in STYLED]
+    assert _choice(tmp_path, STYLED + back).mode == "paraphrase"
+    rows = [(f"<2old> {s}", t) for s, t in STYLED] + [(f"<2new> {s}", t) for s, t in back]
+    assert _choice(tmp_path, rows).mode == "rewrite"
+
+
+def test_the_words_of_a_source_with_many_targets_are_not_avoided(tmp_path):
+    rows = [(f"a{i} b{i} here", f"c{i}x{k} d{i} here") for i in range(20) for k in range(6)]
+    assert _choice(tmp_path, rows).mode == "paraphrase"
 
 
 def test_export_says_why_it_chose_the_mode_even_without_the_text(trained, tmp_path):

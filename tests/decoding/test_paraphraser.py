@@ -80,8 +80,11 @@ def test_lines_that_the_model_cannot_take_are_passed_through_and_named(paraphras
 
 
 def test_many_bad_lines_are_summed_up(paraphraser, caplog):
-    paraphraser(["?"] * 50)
-    assert len(caplog.records) == 5 and "50 lines in all" in caplog.text
+    paraphraser(["?"] * 40 + ["x" * 10**5] * 10)
+    assert len(caplog.records) == 5
+    total, *kinds = caplog.messages[-1].splitlines()
+    assert total == "warning: 50 lines in all:"
+    assert [kind.split(":")[0] for kind in kinds] == ["  40", "  10"]
 
 
 def test_an_endless_input_is_read_a_chunk_at_a_time(paraphraser):

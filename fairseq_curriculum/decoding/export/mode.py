@@ -1,7 +1,9 @@
-"""Which mode suits a model, by how often its targets are near copies of their sources."""
+"""Which mode suits a model: whether its pairs rewrite in one direction, or only say it anew."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA
@@ -16,33 +18,58 @@ _SAMPLE = 5000
 _NEAR = 0.1
 # Quora's duplicate questions stay well below both: a user of such a model wants new words.
 _MANY_COPIES, _MANY_NEAR_COPIES = 0.05, 0.15
+# The share is under 0.005 in Quora and MSCOCO, whose sides could change places, and 0.12 in a
+# Bible whose targets have another style.
+_MANY_GIVEN_UP, _FEWEST_SOURCES, _TIMES_RARER = 0.05, 5, 4
 
 
 @dataclass(frozen=True)
 class Choice:
     mode: str
     reason: str
+    by_near_copies: bool = False
 
 
 def choose_mode(data: PreparedFolder) -> Choice:
     """Paraphrase mode refuses a copy and demotes an output that only drops words."""
     if CORPORA[data.corpus].rewrites:
-        return Choice("rewrite", f"in {data.corpus} a near copy is often right")
+        return Choice("rewrite", f"in {data.corpus} a near copy is often right", True)
     files = data.source("train"), data.references("train")[0]
     if not all(path.is_file() for path in files):
         return Choice("paraphrase", f"{data.path} has no training text left to choose by")
-    lines = zip(*(LineReader().lines(path) for path in files), strict=True)
+    styles = LineReader().lines(path) if (path := data.style("train")) else repeat("")
+    lines = zip(*map(LineReader().lines, files), styles, strict=False)
     stride = -(-data.counts("train")["pairs"] // _SAMPLE)
     pairs = [
-        (Wording(source, tokenised=False), Wording(target, tokenised=False))
-        for source, target in islice(lines, 0, None, stride)
+        (Wording(source, tokenised=False), Wording(target, tokenised=False), style)
+        for source, target, style in islice(lines, 0, None, stride)
     ]
-    copies = sum(source.letters == target.letters for source, target in pairs) / len(pairs)
-    near = sum(_is_near_copy(source, target) for source, target in pairs) / len(pairs)
-    mode = "rewrite" if copies >= _MANY_COPIES or near >= _MANY_NEAR_COPIES else "paraphrase"
-    only = "only " if mode == "paraphrase" else ""
-    reason = f"{only}{near:.1%} of the training targets are near copies of their sources"
-    return Choice(mode, f"{reason}, and {copies:.1%} have the very same words")
+    copies = sum(source.letters == target.letters for source, target, _ in pairs) / len(pairs)
+    near = sum(_is_near_copy(source, target) for source, target, _ in pairs) / len(pairs)
+    reason = f"{near:.1%} of the training targets are near copies of their sources"
+    reason += f", and {copies:.1%} have the very same words"
+    if copies >= _MANY_COPIES or near >= _MANY_NEAR_COPIES:
+        return Choice("rewrite", reason, True)
+    if (share := _given_up(pairs)) >= _MANY_GIVEN_UP:
+        return Choice("rewrite", f"the targets avoid words that make up {share:.0%} of the sources")
+    return Choice("paraphrase", f"only {reason}")
+
+
+def _given_up(pairs: Iterable[tuple[Wording, Wording, str]]) -> float:
+    """The share of the sources' words that are far rarer in the targets of their style.
+
+    A source counts once, or its several targets would make each of its words look common.
+    """
+    sources, targets = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for source, target, style in {(p[0].letters, p[2]): p for p in pairs}.values():
+        sources.update((style, word) for word in set(source.words))
+        targets.update((style, word) for word in set(target.words))
+    given_up = sum(
+        count - targets[word]
+        for word, count in sources.items()
+        if count >= _FEWEST_SOURCES and count > _TIMES_RARER * (targets[word] + 0.5)
+    )
+    return given_up / max(1, sources.total())
 
 
 def _is_near_copy(source: Wording, target: Wording) -> bool:
