@@ -16,7 +16,7 @@ from fairseq_curriculum.text.edits import Edit, edits
 
 logger = logging.getLogger(__name__)
 
-_CHUNK_LINES = 2500
+_CHUNK_LINES = 1000
 _BINARY_TABLES = (b"PK\3\4", b"PAR1\x15")
 # A line that the model cannot take is passed through, so the limit is generous.
 READER = LineReader(remedy="save it as UTF-8, or convert it with iconv", longest=10_000_000)

@@ -181,7 +181,7 @@ class SourceReader:
         if len(words) > (pipeline.max_source_words or max_tokens):
             return self._too_long
         prefix = pipeline.tokenize(clean(self.options.prefix))
-        segments = list(map(str.split, pipeline.segment_all([*prefix, *words])))
+        segments = self.vocabulary.pieces([*prefix, *words])
         spelt = list(zip(words, segments[len(prefix) :], strict=True))
         tokens = [style_tag(style)] if style else []
         tokens += [piece for pieces in segments for piece in pieces]

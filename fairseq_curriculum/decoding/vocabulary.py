@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from fairseq_curriculum.decoding.casing import case_of, respelt
@@ -39,6 +39,12 @@ class Vocabulary:
         self.never_generated = self.pipeline.never_generated(folder.target_symbols)
         self.target_size = len(folder.target_symbols)
         self.can_spell = lru_cache(100_000)(self._can_spell)
+        self._pieces = lru_cache(100_000)(lambda word: self.pipeline.segment(word).split())
+
+    def pieces(self, words: Sequence[str]) -> list[list[str]]:
+        """The tokens of each word of a sentence. The lists are shared, and must not be changed."""
+        first = [self.pipeline.segment_first(word).split() for word in words[:1]]
+        return [*first, *map(self._pieces, words[1:])]
 
     def unspellable(self, text: str, start: int, stop: int) -> Iterator[Span]:
         """Among the words of `text[start:stop]`. Without spaces, each character is a word."""
@@ -91,7 +97,7 @@ class Vocabulary:
         return {c for text in texts if len(text) > 1 for c in text if UNSPACED.match(c)}
 
     def _tokens(self, text: str) -> list[str]:
-        return " ".join(map(self.pipeline.segment, self.pipeline.tokenize(text))).split()
+        return [piece for word in self.pipeline.tokenize(text) for piece in self._pieces(word)]
 
     def _can_spell(self, word: str) -> bool:
         pipeline, tokens = self.pipeline, self._tokens(word)

@@ -31,6 +31,7 @@ def _session(path: Path) -> Any:
     # own, a session also survives a fork.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # it would be planned anew for each shape
+    options.enable_cpu_mem_arena = False  # it would keep the most that any batch has needed
     options.log_severity_level = 3
     try:
         return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
