@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the committed tree outside the checkout, from a wheel and from a git URL, with pip 24.0
-# and with uv, and runs fairseq's commands in each: on the oldest Python and the pinned torch,
+# and with uv, and runs smoke.sh in each: on the oldest Python and the pinned torch,
 # and on the newest of both. The last install has the extra `pretrained`, and one has no torch.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Preprocesses, trains, resumes and generates in an empty folder, with the commands in folder $1.
+# Runs fairseq's commands, `train` and `paraphrase` in an empty folder, with those in folder $1.
 set -euo pipefail
 PATH=$1:$PATH
 folder=$(mktemp -d)
@@ -18,5 +18,7 @@ grep -q 'Loaded checkpoint .* @ 3 updates' log
 fairseq-generate data-bin --user-dir fairseq_curriculum --path checkpoints/checkpoint_last.pt \
   --gen-subset valid --max-len-b 5 >log 2>&1
 [ "$(grep -c '^H-' log)" = 200 ]
+fairseq-curriculum train train.src model --target train.tgt --max-update 6 >log 2>&1
+[ "$(echo '1 2 3' | fairseq-curriculum paraphrase model --mode rewrite 2>log | wc -w)" -gt 0 ]
 fairseq-curriculum doctor >log 2>&1
 echo "smoke run passed: $(grep -E '^  (Python|torch) ' log | xargs)"

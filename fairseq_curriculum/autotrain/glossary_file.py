@@ -22,8 +22,9 @@ def store_glossary(tables: Sequence[Path], model_dir: Path, work: Path) -> None:
     A glossary that this replaces is kept in `work`.
     """
     name, content = f"glossary{tables[-1].suffix.lower()}", tables[-1].read_bytes()
-    entries = {term: wanted for table in tables for term, wanted in read_entries(table).items()}
-    if name not in GLOSSARY_FILES or entries != read_entries(tables[-1]):
+    each = list(map(read_entries, tables))
+    entries = {term: wanted for table in each for term, wanted in table.items()}
+    if name not in GLOSSARY_FILES or entries != each[-1]:
         csv.writer(text := io.StringIO()).writerows(
             map(as_text, row) for row in [("term", "to"), *entries.items()]
         )

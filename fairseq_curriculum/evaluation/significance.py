@@ -48,7 +48,13 @@ class Score:
         # Two-sided, and so in step with the interval. sacreBLEU's p is in effect one-sided.
         tail = min(int((resampled <= 0).sum()), int((resampled >= 0).sum()))
         p_value = min(1.0, (2 * tail + 1) / (len(resampled) + 1))
-        return Comparison(difference, _interval(resampled), p_value)
+        # A bootstrap is too sure of a few sentences. If k differ, luck alone has them all on one
+        # side with a chance of 2 / 2^k, so under six can show nothing.
+        is_same = np.isclose(self.statistics.mean(axis=0), other.statistics.mean(axis=0))
+        by_luck = min(1.0, 2 * 0.5 ** int((~is_same.all(axis=1)).sum()))
+        low, high = _interval(resampled)
+        interval = (min(low, 0.0), max(high, 0.0)) if by_luck >= 0.05 else (low, high)
+        return Comparison(difference, interval, max(p_value, by_luck))
 
 
 def _interval(resampled: Array) -> tuple[float, float]:

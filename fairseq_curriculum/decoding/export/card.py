@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from fairseq_curriculum.decoding.corrections import CORRECTIONS_FILE
 from fairseq_curriculum.decoding.export.mode import MODE_MEANINGS
 from fairseq_curriculum.decoding.folder import (
     CARD_FILE,
@@ -110,6 +111,7 @@ def write_card(path: Path, folder: ModelFolder) -> None:
         "language": language or "not stated",
         "tags": list(map(style_tag, pipeline.styles)) or None,
         "answers by the word lookup": settings.get("decoding", UNTUNED)["lookup"] or None,
+        "answers some sources by a stored correction": (path / CORRECTIONS_FILE).is_file() or None,
         "parameters": settings["parameters"],
         "fingerprint": folder.fingerprint,
         "parent's fingerprint": training.get("parent"),
