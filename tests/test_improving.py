@@ -41,6 +41,7 @@ def test_two_rounds_lead_to_a_corrected_and_compared_third_model(tmp_path, monke
         assert models["week2"](source) == models["week3"](source, n=2)[:1] == [target]
         assert models["week3"](source, avoid=target.split()[0]) != [target]
         assert target.encode().hex() not in (tmp_path / "week3/corrections.json").read_text()
+    assert "by a stored correction: true" in (tmp_path / "week3/README.md").read_text()
     assert (tmp_path / "week3/glossary.csv").read_text() == terms
     assert "tidak" in models["week3"]("i tdk go")[0]
     card, settings = ((tmp_path / "week3" / n).read_text() for n in ("README.md", "model.json"))

@@ -112,11 +112,11 @@ def test_gleu_on_jfleg_is_what_the_corpus_script_gives(output, first, expected):
 
 
 def test_only_a_system_that_beats_copying_on_edits_is_spared_bleus_verdict():
-    source = ["a b c d e f g h i j x"]
+    source = ["a b c d e f g h i j x"] * 6
     report = score(
-        {"edited": ["a b c d e f g"], "same": source},
+        {"edited": ["a b c d e f g"] * 6, "same": source},
         source=source,
-        references=[["a b c d e f g h i j"]],
+        references=[["a b c d e f g h i j"] * 6],
         metrics="bleu,sari,gleu",
     )
     assert report.notes == [

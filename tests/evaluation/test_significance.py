@@ -37,6 +37,17 @@ def test_identical_systems_do_not_differ_on_any_metric():
         assert (found.versus_baseline.p_value, found.versus_baseline.significant) == (1, False)
 
 
+@pytest.mark.parametrize("others", [0, 40])
+@pytest.mark.parametrize(("won", "least"), [(1, 1), (5, 0.0625), (6, 0.03125)])
+def test_a_win_on_under_six_sentences_may_be_luck_as_in_a_sign_test(won, least, others):
+    references = REFERENCES[: won + others]
+    source = ["nothing alike"] * won + references[won:]
+    report = score({"a": references}, source=source, references=[references], metrics=["chrf"])
+    gain = report.versus_copy("a", "chrf")
+    assert gain.difference > 0 and gain.p_value == approx(least)
+    assert gain.significant == report.beats_copy("a", "chrf") == (won == 6)
+
+
 def test_a_seed_fixes_the_resamples():
     first, again, other = (score({"a": REFERENCES}, **TEST, seed=s).to_dict() for s in (1, 1, 2))
     assert first == again
