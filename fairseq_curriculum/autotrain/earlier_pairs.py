@@ -24,7 +24,7 @@ def trained_on(model_dir: Path) -> Path | None:
     for stamp in work.glob(f"runs/*/{stamp_name(ModelFolder.open(model_dir))}"):
         if record := read_record(stamp.parent):
             commands = [shlex.split(attempt["command"]) for attempt in record["attempts"]]
-            named = (Path(words[1]).parent for words in commands)
+            named = (Path(words[words.index("--task") - 1]).parent for words in commands)
             sidecars = {
                 "none",
                 *(b for w in commands for a, b in pairwise(w) if a == "--difficulty"),

@@ -3,6 +3,8 @@
 import pytest
 
 import fairseq_curriculum
+from corpora.helpers import prepare_text, save
+from fairseq_curriculum.autotrain.earlier_pairs import trained_on
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from fairseq_curriculum.stages import budget, machine
 from fairseq_curriculum.stages.step import read_record
@@ -22,12 +24,13 @@ def test_a_large_job_takes_as_many_gpus_as_it_can_use(tmp_path, monkeypatch):
     monkeypatch.setattr(budget, "_FULL_SIZE", 30)
     monkeypatch.setattr(machine, "_gpus", lambda: dict.fromkeys(["97", "98", "99"], "stand-in"))
     flags = "--distributed-backend gloo --encoder-embed-dim 8 --max-tokens 100"
-    options = {"valid_size": 3, "test_size": 2, "time_limit": "1h", "max_update": 4}
-    trained = fairseq_curriculum.train(
-        synthetic_pairs(200, seed=5), tmp_path / "model", train_flags=flags, **options
-    )
+    pairs = save(tmp_path / "pairs.tsv", "".join(f"{s}\t{t}\n" for s, t in synthetic_pairs(200)))
+    data = prepare_text("pairs", pairs, tmp_path / "data", "--valid-size", "3", "--test-size", "2")
+    options = {"train_flags": flags, "time_limit": "1h", "max_update": 4}
+    trained = fairseq_curriculum.train(data.path, tmp_path / "model", **options)
     (run,) = trained.work_dir.glob("runs/*")
     (attempt,) = read_record(run)["attempts"]
     assert "--nproc-per-node 2 " in attempt["command"]
     assert attempt["hardware"].startswith("2 x stand-in")
     assert trained.curve.points[-1].update == 4 and trained.report.sentences > 0
+    assert trained_on(trained.path) == data.path
