@@ -3,10 +3,12 @@
 import pytest
 
 import fairseq_curriculum
-from corpora.helpers import prepare_text, save
+from corpora.helpers import save
 from fairseq_curriculum.autotrain.earlier_pairs import trained_on
+from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.demo.corpus import synthetic_pairs
 from fairseq_curriculum.stages import budget, machine
+from fairseq_curriculum.stages.prepare import prepare
 from fairseq_curriculum.stages.step import read_record
 
 
@@ -25,7 +27,7 @@ def test_a_large_job_takes_as_many_gpus_as_it_can_use(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "_gpus", lambda: dict.fromkeys(["97", "98", "99"], "stand-in"))
     flags = "--distributed-backend gloo --encoder-embed-dim 8 --max-tokens 100"
     pairs = save(tmp_path / "pairs.tsv", "".join(f"{s}\t{t}\n" for s, t in synthetic_pairs(200)))
-    data = prepare_text("pairs", pairs, tmp_path / "data", "--valid-size", "3", "--test-size", "2")
+    data = prepare("pairs", pairs, tmp_path / "data", PrepareOptions(valid_size=3, test_size=2))
     options = {"train_flags": flags, "time_limit": "1h", "max_update": 4}
     trained = fairseq_curriculum.train(data.path, tmp_path / "model", **options)
     (run,) = trained.work_dir.glob("runs/*")
