@@ -18,6 +18,7 @@ from fairseq_curriculum.decoding import paragraphs
 from fairseq_curriculum.decoding.casing import case_of
 from fairseq_curriculum.decoding.damage import MEASURES
 from fairseq_curriculum.decoding.folder import SETTINGS, SETTINGS_FILE, ModelFolder, StoredHabits
+from fairseq_curriculum.decoding.spacing import MARKS, spacings
 from fairseq_curriculum.decoding.values import values_in
 from fairseq_curriculum.decoding.verbatim.spans import (
     WORD,
@@ -117,6 +118,11 @@ class Habits:
         """Whether under 2% of the pairs had it, as with `upper source`."""
         return self._counts[trait] < 0.02 * self._counts["pairs"]
 
+    @cached_property
+    def spaced_marks(self) -> set[str]:
+        """The punctuation marks that the sources nearly always set apart from their words."""
+        return {mark for mark in MARKS if self.share(f"space before {mark}", "kept") >= 0.95}
+
     def has_seen(self, word: str) -> bool:
         return _hash(word) in self._hashes
 
@@ -200,6 +206,7 @@ def _traits(source: Wording, target: Wording, language: str) -> Iterator[str]:
             yield f"cased {side}"
     if case := case_of(source.text):
         yield f"{case} source"
+    yield from (f"space before {mark} {fate(spaced)}" for mark, spaced in spacings(source.text))
     polarity = "negation" if source.negations else "affirmation"
     yield f"{polarity} {fate(bool(source.negations) == bool(target.negations))}"
     if marks := paragraphs.leading_marks(source.text):

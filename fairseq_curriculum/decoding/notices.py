@@ -23,6 +23,8 @@ class Notices:
     def __init__(self, reader: SourceReader, *, name_lines: bool) -> None:
         self._vocabulary, self._name_lines = reader.vocabulary, name_lines
         self._problems: Counter[str] = Counter()
+        self._first: dict[str, int] = {}
+        self._latest: dict[str, int] = {}
         self._unmet = reader.constraints.phrases
         self._warned_of_words = False
         for phrase in reader.options.avoid:
@@ -33,6 +35,10 @@ class Notices:
                 )
 
     def line(self, number: int, problem: str) -> None:
+        if self._latest.get(problem) == number:  # another of the line's sentences
+            return
+        self._first.setdefault(problem, number)
+        self._latest[problem] = number
         self._problems[problem] += 1
         if self._name_lines and self._problems.total() <= _LINES_NAMED:
             logger.warning(f"warning: line {number}: {problem}")
@@ -50,8 +56,10 @@ class Notices:
             for problem, count in (item for item in problems if item[1] > _FREQUENT):
                 logger.info(f"{count:,} lines: {problem}")
         elif total > _LINES_NAMED:
-            each = "".join(f"\n  {count:,}: {problem}" for problem, count in problems)
-            logger.warning(f"warning: {total:,} lines in all:{each}")
+            each = (f"\n  {n:,}, from line {self._first[what]}: {what}" for what, n in problems)
+            logger.warning(
+                f"warning: {total:,} problems in all; --format jsonl flags each:{''.join(each)}"
+            )
         for phrase in self._unmet.values():
             logger.warning(f"warning: --keep {phrase!r} had no effect: no source holds it")
 

@@ -14,6 +14,7 @@ from fairseq_curriculum.decoding.folder import ModelFolder, glossaries_in
 from fairseq_curriculum.decoding.glossary import Glossary, holds, in_case_of_terms, places_of
 from fairseq_curriculum.decoding.habits import kind_of
 from fairseq_curriculum.decoding.options import CallOptions
+from fairseq_curriculum.decoding.spacing import lacks_spaces, respaced
 from fairseq_curriculum.decoding.verbatim.masking import Masked, mask
 from fairseq_curriculum.decoding.verbatim.spans import Span, find_spans
 from fairseq_curriculum.decoding.verbatim.unseen import Unseen, unseen_words
@@ -162,7 +163,10 @@ class SourceReader:
             return self._too_long
         text, terms = self.glossary.apply(typed)
         wanted = [text[start:stop] for start, stop, _ in terms]
-        shown = self.vocabulary.in_usual_case(text)
+        cased = self.vocabulary.in_usual_case(text)
+        marks = self.habits.spaced_marks.difference(*wanted, *self.options.keep)
+        is_respaced = lacks_spaces(cased, marks)
+        shown = respaced(cased, marks, " ") if is_respaced else cased
         words = pipeline.tokenize(shown)
         wording = self.wording(" ".join(words))
         if not wording.words:
@@ -199,11 +203,12 @@ class SourceReader:
         unseen = (
             [] if hidden is not None else self._unseen(shown if case_of(text) else text, masked)
         )
-        hiding, recase = partial(self._source, typed, style, unseen), self._recasing(text, shown)
+        hiding, recase = partial(self._source, typed, style, unseen), self._recasing(text, cased)
         searched = masked, spelt, query, kept, max_length, is_long, unseen, hiding
 
         def finish(output: str) -> str:
-            return in_case_of_terms(recase(output), wanted) if wanted else recase(output)
+            output = recase(respaced(output, marks, "") if is_respaced else output)
+            return in_case_of_terms(output, wanted) if wanted else output
 
         return Source(text, style, wording, *searched, finish, values, terms)
 

@@ -11,6 +11,7 @@ from fairseq_curriculum.evaluation.metrics.metric import Array, Measurement
 RESAMPLES, SEED = 1000, 12345
 
 _BLOCK_DRAWS = 2**19
+_MANY = 100  # sentences, from which an interval would be widened by under 2%
 
 
 @dataclass(frozen=True)
@@ -45,16 +46,24 @@ class Score:
     def versus(self, other: "Score") -> Comparison:
         """The paired bootstrap against any other system of the same report."""
         difference, resampled = self.score - other.score, self.resampled - other.resampled
+        is_same = np.isclose(self.statistics.mean(axis=0), other.statistics.mean(axis=0))
+        differing = int((~is_same.all(axis=1)).sum())
+        if 1 < differing < _MANY:
+            resampled = difference + (resampled - difference) * _widening(differing)
         # Two-sided, and so in step with the interval. sacreBLEU's p is in effect one-sided.
         tail = min(int((resampled <= 0).sum()), int((resampled >= 0).sum()))
         p_value = min(1.0, (2 * tail + 1) / (len(resampled) + 1))
-        # A bootstrap is too sure of a few sentences. If k differ, luck alone has them all on one
-        # side with a chance of 2 / 2^k, so under six can show nothing.
-        is_same = np.isclose(self.statistics.mean(axis=0), other.statistics.mean(axis=0))
-        by_luck = min(1.0, 2 * 0.5 ** int((~is_same.all(axis=1)).sum()))
+        by_luck = min(1.0, 2 * 0.5**differing)  # that they all fall on one side
         low, high = _interval(resampled)
         interval = (min(low, 0.0), max(high, 0.0)) if by_luck >= 0.05 else (low, high)
         return Comparison(difference, interval, max(p_value, by_luck))
+
+
+def _widening(count: int) -> float:
+    """A bootstrap is too sure of a small sample. This gives it the width of Student's interval."""
+    from scipy.special import ndtri, stdtrit  # slow to import
+
+    return float(stdtrit(count - 1, 0.975) / ndtri(0.975) * (count / (count - 1)) ** 0.5)
 
 
 def _interval(resampled: Array) -> tuple[float, float]:

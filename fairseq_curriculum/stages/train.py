@@ -120,8 +120,20 @@ def train(
     """
     given, prepared = options.fairseq_flags, PreparedFolder.open(data.path)
     machine = Machine.find(jobs=1, cpu=bool(given.get("cpu")))
-    ranks = min(len(machine.gpus) or 1, most_ranks(prepared.counts("train")["pairs"]))
-    run = _planned(data, work, default_flags(prepared, given, ranks=ranks) | given, ranks)
+    gpus, most = len(machine.gpus) or 1, most_ranks(prepared.counts("train")["pairs"])
+
+    def on(ranks: int) -> TrainingRun:
+        return _planned(data, work, default_flags(prepared, given, ranks=ranks) | given, ranks)
+
+    run = on(min(gpus, most))
+    if not run.folder.exists() and any(work.glob("runs/*")):  # it may have begun on other GPUs
+        others = (on(ranks) for ranks in range(most, 0, -1) if ranks != min(gpus, most))
+        run = next((other for other in others if other.folder.exists()), run)
+    if run.ranks > gpus and not run.done:
+        raise UserError(
+            f"{run.folder} was begun on {run.ranks} GPUs; give it as many to go on, or give "
+            "another --work-dir to start afresh"
+        )
     if any(map(is_earlier_run, work.glob("runs/*"))):
         earlier = _planned(data, work, earlier_defaults(prepared, given) | given)
         run = earlier if is_earlier_run(earlier.folder) else run

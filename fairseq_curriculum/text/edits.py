@@ -10,6 +10,7 @@ import regex
 from fairseq_curriculum.text.scripts import UNSPACED
 
 _WORD = regex.compile(rf"\s*+(?:[\w--{UNSPACED.pattern}]++|\X)", regex.V1)
+_AT_ONCE = 200  # words
 _SAMPLE, _LONGEST = 1000, 300
 _FEW_CHARACTERS, _WORDS_FOR_EACH = 0.12, 3
 
@@ -33,11 +34,27 @@ def spaced_words(text: str) -> list[str]:
 def edits(source: str, output: str) -> list[Edit]:
     """Their `before` add up to `source`, and their `after` to `output`, but for a closing space."""
     old, new = spaced_words(source), spaced_words(output)
-    matcher = SequenceMatcher(None, list(map(str.lstrip, old)), list(map(str.lstrip, new)), False)
+    codes = _opcodes(list(map(str.lstrip, old)), list(map(str.lstrip, new)))
     return [
-        Edit("".join(old[i:j]), "".join(new[k:m]), kind != "equal")
-        for kind, i, j, k, m in matcher.get_opcodes()
+        Edit("".join(old[i:j]), "".join(new[k:m]), kind != "equal") for kind, i, j, k, m in codes
     ]
+
+
+def _opcodes(old: list[str], new: list[str]) -> Iterator[tuple[str, int, int, int, int]]:
+    """As difflib's. Its time can grow with the cube of the length, so it sees a part at a time."""
+    if old and old == new:
+        yield "equal", 0, len(old), 0, len(new)
+        return
+    a = b = 0
+    while a < len(old) or b < len(new):
+        parts = old[a : a + _AT_ONCE], new[b : b + _AT_ONCE]
+        codes = SequenceMatcher(None, *parts, False).get_opcodes()
+        kind, i, _, k, _ = codes[-1]
+        is_cut = a + _AT_ONCE < len(old) or b + _AT_ONCE < len(new)
+        if is_cut and kind != "equal" and max(i, k) > _AT_ONCE // 2:
+            codes.pop()  # those words may have their match in the next part
+        yield from ((kind, a + i, a + j, b + k, b + m) for kind, i, j, k, m in codes)
+        a, b = a + codes[-1][2], b + codes[-1][4]
 
 
 def changes(source: str, output: str) -> Iterator[tuple[str, str]]:

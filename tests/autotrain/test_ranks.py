@@ -7,9 +7,11 @@ from corpora.helpers import save
 from fairseq_curriculum.autotrain.earlier_pairs import trained_on
 from fairseq_curriculum.corpora.options import PrepareOptions
 from fairseq_curriculum.demo.corpus import synthetic_pairs
+from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.stages import budget, machine
 from fairseq_curriculum.stages.prepare import prepare
 from fairseq_curriculum.stages.step import read_record
+from fairseq_curriculum.stages.training_run import TrainingRun
 
 
 @pytest.mark.parametrize(
@@ -36,3 +38,10 @@ def test_a_large_job_takes_as_many_gpus_as_it_can_use(tmp_path, monkeypatch):
     assert attempt["hardware"].startswith("2 x stand-in")
     assert trained.curve.points[-1].update == 4 and trained.report.sentences > 0
     assert trained_on(trained.path) == data.path
+
+    monkeypatch.setattr(machine, "_gpus", dict)
+    fairseq_curriculum.train(data.path, trained.path, **options)
+    assert list(trained.work_dir.glob("runs/*")) == [run] and len(read_record(run)["attempts"]) == 1
+    monkeypatch.setattr(TrainingRun, "done", False)
+    with pytest.raises(UserError, match="begun on 2 GPUs; give it as many"):
+        fairseq_curriculum.train(data.path, trained.path, **options)

@@ -58,6 +58,21 @@ def test_only_the_kinds_that_targets_keep_are_protected(taught, span, rewritten,
     assert found == (f"ma will sell {rewritten} car in 1984", ()) and not caplog.text
 
 
+@pytest.mark.parametrize(
+    ("line", "shown", "given"),
+    [
+        ("ma, sell a:b car now!", "ma , sell a:b car now!", "my mother, sell a:b car now!"),
+        ("ma, sell car.", "ma , sell car .", "my mother, sell car."),
+        ("ma, sell car .", "ma, sell car .", "my mother, sell car ."),
+    ],
+)
+def test_marks_are_set_apart_for_a_model_whose_sources_had_them_so(taught, line, shown, given):
+    pairs, seen = [("ma , sell car . now!", "my mother , sell car . now!")] * 5, []
+    paraphraser = taught(pairs, lambda s: seen.append(s) or [s.replace("ma", "my mother")])
+    assert best(paraphraser, line, split_sentences="never") == (given, ())
+    assert seen == [shown]
+
+
 SPELT = {"5": "five", "7": "seven", "4": "for", "42": "forty-two", "1984": "year"}
 
 

@@ -38,13 +38,21 @@ def _choice(tmp_path, rows, *options):
     return choose_mode(prepare_text("pairs", path, tmp_path / "data", *options))
 
 
-STYLED = [(f"you have the w{i}", f"thou hast the w{i}") for i in range(20)]
+WORDS = [("you have", "thou hast"), ("he has", "the man hath")] * 10
+STYLED = [(f"{old} a w{i}", f"{new} a w{i}") for i, (old, new) in enumerate(WORDS)]
 
 
 def test_a_change_of_style_is_a_rewrite_however_far_its_targets_are(tmp_path):
     choice = _choice(tmp_path, STYLED)
     assert (choice.mode, choice.by_near_copies) == ("rewrite", False)
-    assert "words that make up 50% of the sources" in choice.reason
+    assert "avoid 67% of the sources' common words" in choice.reason  # all but "a"
+
+
+@pytest.mark.parametrize("prompts", [["say again"], ["paraphrase:", "reword this:", "anew:"]])
+def test_an_instruction_before_each_source_is_no_style(tmp_path, prompts):
+    pairs = STYLED + [pair[::-1] for pair in STYLED]
+    rows = [(f"{prompts[i % len(prompts)]} {s}", t) for i, (s, t) in enumerate(pairs)]
+    assert _choice(tmp_path, rows).mode == "paraphrase"
 
 
 def test_the_same_pairs_in_both_directions_are_paraphrases_unless_tagged(tmp_path):
@@ -62,7 +70,7 @@ def test_the_words_of_a_source_with_many_targets_are_not_avoided(tmp_path):
 def test_export_says_why_it_chose_the_mode_even_without_the_text(trained, tmp_path):
     data = shutil.copytree(trained.prepared, tmp_path / "data")
     words = "export", trained.checkpoint, data, tmp_path / "model", "--no-ctranslate2"
-    assert "% of the training targets are near copies" in command(*words)[1]
+    assert "mode rewrite, because the targets avoid" in command(*words)[1]
     shutil.rmtree(data / "text")
     status, printed = command(*words)
     assert status == 0 and f"mode paraphrase, because {data} has no training text" in printed

@@ -83,8 +83,13 @@ def test_many_bad_lines_are_summed_up(paraphraser, caplog):
     paraphraser(["?"] * 40 + ["x" * 10**5] * 10)
     assert len(caplog.records) == 5
     total, *kinds = caplog.messages[-1].splitlines()
-    assert total == "warning: 50 lines in all:"
-    assert [kind.split(":")[0] for kind in kinds] == ["  40", "  10"]
+    assert total.startswith("warning: 50 problems in all")
+    assert [kind.split(":")[0] for kind in kinds] == ["  40, from line 1", "  10, from line 41"]
+
+
+def test_a_line_is_named_once_however_many_of_its_sentences_fail(paraphraser, caplog):
+    paraphraser(("Ma " + "ma " * 1024 + "go. ") * 6, split_sentences="always")
+    assert [message.split(": ")[1] for message in caplog.messages] == ["line 1"]
 
 
 def test_an_endless_input_is_read_a_chunk_at_a_time(paraphraser):

@@ -37,14 +37,13 @@ def test_identical_systems_do_not_differ_on_any_metric():
         assert (found.versus_baseline.p_value, found.versus_baseline.significant) == (1, False)
 
 
-@pytest.mark.parametrize("others", [0, 40])
-@pytest.mark.parametrize(("won", "least"), [(1, 1), (5, 0.0625), (6, 0.03125)])
-def test_a_win_on_under_six_sentences_may_be_luck_as_in_a_sign_test(won, least, others):
-    references = REFERENCES[: won + others]
-    source = ["nothing alike"] * won + references[won:]
+@pytest.mark.parametrize(("won", "by_luck"), [(1, 1), (5, 0.0625), (6, 0.03125)])
+def test_a_win_on_under_six_sentences_may_be_luck_as_in_a_sign_test(won, by_luck):
+    references = REFERENCES[:won]
+    source = ["nothing alike"] * won
     report = score({"a": references}, source=source, references=[references], metrics=["chrf"])
     gain = report.versus_copy("a", "chrf")
-    assert gain.difference > 0 and gain.p_value == approx(least)
+    assert gain.difference > 0 and gain.p_value == approx(by_luck)
     assert gain.significant == report.beats_copy("a", "chrf") == (won == 6)
 
 
@@ -64,13 +63,14 @@ def test_the_interval_of_a_mean_is_the_normal_one():
 
 
 @pytest.mark.slow
-def test_between_equals_a_low_p_value_comes_one_time_in_twenty_as_by_a_t_test():
+@pytest.mark.parametrize(("size", "critical"), [(10, 2.262), (200, 1.972)])
+def test_between_equals_a_low_p_value_comes_one_time_in_twenty_as_by_a_t_test(size, critical):
     rng, trials = np.random.default_rng(0), 1000
-    equals = {str(n): sentence_mean(rng.random((2, 200)), "") for n in range(trials)}
+    equals = {str(n): sentence_mean(rng.random((2, size)), "") for n in range(trials)}
     found = significance.Bootstrap(1000, 0).scores(equals, {"a": slice(0, 1), "b": slice(1, 2)})
     changes = [entry.versus_baseline for entry in found["b"].values()]
     gaps = np.array([np.diff(pair.statistics[..., 0], axis=0)[0] for pair in equals.values()])
-    by_t_test = np.mean(abs(gaps.mean(axis=1)) / gaps.std(axis=1, ddof=1) * 200**0.5 > 1.972)
+    by_t_test = np.mean(abs(gaps.mean(axis=1)) / gaps.std(axis=1, ddof=1) * size**0.5 > critical)
     assert np.mean([change.significant for change in changes]) == approx(by_t_test, abs=0.02)
     assert np.mean([change.p_value < 0.05 for change in changes]) == approx(0.05, abs=0.02)
     assert all(change.significant for change in changes if change.p_value < 0.05)
