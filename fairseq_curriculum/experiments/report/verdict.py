@@ -169,5 +169,11 @@ def _cautions(results: Results) -> Iterator[str]:
     untried = [lr for lr, trial in part.trials.items() if not (trial.done or trial.diverged)]
     if untried and len(part.trials) > 1:
         yield f"The search for a learning rate is incomplete: {untried} did not finish."
+    seeds = {trial.flags["seed"] for trial in part.trials.values()}
+    if len(part.trials) > 1 and seeds.intersection(results.recipe["seeds"]):
+        yield (
+            f"Release 0.1.0 chose the learning rate with one of {baseline.label}'s own seeds, "
+            "which favours it a little. A study in a new folder uses a spare seed."
+        )
     if len(part.trials) > 1 and part.lr in (min(part.trials), max(part.trials)):
         yield f"The best learning rate, {part.lr}, is at an end of those tried; try beyond it."
