@@ -57,9 +57,7 @@ class Notices:
                 logger.info(f"{count:,} lines: {problem}")
         elif total > _LINES_NAMED:
             each = (f"\n  {n:,}, from line {self._first[what]}: {what}" for what, n in problems)
-            logger.warning(
-                f"warning: {total:,} problems in all; --format jsonl flags each:{''.join(each)}"
-            )
+            logger.warning(f"warning: {total:,} problems in all:{''.join(each)}")
         for phrase in self._unmet.values():
             logger.warning(f"warning: --keep {phrase!r} had no effect: no source holds it")
 

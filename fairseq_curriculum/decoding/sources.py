@@ -101,18 +101,21 @@ class SourceReader:
         sentences = [text] if splitting == "never" else paragraphs.split_sentences(text, language)
         if self.habits.share("emoji", "dropped") + self.habits.share("emoji", "changed") > 0.5:
             sentences = paragraphs.with_their_symbols(sentences)  # the model must see them, then
+        marks = self.habits.spaced_marks
+        marks = marks if marks and lacks_spaces(text, marks) else set()
+        source_of = partial(self._source, style=style, marks=marks)
         if len(sentences) == 1 or self._splits_a_term(text, sentences):
-            return [(line, self._source(text, style))]
+            return [(line, source_of(text))]
         usual = self._usual or paragraphs.UNRECORDED
         is_long = paragraphs.is_longer(sentences, usual, rewriting=self.options.rewriting)
         # Where the targets keep their sources' sentences, none needs the others.
         apart = is_long or splitting == "always" or self.habits.share("sentences", "kept") > 0.5
-        whole = None if apart else self._source(text, style)
+        whole = None if apart else source_of(text)
         if whole and whole is not self._too_long:
             return [(line, whole)]
         # The "2." of a list is no sentence.
         parts: Sentences = [
-            (part, self._source(part.strip(), style) if any(map(str.isalpha, part)) else NO_WORDS)
+            (part, source_of(part.strip()) if any(map(str.isalpha, part)) else NO_WORDS)
             for part in sentences
         ]
         if all(source in (NO_WORDS, ALL_VERBATIM) for _, source in parts):
@@ -154,9 +157,12 @@ class SourceReader:
         return len(apply(text).terms) > sum(len(apply(part).terms) for part in sentences)
 
     def _source(
-        self, typed: str, style: str, hidden: Sequence[Unseen] | None = None
+        self, typed: str, style: str, marks: set[str], hidden: Sequence[Unseen] | None = None
     ) -> Source | Skip:
-        """If any words are `hidden`, even none, the glossary's terms are hidden too."""
+        """The model is shown `marks` with a space before them.
+
+        If any words are `hidden`, even none, the glossary's terms are hidden too.
+        """
         pipeline, constraints = self.pipeline, self.constraints
         max_tokens = self._settings["max_source_tokens"]
         if len(typed) > max_tokens * _MAX_CHARACTERS_A_TOKEN:
@@ -164,9 +170,8 @@ class SourceReader:
         text, terms = self.glossary.apply(typed)
         wanted = [text[start:stop] for start, stop, _ in terms]
         cased = self.vocabulary.in_usual_case(text)
-        marks = self.habits.spaced_marks.difference(*wanted, *self.options.keep)
-        is_respaced = lacks_spaces(cased, marks)
-        shown = respaced(cased, marks, " ") if is_respaced else cased
+        phrases = [*wanted, *self.options.keep]
+        shown = respaced(cased, marks, " ", phrases) if marks else cased
         words = pipeline.tokenize(shown)
         wording = self.wording(" ".join(words))
         if not wording.words:
@@ -203,11 +208,12 @@ class SourceReader:
         unseen = (
             [] if hidden is not None else self._unseen(shown if case_of(text) else text, masked)
         )
-        hiding, recase = partial(self._source, typed, style, unseen), self._recasing(text, cased)
+        hiding = partial(self._source, typed, style, marks, unseen)
+        recase = self._recasing(text, cased)
         searched = masked, spelt, query, kept, max_length, is_long, unseen, hiding
 
         def finish(output: str) -> str:
-            output = recase(respaced(output, marks, "") if is_respaced else output)
+            output = recase(respaced(output, marks, "", phrases) if marks else output)
             return in_case_of_terms(output, wanted) if wanted else output
 
         return Source(text, style, wording, *searched, finish, values, terms)

@@ -126,9 +126,9 @@ def train(
         return _planned(data, work, default_flags(prepared, given, ranks=ranks) | given, ranks)
 
     run = on(min(gpus, most))
-    if not run.folder.exists() and any(work.glob("runs/*")):  # it may have begun on other GPUs
+    if not (run.done or run.can_resume) and any(work.glob("runs/*")):  # begun on other GPUs?
         others = (on(ranks) for ranks in range(most, 0, -1) if ranks != min(gpus, most))
-        run = next((other for other in others if other.folder.exists()), run)
+        run = next((other for other in others if other.done or other.can_resume), run)
     if run.ranks > gpus and not run.done:
         raise UserError(
             f"{run.folder} was begun on {run.ranks} GPUs; give it as many to go on, or give "

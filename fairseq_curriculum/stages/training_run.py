@@ -163,10 +163,14 @@ class TrainingRun(Step):
         return min(filter(None, [whole_flag(self.flags, "max-update"), by_epochs]), default=None)
 
     @property
+    def can_resume(self) -> bool:
+        return (self.folder / "checkpoint_last.pt").is_file()
+
+    @property
     def would_overwrite(self) -> bool:
         """With nothing to resume, fairseq would start from scratch and write over what is there."""
         earlier = [*self.folder.glob("checkpoint*.pt"), *self.folder.glob("*/*.txt")]
-        return bool(earlier) and self.folder / "checkpoint_last.pt" not in earlier
+        return bool(earlier) and not self.can_resume
 
     def make_ready(self) -> None:
         if self.would_overwrite:

@@ -10,6 +10,7 @@ import pytest
 from decoding.scripted import answering
 from decoding.trained import command
 from fairseq_curriculum.decoding.habits import learn_habits
+from fairseq_curriculum.decoding.spacing import respaced
 from fairseq_curriculum.decoding.values import values_in
 from fairseq_curriculum.text.sentence_piece import SentencePiecePipeline
 from fairseq_curriculum.text.words import Wording
@@ -61,16 +62,26 @@ def test_only_the_kinds_that_targets_keep_are_protected(taught, span, rewritten,
 @pytest.mark.parametrize(
     ("line", "shown", "given"),
     [
-        ("ma, sell a:b car now!", "ma , sell a:b car now!", "my mother, sell a:b car now!"),
+        ("ma, sell car now!", "ma , sell car now!", "my mother, sell car now!"),
         ("ma, sell car.", "ma , sell car .", "my mother, sell car."),
-        ("ma, sell car .", "ma, sell car .", "my mother, sell car ."),
+        ("ma , sell car .", "ma , sell car .", "my mother , sell car ."),
+        ("ma ... sell car, da.", "ma ... sell car , da .", "my mother ... sell car, da."),
+        ("ma, sell car, da.", "ma , sell car, da .", "my mother, sell car, da."),
     ],
 )
 def test_marks_are_set_apart_for_a_model_whose_sources_had_them_so(taught, line, shown, given):
     pairs, seen = [("ma , sell car . now!", "my mother , sell car . now!")] * 5, []
     paraphraser = taught(pairs, lambda s: seen.append(s) or [s.replace("ma", "my mother")])
-    assert best(paraphraser, line, split_sentences="never") == (given, ())
-    assert seen == [shown]
+    keep = ["car, da"] * line.startswith("ma, sell car, da")
+    assert best(paraphraser, line, split_sentences="never", keep=keep) == (given, ())
+    assert set(seen) == {shown}
+
+
+def test_a_line_has_one_spacing_and_an_abbreviation_keeps_its_point(taught):
+    paraphraser = taught([("ma , sell car .", "ma , sell car .")] * 5, lambda _: ["sell da car ."])
+    found, _ = best(paraphraser, "Sell da car. Sell da car", split_sentences="always")
+    assert found == "Sell da car. Sell da car."
+    assert respaced("Mr. Li came, e.g. today.", ",.", " ", []) == "Mr. Li came , e.g. today ."
 
 
 SPELT = {"5": "five", "7": "seven", "4": "for", "42": "forty-two", "1984": "year"}

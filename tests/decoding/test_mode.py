@@ -45,10 +45,10 @@ STYLED = [(f"{old} a w{i}", f"{new} a w{i}") for i, (old, new) in enumerate(WORD
 def test_a_change_of_style_is_a_rewrite_however_far_its_targets_are(tmp_path):
     choice = _choice(tmp_path, STYLED)
     assert (choice.mode, choice.by_near_copies) == ("rewrite", False)
-    assert "avoid 67% of the sources' common words" in choice.reason  # all but "a"
+    assert choice.reason.startswith("67% of each side's")  # of the sources', all but "a"
 
 
-@pytest.mark.parametrize("prompts", [["say again"], ["paraphrase:", "reword this:", "anew:"]])
+@pytest.mark.parametrize("prompts", [["say again"], ["paraphrase:", "reword this.", "anew"]])
 def test_an_instruction_before_each_source_is_no_style(tmp_path, prompts):
     pairs = STYLED + [pair[::-1] for pair in STYLED]
     rows = [(f"{prompts[i % len(prompts)]} {s}", t) for i, (s, t) in enumerate(pairs)]
@@ -70,7 +70,7 @@ def test_the_words_of_a_source_with_many_targets_are_not_avoided(tmp_path):
 def test_export_says_why_it_chose_the_mode_even_without_the_text(trained, tmp_path):
     data = shutil.copytree(trained.prepared, tmp_path / "data")
     words = "export", trained.checkpoint, data, tmp_path / "model", "--no-ctranslate2"
-    assert "mode rewrite, because the targets avoid" in command(*words)[1]
+    assert "% of each side's common words are rare on the other" in command(*words)[1]
     shutil.rmtree(data / "text")
     status, printed = command(*words)
     assert status == 0 and f"mode paraphrase, because {data} has no training text" in printed

@@ -1,6 +1,5 @@
 """Which mode suits a model: whether its pairs rewrite in one direction, or only say it anew."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from itertools import islice, repeat
 from fairseq_curriculum.corpora.prepared import PreparedFolder
 from fairseq_curriculum.corpora.readers.catalogue import CORPORA
 from fairseq_curriculum.storage.lines import LineReader
-from fairseq_curriculum.text.words import Wording, change, words_of
+from fairseq_curriculum.text.words import Wording, change
 
 MODE_MEANINGS = {
     "paraphrase": "it refuses copies, and ranks last an output that only drops words",
@@ -21,8 +20,7 @@ _NEAR = 0.1
 _MANY_COPIES, _MANY_NEAR_COPIES = 0.05, 0.15
 # The share is under 0.01 in Quora and MSCOCO, whose sides could change places, and 0.11 in a
 # Bible whose targets have another style.
-_MANY_GIVEN_UP, _FEWEST_SOURCES, _TIMES_RARER = 0.05, 5, 4
-_INSTRUCTION, _NEARLY_ALL = re.compile(r"^[^:：]{,80}[:：]"), 0.8
+_MANY_OWN, _FEWEST_SENTENCES, _TIMES_RARER = 0.04, 5, 4
 
 
 @dataclass(frozen=True)
@@ -52,32 +50,27 @@ def choose_mode(data: PreparedFolder) -> Choice:
     reason += f", and {copies:.1%} have the very same words"
     if copies >= _MANY_COPIES or near >= _MANY_NEAR_COPIES:
         return Choice("rewrite", reason, True)
-    if (share := _given_up(pairs)) >= _MANY_GIVEN_UP:
-        return Choice("rewrite", f"the targets avoid {share:.0%} of the sources' common words")
+    if (share := _own_to_each_side(pairs)) >= _MANY_OWN:
+        return Choice("rewrite", f"{share:.0%} of each side's common words are rare on the other")
     return Choice("paraphrase", f"only {reason}")
 
 
-def _given_up(pairs: Iterable[tuple[Wording, Wording, str]]) -> float:
-    """The share of the sources' words that are far rarer in the targets of their style.
+def _own_to_each_side(pairs: Iterable[tuple[Wording, Wording, str]]) -> float:
+    """The share of a side's words that the other avoids, for the side that has fewer such.
 
-    It is a share of the words that recur enough to tell, so a small corpus has much the same. A
-    source counts once, or its several targets would make each of its words look common. An
-    instruction, such as "paraphrase:", is no part of a style.
+    A change of style gives up some words and takes up others, which an instruction before each
+    source does not. A source counts once, or its several targets would make its words look common.
     """
     sources, targets = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-    styles = Counter[str]()
     for source, target, style in {(p[0].letters, p[2]): p for p in pairs}.values():
-        words = words_of(_INSTRUCTION.sub("", source.text), tokenised=False)
-        sources.update((style, word) for word in set(words))
+        sources.update((style, word) for word in set(source.words))
         targets.update((style, word) for word in set(target.words))
-        styles[style] += 1
-    recurring = {word: count for word, count in sources.items() if count >= _FEWEST_SOURCES}
-    given_up = sum(
-        count - targets[word]
-        for word, count in recurring.items()
-        if _TIMES_RARER * (targets[word] + 0.5) < count < _NEARLY_ALL * styles[word[0]]
-    )
-    return given_up / max(1, sum(recurring.values()))
+    shares = []
+    for own, other in (sources, targets), (targets, sources):
+        common = {word: count for word, count in own.items() if count >= _FEWEST_SENTENCES}
+        avoided = (n - other[w] for w, n in common.items() if n > _TIMES_RARER * (other[w] + 0.5))
+        shares.append(sum(avoided) / max(1, sum(common.values())))
+    return min(shares)
 
 
 def _is_near_copy(source: Wording, target: Wording) -> bool:
