@@ -29,7 +29,7 @@ class _Costs(NamedTuple):
     """How many such decodings the choices of `export` amount to."""
 
 
-_FROM_SCRATCH = _Costs(starting=6, exporting=9, token=0.001, trained_tokens=8, trials=4)
+_FROM_SCRATCH = _Costs(starting=6, exporting=9, token=0.0004, trained_tokens=3, trials=4)
 _PRETRAINED = _Costs(starting=12, exporting=18, token=0.003, trained_tokens=2, trials=6)
 _LATER_STAGES = (0.07, 0.3)  # the least and the most of the limit, beyond their fixed costs
 _LEAST_TRAINING, _FEWEST_DEV_SENTENCES = 0.1, 30
