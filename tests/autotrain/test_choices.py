@@ -42,7 +42,7 @@ def size(pairs, length, longest=None):
         (PRETRAINED, size(1_600, 16), 100, 768),  # 3 x 25,600 / 768
         (PRETRAINED, size(20_000, 32, longest=960), 1600, 960),  # 2,000 x 768 / 960
         (REWRITER, size(8_192, 16), 3200, 1024),  # 25 x 131,072 / 1,024
-        (REWRITER, size(20_000, 30), 8000, 1024),
+        (REWRITER, size(20_000, 30), 12_000, 1024),
     ],
 )
 def test_the_budget_follows_the_data(rule, train, updates, batch):
