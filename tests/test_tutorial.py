@@ -16,7 +16,9 @@ SMALLER = {
 
 
 def test_the_commands_lead_from_a_corpus_to_a_model_its_scores_and_a_study(tmp_path, monkeypatch):
-    entries = [{"original": target, "disfluent": source} for source, target in synthetic_pairs(48)]
+    # In both directions, or the word lookup would answer in place of so brief a training.
+    pairs = [pair[:: (-1) ** i] for i, pair in enumerate(synthetic_pairs(48))]
+    entries = [{"original": target, "disfluent": source} for source, target in pairs]
     for name, part in {"train": entries[:40], "dev": entries[40:44], "test": entries[44:]}.items():
         keyed = {f"id{number}": entry for number, entry in enumerate(part)}
         (tmp_path / f"{name}.json").write_text(json.dumps(keyed))

@@ -138,9 +138,10 @@ def test_a_stopped_run_goes_on_and_the_model_that_it_replaces_is_kept(trainings,
 def test_from_goes_on_from_a_folders_weights_whatever_its_shape(trainings, tmp_path, arch):
     prepared = trained.prepare_pairs(tmp_path, 100)
     checkpoint = trained.train(prepared, tmp_path / "first", f"--arch {arch}").checkpoint
-    status, printed = command("export", checkpoint, prepared, "old", "--no-ctranslate2")
+    words = "export", checkpoint, prepared, "old", "--no-ctranslate2", "--mode", "paraphrase"
+    status, printed = command(*words)
     assert status == 0
-    assert "mode paraphrase, because only" in printed
+    assert "mode paraphrase, because you asked" in printed
     assert "export with --mode rewrite" in printed
 
     with pytest.raises(UserError, match="old may have learnt the pairs that would be held out"):

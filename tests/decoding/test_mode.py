@@ -70,7 +70,7 @@ def test_the_words_of_a_source_with_many_targets_are_not_avoided(tmp_path):
 def test_export_says_why_it_chose_the_mode_even_without_the_text(trained, tmp_path):
     data = shutil.copytree(trained.prepared, tmp_path / "data")
     words = "export", trained.checkpoint, data, tmp_path / "model", "--no-ctranslate2"
-    assert "% of each side's common words are rare on the other" in command(*words)[1]
+    assert "% of the training targets are near copies" in command(*words)[1]
     shutil.rmtree(data / "text")
     status, printed = command(*words)
     assert status == 0 and f"mode paraphrase, because {data} has no training text" in printed

@@ -32,9 +32,9 @@ def test_copying_does_not_decide_the_verdict_on_meaning(lab):
 
 
 def test_a_win_over_copying_on_sari_comes_before_bleus_verdict():
-    source = ["a b c d e f g h i j x"]
-    systems = {"edited": ["a b c d e f g"], "same": source}
-    report = score(systems, source=source, references=[[source[0][:-2]]], metrics="bleu,sari")
+    source = ["a b c d e f g h i j x"] * 6
+    systems = {"edited": ["a b c d e f g"] * 6, "same": source}
+    report = score(systems, source=source, references=[[source[0][:-2]] * 6], metrics="bleu,sari")
     results = SimpleNamespace(
         reports={"test": report}, pooled="test", metric="bleu", systems=systems, label=str
     )
