@@ -38,11 +38,11 @@ def choose_mode(data: PreparedFolder) -> Choice:
     if not all(path.is_file() for path in files):
         return Choice("paraphrase", f"{data.path} has no training text left to choose by")
     styles = LineReader().lines(path) if (path := data.style("train")) else repeat("")
-    lines = zip(*map(LineReader().lines, files), styles, strict=False)
+    lines = zip(zip(*map(LineReader().lines, files), strict=True), styles, strict=False)
     stride = -(-data.counts("train")["pairs"] // _SAMPLE)
     pairs = [
         (Wording(source, tokenised=False), Wording(target, tokenised=False), style)
-        for source, target, style in islice(lines, 0, None, stride)
+        for (source, target), style in islice(lines, 0, None, stride)
     ]
     copies = sum(source.letters == target.letters for source, target, _ in pairs) / len(pairs)
     near = sum(_is_near_copy(source, target) for source, target, _ in pairs) / len(pairs)
