@@ -6,7 +6,8 @@ log P(w) = log g + log p(w). So the sum over the vocabulary that smoothing needs
     V log g + sum(log p) + the sum over the source's distinct words of log(P(w) / (g p(w))),
 
 and P itself is needed only at the target and at the source's words. Only there does it get the
-floor that the model puts under every probability.
+floor that the model puts under every probability. The sum of the logits needs only the sum of the
+weights.
 """
 
 from typing import Any
@@ -21,21 +22,21 @@ from fairseq_curriculum.kernels.products import linear
 LEAST_PROBABILITY = 1e-20
 
 
-class _PickedLogSoftmax(torch.autograd.Function):
-    """Of each row's log p, in float32: the entries at `ids`, and the sum of all."""
+class _Normalised(torch.autograd.Function):
+    """Of each row of logits, in float32: the entries at `ids`, and the log of the softmax's sum."""
 
     @staticmethod
     def forward(ctx: Any, logits: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
-        log_p = logits.log_softmax(dim=1, dtype=torch.float32)
-        picked, total = log_p.gather(1, ids), log_p.sum(dim=1, keepdim=True)
-        ctx.save_for_backward(log_p.exp_(), ids)
-        return picked, total
+        p = logits.softmax(dim=1, dtype=torch.float32)
+        ctx.save_for_backward(p, ids)
+        # Taken at the likeliest word, whose p cannot underflow.
+        normaliser = logits.amax(dim=1, keepdim=True) - p.amax(dim=1, keepdim=True).log()
+        return logits.gather(1, ids).float(), normaliser
 
     @staticmethod
-    def backward(ctx: Any, picked: Tensor, total: Tensor) -> tuple[Tensor, None]:
+    def backward(ctx: Any, picked: Tensor, normaliser: Tensor) -> tuple[Tensor, None]:
         p, ids = ctx.saved_tensors
-        weight = picked.sum(dim=1, keepdim=True) + total * p.size(1)
-        return (p * -weight).add_(total).scatter_add_(1, ids, picked), None
+        return p.mul_(normaliser).scatter_add_(1, ids, picked), None
 
 
 def copy_loss(
@@ -72,13 +73,14 @@ def copy_loss(
         rows = [part.index_select(0, kept) for part in rows]
     features, gate, attended, repeats, ids = rows
 
-    logits = linear(features, *projection)
-    log_p, total = _PickedLogSoftmax.apply(logits, ids)  # type: ignore[no-untyped-call]
-    log_g, size = functional.logsigmoid(gate), logits.size(1)
-    generated = log_g + log_p
+    weight, bias = projection
+    picked, normaliser = _Normalised.apply(linear(features, weight, bias), ids)  # type: ignore[no-untyped-call]
+    offset, size = functional.logsigmoid(gate) - normaliser, len(weight)
+    total = (features * weight.sum(dim=0, dtype=torch.float32)).sum(dim=1, keepdim=True)
+    total, generated = total + bias.sum(dtype=torch.float32), offset + picked
     mixed = (generated.exp() + (-gate).sigmoid() * attended + LEAST_PROBABILITY).log()
     gained = ((mixed - generated)[:, 1:] / repeats).sum(dim=1, keepdim=True)
     real = ids[:, :1].ne(pad)
-    nll, smooth = (-(part * real).sum() for part in (mixed[:, :1], size * log_g + total + gained))
+    nll, smooth = (-(part * real).sum() for part in (mixed[:, :1], size * offset + total + gained))
     share = epsilon / (size - 1)
     return (1 - epsilon - share) * nll + share * smooth, nll.detach()

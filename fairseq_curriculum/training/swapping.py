@@ -6,9 +6,10 @@ A model can otherwise learn its few pairs by heart, and then garbles the words t
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 
 from fairseq_curriculum.text.pieces import BEGINS, GOES_ON
@@ -45,35 +46,37 @@ class WordSwapper:
         self._kinds = [_kind(token, marks) for token in self._symbols]
         rows = range(0, len(pairs), -(-len(pairs) // _MOST_PAIRS))
         sources, targets = (
-            Counter(word for i in rows for word in self._words(side[i].tolist()).values())
+            Counter(word for i in rows for word in self._words(tuple(side[i].tolist())).values())
             for side in (pairs.src, pairs.tgt)
         )
-        self._counts = sources + targets
+        self._chances = {
+            word: rate * (_COMMON / max(_COMMON, count)) ** 0.5
+            for word, count in (sources + targets).items()
+        }
         self._stock: defaultdict[int, list[Word]] = defaultdict(list)
         for word in targets:  # a word of the sources alone may be one to correct
             self._stock[len(word)].append(word)
+        self._folded = cache(lambda word: "".join(map(self._symbols.__getitem__, word)).lower())
 
-    def _words(self, tokens: Sequence[int]) -> dict[int, Word]:
+    def _words(self, tokens: Word) -> dict[int, Word]:
         """By where each begins. Marks and digits are no words."""
         kinds = "".join(map(self._kinds.__getitem__, tokens))
-        return {m.start(): tuple(tokens[m.start() : m.end()]) for m in _WORD.finditer(kinds)}
+        return {a: tokens[a:b] for a, b in map(re.Match.span, _WORD.finditer(kinds))}
 
     def _swappable(self, old: list[Word], new: list[Word], *, adds_others: bool) -> list[Word]:
         """Those that are kept or surely dropped. Any other may be rewritten, if only in case."""
-        folded = {w: "".join(map(self._symbols.__getitem__, w)).lower() for w in (*old, *new)}
-        spellings = Counter(folded.values())
-        only_drops = not adds_others and {folded[w] for w in new} <= {folded[w] for w in old}
+        fold = self._folded
+        spellings = Counter(map(fold, {*old, *new}))
+        only_drops = not adds_others and {*map(fold, new)} <= {*map(fold, old)}
         safe = set(old if only_drops else new)
-        return [
-            word for word in dict.fromkeys(old) if word in safe and spellings[folded[word]] == 1
-        ]
+        return [word for word in dict.fromkeys(old) if word in safe and spellings[fold(word)] == 1]
 
     def _swaps(self, words: list[Word], rng: random.Random) -> dict[Word, Word]:
         return {
             word: rng.choice(stock)
             for word in words
             if (stock := self._stock[len(word)])
-            if rng.random() < self._rate * (_COMMON / max(_COMMON, self._counts[word])) ** 0.5
+            if rng.random() < self._chances.get(word, self._rate)
         }
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
@@ -82,15 +85,17 @@ class WordSwapper:
         tensors = inputs["src_tokens"], batch["target"], inputs["prev_output_tokens"]
         tables = [tensor.tolist() for tensor in tensors]
         for source, target, previous in zip(*tables, strict=True):
-            old, new = self._words(source), self._words(target)
+            old, new = self._words(tuple(source)), self._words(tuple(target))
             added = set(target).difference(source, [PAD], *new.values())  # such as digits
             words = self._swappable(list(old.values()), list(new.values()), adds_others=bool(added))
-            swaps = self._swaps(words, rng)
+            if not (swaps := self._swaps(words, rng)):
+                continue
             shifted = {start + 1: word for start, word in new.items()}
             for row, found in ((source, old), (target, new), (previous, shifted)):
                 for start, word in found.items():
                     if word in swaps:
                         row[start : start + len(word)] = swaps[word]
-        source, target, previous = map(batch["target"].new_tensor, tables)
+        device = batch["target"].device  # numpy reads lists far quicker than torch
+        source, target, previous = (torch.from_numpy(np.array(t)).to(device) for t in tables)
         inputs = inputs | {"src_tokens": source, "prev_output_tokens": previous}
         return batch | {"net_input": inputs, "target": target}

@@ -6,6 +6,7 @@ So what is learnt of "▁est" carries over to "▁Est" and "eſt", and a rare to
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 from unicodedata import ucd_3_2_0 as unicode  # the same in every Python, as the weights must be
 
 import torch
@@ -27,31 +28,60 @@ def spelling(token: str) -> set[str]:
     return {*token, *runs, form, f"letters {letters}", f"length {len(letters)}"}
 
 
+class _Sums(nn.Module):
+    """A sparse matrix, which holds each row's columns and their weights."""
+
+    columns: Tensor
+    starts: Tensor
+    weights: Tensor
+
+    def __init__(self, rows: Sequence[dict[int, float]]) -> None:
+        super().__init__()
+        layout = {
+            "columns": torch.tensor([column for row in rows for column in row], dtype=torch.long),
+            "starts": torch.tensor([*accumulate(map(len, rows), initial=0)][:-1], dtype=torch.long),
+            "weights": torch.tensor([weight for row in rows for weight in row.values()]),
+        }
+        for name, values in layout.items():
+            self.register_buffer(name, values, persistent=False)
+
+    def forward(self, dense: Tensor) -> Tensor:
+        return nn.functional.embedding_bag(
+            self.columns, dense, self.starts, mode="sum", per_sample_weights=self.weights
+        )
+
+
+class _Product(torch.autograd.Function):
+    """torch's own gradient would sort the columns anew at each update."""
+
+    @staticmethod
+    def forward(ctx: Any, dense: Tensor, sums: _Sums, transposed: _Sums) -> Any:
+        ctx.transposed = transposed
+        return sums(dense.detach())
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.transposed(grad.contiguous()), None, None
+
+
 class SpeltEmbeddings(nn.Module):
     """Each token's row is a vector of its own plus one for each trait that it shares."""
-
-    traits: Tensor
-    starts: Tensor
-    shares: Tensor
 
     def __init__(self, symbols: Sequence[str], width: int) -> None:
         super().__init__()
         spellings = list(map(spelling, symbols))
         counts = Counter(trait for traits in spellings for trait in traits)
         ids = {trait: i for i, trait in enumerate(sorted(t for t in counts if counts[t] > 1))}
-        rows = [sorted(ids[trait] for trait in traits if trait in ids) for traits in spellings]
         self.own = nn.Parameter(torch.randn(len(symbols), width) * _OWN_SHARE * width**-0.5)
         self.shared = nn.Parameter(torch.randn(len(ids), width) * width**-0.5)
-        layout = {
-            "traits": [i for row in rows for i in row],
-            "starts": list(accumulate(map(len, rows[:-1]), initial=0)),
-            "shares": [_SPELT_SHARE * len(row) ** -0.5 for row in rows for _ in row],
-        }
-        for name, values in layout.items():
-            self.register_buffer(name, torch.tensor(values), persistent=False)
+        by_token: list[dict[int, float]] = [{} for _ in symbols]
+        by_trait: list[dict[int, float]] = [{} for _ in ids]
+        for token, traits in enumerate(spellings):
+            for trait in (row := sorted(ids[trait] for trait in traits if trait in ids)):
+                by_token[token][trait] = by_trait[trait][token] = _SPELT_SHARE * len(row) ** -0.5
+        self.by_token, self.by_trait = _Sums(by_token), _Sums(by_trait)
 
     def forward(self) -> Tensor:
         """(vocabulary, width)"""
-        return self.own + nn.functional.embedding_bag(
-            self.traits, self.shared, self.starts, mode="sum", per_sample_weights=self.shares
-        )
+        spelt: Tensor = _Product.apply(self.shared, self.by_token, self.by_trait)  # type: ignore[no-untyped-call]
+        return self.own + spelt
