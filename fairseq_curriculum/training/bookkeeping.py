@@ -1,4 +1,4 @@
-"""Cuts what fairseq's trainer spends on each update outside the model: a tenth of a small one."""
+"""Cuts the fixed cost of an update in fairseq's trainer, which a small model feels."""
 
 from typing import Any
 

@@ -84,6 +84,15 @@ def test_tokens_are_alike_as_far_as_they_are_spelt_alike():
     assert min(likeness[:3]) > 0.5 > 0.3 > max(likeness[3:])
 
 
+def test_the_gradient_of_shared_spellings_is_the_numerical_one():
+    table = SpeltEmbeddings(["▁est", "▁Est", "▁vous", "▁nous", "?"], 2).double()
+
+    def rows(shared):
+        return torch.func.functional_call(table, {"shared": shared}, ())
+
+    assert torch.autograd.gradcheck(rows, [table.shared.detach().requires_grad_()])
+
+
 def test_scores_are_the_same_alone_and_under_any_padding(model):
     alone = [log_probs(model, batch([s], [t]))[0] for s, t in zip(SOURCES, TARGETS, strict=True)]
     for left, columns in itertools.product([True, False], [None, 13]):
