@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from fairseq_curriculum.kernels.copy_loss import LEAST_PROBABILITY
@@ -20,6 +21,7 @@ from fairseq_curriculum.kernels.copy_loss import LEAST_PROBABILITY
 _OPSET, _IR_VERSION = 18, 8
 _SUREST_GATE = 60.0  # a logit whose exponential float32 can hold
 FLOAT, INT32, INT64 = 1, 6, 7  # ONNX's numbers for them
+BEAMS = "sentences", "hypotheses"
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,11 @@ class Value:
         """Along the last axis."""
         return self.graph.several("Split", len(sizes), self, list(sizes), axis=-1)
 
+    def shaped(self, *sizes: int | str) -> "Value":
+        """Where it knows that two shapes are equal, ONNX Runtime uses the same memory again."""
+        self.graph.declare(self.name, sizes)
+        return self
+
     def shifted(self, first: float = 0.0) -> "Value":
         """One place to the right, along the last axis."""
         return self.graph.Pad(self, [1, -1], first, [-1])
@@ -76,6 +83,7 @@ class Graph:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._inputs: list[Any] = []
+        self._shapes: list[Any] = []
 
     def __getattr__(self, operator: str) -> Callable[..., Value]:
         return lambda *inputs, **settings: self.several(operator, 1, *inputs, **settings)[0]
@@ -99,11 +107,23 @@ class Graph:
         self._constants.append(numpy_helper.from_array(array, f"constant{len(self._constants)}"))
         return str(self._constants[-1].name)
 
-    def input(self, name: str, rank: int = 3, kind: int = FLOAT) -> Value:
+    def input(self, name: str, *sizes: int | str, kind: int = FLOAT) -> Value:
+        """A size that varies has a name."""
         from onnx import helper
 
-        self._inputs.append(helper.make_tensor_value_info(name, kind, [None] * rank))
+        self._inputs.append(helper.make_tensor_value_info(name, kind, sizes))
         return Value(self, name)
+
+    def encoded(
+        self, name: str, rows: int | str = 1, columns: int | str = "tokens", kind: int = FLOAT
+    ) -> Value:
+        """One of the encoder's outputs, as an input."""
+        return self.input(name, "sentences", rows, columns, kind=kind)
+
+    def declare(self, name: str, sizes: Sequence[int | str]) -> None:
+        from onnx import helper
+
+        self._shapes.append(helper.make_tensor_value_info(name, FLOAT, sizes))
 
     def finished(self, **outputs: Value) -> bytes:
         from onnx import helper
@@ -111,6 +131,7 @@ class Graph:
         self._nodes += [helper.make_node("Identity", [v.name], [n]) for n, v in outputs.items()]
         named = list(map(helper.make_empty_tensor_value_info, outputs))
         graph = helper.make_graph(self._nodes, "model", self._inputs, named, self._constants)
+        graph.value_info.extend(self._shapes)
         opsets = [helper.make_opsetid("", _OPSET)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         helper.set_model_props(model, self._notes)
@@ -165,15 +186,16 @@ def candidates(
     among them. `copying` is as in `copy_mixture`: the gate, the attention, and the source.
     """
     g, (weight, bias) = features.graph, projection
-    logits = g.Gemm(g.Flatten(features, axis=2), weight, bias, transB=1)
-    shape = g.Concat(g.Shape(features, end=2), [len(bias)], axis=0)
-    shares = g.Reshape(g.Softmax(logits), shape)
+    # The bias is one more weight, for a feature that is always 1.
+    logits = g.Pad(features, [0, 1], 1.0, [-1]) @ torch.cat([weight.t(), bias[None]])
+    shares = g.Softmax(logits.shaped(*BEAMS, len(bias)))
     if copying:  # divided by the gate's share, which spares a pass over the vocabulary
         gate, attention, source = copying
         odds = g.Exp(g.Clip(g.Neg(gate), -_SUREST_GATE, _SUREST_GATE))
         copied = g.Expand(source, g.Shape(attention)), attention * odds
         shares = g.ScatterElements(shares, *copied, axis=2, reduction="add")
-    ranks, tokens = g.several("TopK", 2, shares + g.input("bias"), g.input("count", 1, INT64))
+    biased = (shares + g.input("bias", "some", "any", len(bias))).shaped(*BEAMS, len(bias))
+    ranks, tokens = g.several("TopK", 2, biased, g.input("count", 1, kind=INT64))
     chosen = g.GatherElements(shares, tokens, axis=2)
     scores = g.Log((chosen / (odds + 1.0) if copying else chosen) + LEAST_PROBABILITY)
     return {"tokens": tokens, "scores": scores + g.Min(ranks, 0.0)}

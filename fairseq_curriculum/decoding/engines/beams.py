@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
+from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -18,68 +19,80 @@ Ended = tuple[float, list[int]]
 """The mean log-probability, and the tokens."""
 
 
+def _survivors(count: int, over: set[int]) -> list[int]:
+    """The last take the places of those that are over, so that the others need not move."""
+    left = count - len(over)
+    last = (i for i in range(left, count) if i not in over)
+    return [next(last) if i in over else i for i in range(left)]
+
+
 class Beams:
-    """Beam search. If it `is_patient`, it waits as in models/rewriter/search.py."""
+    """Beam search. If it `is_patient`, it waits as in models/rewriter/search.py.
+
+    Hypotheses and candidates are numbered through the whole batch, since numpy takes several times
+    as long to index by sentence and place, and other threads wait for it.
+    """
 
     def __init__(self, queries: Sequence[Query], search: Search, *, is_patient: bool = False):
         self._width, self._is_patient, sentences = search.beam, is_patient, len(queries)
         self.limits = [query.max_length or search.max_length for query in queries]
-        self._last_steps = np.array(self.limits)
         self.candidates = search.beam + 1
         """How many next tokens it needs for each hypothesis."""
         self.prefixes: Array = np.full((sentences, 1, search.max_length + 2), EOS)
         """(unfinished sentences, hypotheses, tokens)"""
-        self._totals: Array = np.zeros((sentences, 1), np.float32)
-        self._going = self._all = np.arange(sentences)
+        self._totals: Array = np.zeros((sentences, 1, 1), np.float32)
+        self._going, self._numbers = list(range(sentences)), np.arange(sentences)[:, None]
         self._ended: list[list[Ended]] = [[] for _ in range(sentences)]
 
-    def must_end(self, step: int) -> Array:
-        """For each unfinished sentence."""
-        at_limit: Array = self._last_steps[self._going] == step
-        return at_limit
+    def must_end(self, step: int) -> list[int]:
+        """Among the unfinished sentences."""
+        return [i for i, sentence in enumerate(self._going) if self.limits[sentence] == step]
 
-    def extend(self, step: int, tokens: Array, scores: Array) -> tuple[Array, Array]:
+    def extend(self, step: int, tokens: Array, scores: Array) -> tuple[list[int], Array]:
         """Takes each hypothesis's candidates, as (sentences, hypotheses, candidates).
 
-        Returns the sentences that go on, and for each the hypotheses that its new ones extend.
+        Returns the sentences that go on, as `_survivors` orders them, and for each the hypotheses
+        that its new ones extend.
         """
-        totals, width = scores + self._totals[..., None], self._width
-        sentences = self._all[: len(tokens)]
-        rows, columns = self._choose(tokens, scores, totals)
-        picked = sentences[:, None], rows, columns
-        tokens, totals = tokens[picked], totals[picked]
-        if (ends := tokens == EOS).any() or step in self.limits:
-            ending = (ends & np.isfinite(totals))[:, :width]
-            going_on = np.where(ends, -np.inf, totals)
-            is_over = self._end(step, ending, rows, totals, going_on.max(axis=1))
-            sentences, self._going = sentences[~is_over], self._going[~is_over]
-            kept = sentences[:, None], ends[sentences].argsort(axis=1, kind="stable")[:, :width]
-            tokens, totals, rows = tokens[kept], going_on[kept], rows[kept]
-        tokens, self._totals, rows = tokens[:, :width], totals[:, :width], rows[:, :width]
-        self.prefixes = self.prefixes[sentences[:, None], rows]
-        self.prefixes[..., step + 1] = tokens
+        (count, hypotheses, columns), width = tokens.shape, self._width
+        totals, sentences = scores + self._totals, list(range(count))
+        best = self._choose(tokens, scores, totals) + self._numbers[:count] * (hypotheses * columns)
+        prefixes, kept = self.prefixes.reshape(count * hypotheses, -1), best[:, :width]
+        if EOS in (written := tokens.take(kept)) or step in self.limits:
+            ending = (written == EOS).ravel().nonzero()[0]
+            chosen, owners = kept.take(ending), (ending // kept.shape[1]).tolist()
+            means = (totals.take(chosen) / (step + 1)).tolist()
+            ended = zip(means, prefixes[chosen // columns, 1 : step + 1].tolist(), strict=True)
+            totals[tokens == EOS] = -np.inf
+            order = (tokens.take(best) == EOS).argsort(axis=1, kind="stable")[:, :width]
+            kept = best.take(order + self._numbers[:count] * best.shape[1])
+            rivals = (totals.take(kept).max(axis=1) / (step + 1)).tolist()
+            over = self._end(step, zip(owners, ended, strict=True), rivals)
+            sentences = _survivors(count, over)
+            self._going = [self._going[i] for i in sentences]
+            written = tokens.take(kept := kept.take(sentences, axis=0))
+        rows, self._totals = kept // columns, totals.take(kept)[..., None]
+        self.prefixes = prefixes.take(rows, axis=0)
+        self.prefixes[..., step + 1] = written
         return sentences, rows
 
-    def _choose(self, tokens: Array, scores: Array, totals: Array) -> tuple[Array, Array]:
-        """The best candidates' hypotheses and columns: twice the beam, as half of them may end."""
-        best = (-totals).reshape(len(totals), -1).argsort(axis=1)[:, : 2 * self._width]
-        return np.divmod(best, totals.shape[2])
+    def _choose(self, tokens: Array, scores: Array, totals: Array) -> Array:
+        """Each sentence's best candidates: twice the beam, as half of them may end."""
+        return (-totals).reshape(len(totals), -1).argsort(axis=1)[:, : 2 * self._width]
 
-    def _end(self, step: int, ending: Array, rows: Array, totals: Array, rivals: Array) -> Array:
-        """Stores the hypotheses that end here. Returns whether each sentence's search is over."""
-        is_over: Array = np.isinf(rivals) | self.must_end(step)
-        sentences, places = ending.nonzero()
-        means = (totals[sentences, places] / (step + 1)).tolist()
-        prefixes = self.prefixes[sentences, rows[sentences, places], 1 : step + 1].tolist()
-        for i, mean, prefix in zip(sentences.tolist(), means, prefixes, strict=True):
-            ended = self._ended[self._going[i]]
-            if len(ended) < self._width or (
-                self._is_patient and step < self.limits[self._going[i]]
-            ):
-                ended.append((mean, prefix))
-            if len(ended) >= self._width:
-                is_over[i] |= not self._is_patient or max(ended)[0] >= rivals[i] / (step + 1)
-        return is_over
+    def _end(self, step: int, ending: Iterable[tuple[int, Ended]], rivals: list[float]) -> set[int]:
+        """Stores the hypotheses that end here. Returns the sentences whose search is over."""
+        over = {i for i, rival in enumerate(rivals) if rival == -math.inf}
+        over.update(self.must_end(step))
+        for i, hypothesis in ending:
+            if hypothesis[0] == -math.inf:
+                continue
+            ended, limit = self._ended[self._going[i]], self.limits[self._going[i]]
+            if len(ended) < self._width or (self._is_patient and step < limit):
+                ended.append(hypothesis)
+            if len(ended) >= self._width and (not self._is_patient or max(ended)[0] >= rivals[i]):
+                over.add(i)
+        return over
 
     def results(self) -> list[list[Ended]]:
         return [sorted(one, key=itemgetter(0), reverse=True)[: self._width] for one in self._ended]
@@ -96,11 +109,12 @@ class Sampled(Beams):
         seeds = [None if seed is None else [seed, query.draw] for query in queries]
         self._generators = list(map(np.random.default_rng, seeds))
 
-    def _choose(self, tokens: Array, scores: Array, totals: Array) -> tuple[Array, Array]:
+    def _choose(self, tokens: Array, scores: Array, totals: Array) -> Array:
         shape = self._width, tokens.shape[2]
         noise = np.stack([self._generators[i].gumbel(size=shape) for i in self._going])
         rows = np.arange(self._width) % tokens.shape[1]  # at first, all extend one
-        return np.tile(rows, (len(tokens), 1)), (scores / self._temperature + noise).argmax(axis=2)
+        drawn: Array = (scores / self._temperature + noise).argmax(axis=2) + rows * shape[1]
+        return drawn
 
 
 class _Progress(NamedTuple):
@@ -163,20 +177,18 @@ class Keeping(Beams):
                 if self._advance(progress, EOS).missing:
                     row[EOS] = -math.inf
 
-    def extend(self, step: int, tokens: Array, scores: Array) -> tuple[Array, Array]:
+    def extend(self, step: int, tokens: Array, scores: Array) -> tuple[list[int], Array]:
         sentences, rows = super().extend(step, tokens, scores)
+        before = list(chain.from_iterable(self._progress))
         self._progress = [
-            list(map(self._advance, map(self._progress[i].__getitem__, origins), written))
-            for i, origins, written in zip(
-                sentences.tolist(),
-                rows.tolist(),
-                self.prefixes[..., step + 1].tolist(),
-                strict=True,
+            list(map(self._advance, map(before.__getitem__, origins), written))
+            for origins, written in zip(
+                rows.tolist(), self.prefixes[..., step + 1].tolist(), strict=True
             )
         ]
         return sentences, rows
 
-    def _choose(self, tokens: Array, scores: Array, totals: Array) -> tuple[Array, Array]:
+    def _choose(self, tokens: Array, scores: Array, totals: Array) -> Array:
         """The best with each number of tokens left, then the second best with each, and so on."""
         chosen, columns = [], tokens.shape[2]
         for beam, some, sums in zip(self._progress, tokens.tolist(), totals, strict=True):
@@ -188,4 +200,4 @@ class Keeping(Beams):
                 taken[left] += 1
                 turns[i] = sums.flat[i] == -math.inf, taken[left], left
             chosen.append(sorted(turns, key=turns.__getitem__)[: 2 * self._width])
-        return np.divmod(np.array(chosen), columns)
+        return np.array(chosen)

@@ -22,7 +22,8 @@ from fairseq_curriculum.text.symbols import EOS, PAD, UNK
 # Small batches keep a step's logits in the processor's cache.
 _BATCH_LOGITS = 2**18  # sentences times the beam times the vocabulary
 _FEWEST_ROWS, _FEWEST_TO_SHARE = 64, 20
-_BATCH_PLACES = 2**19  # sentences times the square of their length
+# The encoder's memory grows with the pairs of tokens in a sentence, and a token counts as 64.
+_BATCH_PLACES, _PLACES_A_TOKEN = 2**17, 64
 
 
 def _session(path: Path) -> Any:
@@ -32,11 +33,22 @@ def _session(path: Path) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # it would be planned anew for each shape
     options.enable_cpu_mem_arena = False  # it would keep the most that any batch has needed
+    # The higher levels join operators into ones that are slower at these sizes.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.log_severity_level = 3
     try:
         return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     except Exception as error:  # its errors have no common class
         raise damaged(path, error) from error
+
+
+def _only(sentences: list[int], inputs: dict[str, Array]) -> dict[str, Array]:
+    """In place. Few of the sentences move, and those to where none is needed any more."""
+    for place, sentence in enumerate(sentences):
+        if place != sentence:
+            for values in inputs.values():
+                values[place] = values[sentence]
+    return {name: values[: len(sentences)] for name, values in inputs.items()}
 
 
 class OnnxEngine:
@@ -75,7 +87,8 @@ class OnnxEngine:
         start, rows = 0, max(_FEWEST_ROWS, _BATCH_LOGITS // len(self._symbols))
         rows = min(rows, max(_FEWEST_TO_SHARE, beam * -(-len(queries) // self._threads)))
         while start < len(queries):
-            fitting = _BATCH_PLACES // (len(queries[start].tokens) + 1) ** 2
+            length = len(queries[start].tokens) + 1
+            fitting = _BATCH_PLACES // (length * (length + _PLACES_A_TOKEN))
             yield queries[start : (start := start + max(1, min(rows // beam, fitting)))]
 
     def _search(self, queries: list[Query], search: Search) -> list[list[Hypothesis]]:
@@ -93,16 +106,14 @@ class OnnxEngine:
             moment = {"previous": beams.prefixes[..., step], "state": state, "bias": bias}
             tokens, scores, state = self._step.run(None, inputs | moment | {"count": count})
             sentences, rows = beams.extend(step, tokens, scores)
-            if not len(sentences):
+            if not sentences:
                 break
             if len(sentences) < len(state):
-                inputs = {name: values[sentences] for name, values in inputs.items()}
-            state = state[sentences[:, None], rows]
+                inputs = _only(sentences, inputs)
+            state = state.reshape(-1, state.shape[2]).take(rows, axis=0)
+        spell = self._symbols.__getitem__
         return [
-            [
-                Hypothesis([self._symbols[i] for i in ids], score, len(ids) < limit)
-                for score, ids in ended
-            ]
+            [Hypothesis(list(map(spell, ids)), score, len(ids) < limit) for score, ids in ended]
             for ended, limit in zip(beams.results(), beams.limits, strict=True)
         ]
 

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from fairseq_curriculum.models.graph import (
+    BEAMS,
     INT64,
     Graph,
     Value,
@@ -20,6 +21,9 @@ from fairseq_curriculum.models.rewriter import encoder as encoding
 from fairseq_curriculum.models.rewriter.place import JUMP, LEAST_LOG
 from fairseq_curriculum.text.symbols import EOS, PAD
 
+# The </s> that an output begins with uses no source token: as an insertion it outweighs them all.
+_STAYS = 1e15
+
 
 def graphs(model: Any) -> tuple[bytes, bytes]:
     embeddings = model.encoder.embeddings()
@@ -28,7 +32,7 @@ def graphs(model: Any) -> tuple[bytes, bytes]:
 
 def _encoder(encoder: Any, decoder: Any, embeddings: torch.Tensor) -> bytes:
     g, width = Graph(), embeddings.size(1)
-    source = g.input("source", 2, INT64)
+    source = g.input("source", "sentences", "tokens", kind=INT64)
     real, padding = source.differs(PAD), g.Log(source.differs(PAD)).axis(1)
     states = g.Gather(embeddings * width**0.5, source)
     for layer in encoder.layers:
@@ -47,16 +51,18 @@ def _encoder(encoder: Any, decoder: Any, embeddings: torch.Tensor) -> bytes:
     moves = _moves(g.Where(g.Equal(source, EOS), encoding.NEVER, skips), real)
     start = (real * at.equals(0)).axis(1)
     memory = g.Expand(g.ReduceSum(start, [2]) * 0.0, [1, 1, 2 * width])
+    at_first = torch.nn.functional.pad(torch.zeros(width), (0, 1), value=decoding.AT_FIRST)
+    combine = decoder.combine[0]  # its bias can go with the values, as attention adds up to 1
     return g.finished(
         state=g.Concat(memory, start, start @ moves, start * 0.0, axis=2),
         source_tokens=source.axis(1),
-        usable=(real * source.differs(EOS)).axis(1),
+        usable=g.Reciprocal(real * source.differs(EOS)).axis(1),  # 1, or else infinity
         padding=padding,
         moves=moves,
-        fit_keys=linear(states, encoder.keys).permute(0, 2, 1),
-        read_gates=states @ decoder.lstm.rnn.weight_ih_l0[:, width:].t(),
+        fit_keys=(linear(states, encoder.keys) + at_first).permute(0, 2, 1),
+        states=states,
         attention_keys=(states @ (decoder.query.weight * width**-0.5)).permute(0, 2, 1),
-        attention_values=states @ decoder.combine[0].weight[:, width:].t(),
+        attention_values=states @ combine.weight[:, width:].t() + combine.bias,
     )
 
 
@@ -71,47 +77,44 @@ def _moves(skips: Value, real: Value) -> Value:
 
 def _step(decoder: Any, embeddings: torch.Tensor) -> bytes:
     g, width, lstm = Graph(patient="yes"), embeddings.size(1), decoder.lstm.rnn
-    previous, source = g.input("previous", 2, INT64), g.input("source_tokens", 3, INT64)
-    state, inputs = g.input("state"), embeddings * width**0.5
+    previous, inputs = g.input("previous", *BEAMS, kind=INT64), embeddings * width**0.5
+    source = g.encoded("source_tokens", kind=INT64)
     sizes = g.Concat([width, width], g.Tile(g.Shape(source, start=2), [3]), axis=0)
-    hidden, cell, place, reached, written = g.several("Split", 5, state, sizes, axis=2)
+    parts = g.several("Split", 5, g.input("state", *BEAMS, "size"), sizes, axis=2)
+    hidden, cell = (part.shaped(*BEAMS, width) for part in parts[:2])
+    place, reached, written = (part.shaped(*BEAMS, "tokens") for part in parts[2:])
 
-    # The </s> that an output begins with uses no source token, and so leaves the place as it is.
-    moving = torch.arange(len(inputs)).ne(EOS).float()[:, None]
     by_token = [
         inputs @ lstm.weight_ih_l0[:, :width].t() + lstm.bias_ih_l0 + lstm.bias_hh_l0,
-        torch.nn.functional.pad(embeddings, (0, 1), value=1),
-        decoding.chance(decoder.insert(inputs)),
-        moving,
+        -torch.nn.functional.pad(embeddings, (0, 1), value=1),
+        decoding.chance(decoder.insert(inputs)).index_fill(0, torch.tensor(EOS), _STAYS),
     ]
-    gates, fitting, inserts, is_moving = (g.Gather(table, previous) for table in by_token)
+    gates, misfitting, inserts = (g.Gather(table, previous) for table in by_token)
     same = previous.axis(2).equals(source)
-    fits = fitting @ g.input("fit_keys") + same * decoding.FOR_A_COPY + decoding.AT_FIRST
-    uses = _exact_sigmoid(g.Clip(fits, -decoding.LARGEST, decoding.LARGEST)) * g.input("usable")
-    place = (reached * uses * is_moving).shifted() + place * inserts
+    misfits = misfitting @ g.encoded("fit_keys", width + 1) - same * decoding.FOR_A_COPY
+    # ONNX Runtime's sigmoid is exact to 1e-7, which is no precision for a chance of 1e-6.
+    odds = g.Exp(g.Clip(misfits, -decoding.LARGEST, decoding.LARGEST))
+    used = (reached / (odds + g.encoded("usable"))).shifted().shaped(*BEAMS, "tokens")
+    place = used + place * inserts
     place = place / place.total(2)
-    reached, written = place @ g.input("moves"), g.Max(written, same)
+    reached, written = place @ g.encoded("moves", "tokens"), g.Max(written, same)
 
-    gates = gates + reached @ g.input("read_gates") + hidden @ lstm.weight_hh_l0.t()
+    both = g.Concat(hidden, reached @ g.encoded("states", "tokens", width), axis=2)
+    gates = gates + both @ torch.cat([lstm.weight_hh_l0, lstm.weight_ih_l0[:, width:]], 1).t()
     enter, stay, new, leave = gates.split(width, width, width, width)
     cell = g.Sigmoid(stay) * cell + g.Sigmoid(enter) * g.Tanh(new)
     hidden = g.Sigmoid(leave) * g.Tanh(cell)
 
     cues = g.Log(reached + decoding.FAR), g.Log(place + decoding.FAR)
     weights = linear(hidden, decoder.cue_weights).split(1, 1, 1)
-    scores = hidden @ g.input("attention_keys") + g.input("padding")
+    scores = hidden @ g.encoded("attention_keys", width) + g.encoded("padding")
     for weight, cue in zip(weights, (*cues, written * decoding.WRITTEN_GAIN), strict=True):
         scores = scores + weight * cue
     attention, (combine, norm) = g.Softmax(scores), decoder.combine
-    combined = hidden @ combine.weight[:, :width].t() + attention @ g.input("attention_values")
-    features = normalised(combined + combine.bias, norm)
+    read = attention @ g.encoded("attention_values", "tokens", width)
+    features = normalised(hidden @ combine.weight[:, :width].t() + read, norm)
     copying = linear(features, decoder.copy_gate), attention, source
     return g.finished(
         **candidates(features, (embeddings, decoder.bias), copying),
         next_state=g.Concat(hidden, cell, place, reached, written, axis=2),
     )
-
-
-def _exact_sigmoid(x: Value) -> Value:
-    """ONNX Runtime's own is exact to 1e-7, which is no precision for a chance of 1e-6."""
-    return x.graph.Reciprocal(x.graph.Exp(x.graph.Neg(x)) + 1.0)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from fairseq_curriculum.models.graph import (
+    BEAMS,
     FLOAT,
     INT64,
     Graph,
@@ -33,7 +34,7 @@ def _embedded(tokens: Value, table: Any) -> Value:
 
 def _encoder(encoder: Any, decoder: Any) -> bytes:
     g = Graph()
-    source = g.input("source", 2, INT64)
+    source = g.input("source", "sentences", "tokens", kind=INT64)
     real, states = source.differs(PAD), _embedded(source, encoder.embed_tokens)
     padding = g.Log(real).axis(1)
     if encoder.transformer is not None:
@@ -78,16 +79,18 @@ def _transformer(stack: Any, embedded: Value, source: Value, padding: Value) -> 
 
 def _step(decoder: Any) -> bytes:
     g, gru, attention = Graph(), decoder.gru.rnn, decoder.attention
-    previous, hidden, units = g.input("previous", 2, INT64), g.input("state"), gru.hidden_size
+    previous, units = g.input("previous", *BEAMS, kind=INT64), gru.hidden_size
+    hidden = g.input("state", *BEAMS, "size")
     inputs, cues, carried = _embedded(previous, decoder.embed_tokens), [], []
     if attention:
-        states = g.input("states")
+        states = g.encoded("states", "tokens", "width")
     if decoder.copy_gate:
-        source = g.input("source_tokens", 3, INT64)
+        source = g.encoded("source_tokens", kind=INT64)
     if decoder.tracks:  # as in tracking.py
         sizes = g.Concat([units], g.Tile(g.Shape(source, start=2), [3]), axis=0)
         hidden, one, two, written = g.several("Split", 4, hidden, sizes, axis=2)
-        same, follows = (previous.axis(2).equals(x) for x in (source, g.input("before", 3, INT64)))
+        before = g.encoded("before", kind=INT64)
+        same, follows = (previous.axis(2).equals(tokens) for tokens in (source, before))
         cues = [follows, follows * one.shifted(), follows * two.shifted(), g.Max(written, same)]
         carried = [*cues[:2], cues[3]]
         inputs = g.Concat(inputs, (same / g.Max(same.total(2), 1.0)) @ states, axis=2)
@@ -100,7 +103,7 @@ def _step(decoder: Any) -> bytes:
 
     copying: list[Value] = []
     if attention:
-        scores = hidden @ g.input("keys") + g.input("padding")
+        scores = hidden @ g.encoded("keys", units) + g.encoded("padding")
         weights = linear(hidden, attention.cue_weights).split(*[1] * len(cues)) if cues else []
         for weight, cue in zip(weights, cues, strict=True):
             scores = scores + weight * cue
