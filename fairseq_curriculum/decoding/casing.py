@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 
 from fairseq_curriculum.decoding.verbatim.spans import WORD, Span, find_spans
 
@@ -10,6 +11,7 @@ IsFixed = Callable[[str, Span], bool]
 _STYLES: dict[str | None, Callable[[str], str]] = {"upper": str.upper, "title": str.capitalize}
 
 
+@lru_cache(4)  # each sentence is asked about several times in a row
 def case_of(text: str) -> str | None:
     """`upper` for a text in capitals, and `title` for Title Case."""
     words = [w for w in text.split() if w.isupper() or w[0].isupper() or w[0].islower()]

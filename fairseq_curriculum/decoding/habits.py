@@ -8,7 +8,7 @@ import re
 import zlib
 from base64 import urlsafe_b64encode
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -58,10 +58,10 @@ def _value_kinds(text: str, span: Span) -> list[str]:
     return [f"value of digit {number}"] * (len(number) == 1) + [f"value of {kind_of(text, span)}"]
 
 
-def plain_words(text: str) -> Iterator[tuple[str, Span]]:
+def plain_words(text: str, but: Callable[[str], bool] | None = None) -> Iterator[tuple[str, Span]]:
     """Those of three letters or more, each with its kind: a name has a capital within the text."""
     for i, word in enumerate(WORD.finditer(text)):
-        if len(word[0]) > 2 and not re.search(r"[\d_]", word[0]):
+        if len(word[0]) > 2 and not ((but and but(word[0])) or re.search(r"[\d_]", word[0])):
             yield (
                 "name" if i and word[0][0].isupper() else "word",
                 Span(word.start(), word.end(), "word"),
@@ -83,6 +83,7 @@ class Habits:
         self._counts, self.limits = Counter(self._stored["counts"]), self._stored["limits"]
         self.recorded = bool(self._counts)
         self.fate, self.knows = lru_cache(1000)(self._fate), lru_cache(100_000)(self._knows)
+        self.share = lru_cache(1000)(self._share)
 
     def _fate(self, kind: str, *, rewriting: bool) -> Fate:
         """What the model may do to a span of this kind: change it, drop it, or neither."""
@@ -96,7 +97,7 @@ class Habits:
             return "dropped"
         return "kept"
 
-    def share(self, kind: str, fate: Fate) -> float:
+    def _share(self, kind: str, fate: Fate) -> float:
         """Of the cases of this kind, or 0 if there were too few to tell."""
         count = self._counts[f"{kind} {fate}"]
         total = sum(self._counts[f"{kind} {any_fate}"] for any_fate in _FATES)

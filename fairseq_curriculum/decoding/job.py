@@ -1,7 +1,6 @@
 """One call's work: lines into sentences, and the sentences' paraphrases into results."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from statistics import fmean
 
 from fairseq_curriculum.decoding.corrections import CORRECTION
@@ -57,7 +56,7 @@ class Job:
         for line, first, (lead, sentences, end) in zip(lines, known, read, strict=True):
             self._lines_done += 1
             answer = self._answer(sentences, found) if sentences else ()
-            whole = tuple(replace(p, text=lead + p.text + end) for p in answer)
+            whole = tuple(Paraphrase(lead + p.text + end, p.score, p.flags) for p in answer)
             if first:
                 others = (p for p in whole if p.score is not None and p.text != first.text)
                 whole = (first, *others)[:n]

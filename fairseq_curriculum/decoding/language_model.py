@@ -7,7 +7,7 @@ and in what company. It is smoothed by absolute discounting (Ney et al. 1994), a
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, repeat
@@ -30,7 +30,7 @@ _VERSION, _ORDER, _DISCOUNT, _UNKNOWN = 1, 3, 0.8, 1e-9
 _FEWEST = (1, 2, 2)
 """For each order, how often a run of words must occur to be kept. Those that occur once add
 nothing to BLEU, and would give away whole sentences."""
-_MOST_PAIRS = 100_000
+_MOST_PAIRS, _BEAMS_AT_ONCE = 100_000, 100
 _FACTOR = np.uint32(2654435761)  # odd, and so loses no bit of a hash
 _WORD = re.compile(rf"{UNSPACED.pattern}|\w+|\S")
 _DIGITS = re.compile(r"\d+")
@@ -52,7 +52,7 @@ def _hashes(sentences: Iterable[tuple[str, str]]) -> tuple[Array, Array]:
         row = [*[_hash(f" {style}")] * (_ORDER - 1), *map(_hash, _WORD.findall(text)), _hash("")]
         words += row
         lengths.append(len(row))
-    runs = np.tile(np.array(words, np.uint32), (_ORDER, 1))
+    runs = np.array([words], np.uint32).repeat(_ORDER, axis=0)
     for order in range(1, _ORDER):
         runs[order, 1:] += (runs[order - 1, :-1] + np.uint32(order)) * _FACTOR
     return runs, np.array(lengths)
@@ -115,23 +115,35 @@ class LanguageModel:
     def write(self, folder: Path) -> None:
         np.savez(folder / LANGUAGE_MODEL_FILE, version=_VERSION, **vars(self))
 
-    def log_probabilities(self, texts: Sequence[str], style: str = "") -> tuple[Array, Array]:
-        """Of each text; and its number of words, with its end."""
-        runs, lengths = _hashes(zip(repeat(style), texts))
+    def log_probabilities(self, sentences: Iterable[tuple[str, str]]) -> tuple[Array, Array]:
+        """Of each text in its style; and its number of words, with its end."""
+        runs, lengths = _hashes(sentences)
         places = self.keys.searchsorted(runs) % len(self.keys)
-        is_known = self.keys[places] == runs
-        shares, backoffs = self.shares[places] * is_known, self.backoffs[places] ** is_known
+        is_known = self.keys.take(places) == runs
+        shares = self.shares.take(places) * is_known
+        backoffs = np.where(is_known, self.backoffs.take(places), 1)
         chances = shares[0] + _UNKNOWN
         for order in range(1, _ORDER):
             chances[1:] = shares[order, 1:] + backoffs[order - 1, :-1] * chances[1:]
         each = np.log(chances) * _is_predicted(lengths)
         return np.add.reduceat(each, lengths.cumsum() - lengths), lengths - (_ORDER - 1)
 
-    def gains(self, texts: Sequence[str], style: str = "") -> list[float]:
-        """How much likelier each text is than the first, beyond what its length explains.
+    def gains(self, beams: Sequence[tuple[str, Sequence[str]]]) -> Iterator[list[float]]:
+        """How much likelier each text is than its beam's first, beyond what its length explains.
 
-        A shorter one gains nothing, or the way to gain would be to leave out a rare word.
+        A beam is a style and its texts. A shorter text gains nothing, or the way to gain would be
+        to leave out a rare word.
         """
-        totals, words = self.log_probabilities(texts, style)
-        gains = totals - totals[0] - (words - words[0]) * totals.sum() / words.sum()
-        return list(map(float, np.where(words < words[0], np.minimum(gains, 0), gains)))
+        for start in range(0, len(beams), _BEAMS_AT_ONCE):
+            some = beams[start : start + _BEAMS_AT_ONCE]
+            found = self.log_probabilities((style, t) for style, texts in some for t in texts)
+            scored = zip(*(column.tolist() for column in found), strict=True)
+            yield from (_gains(*zip(*islice(scored, len(texts)), strict=True)) for _, texts in some)
+
+
+def _gains(totals: Sequence[float], words: Sequence[int]) -> list[float]:
+    usual, gains = sum(totals) / sum(words), []
+    for total, count in zip(totals, words, strict=True):
+        gain = total - totals[0] - (count - words[0]) * usual
+        gains.append(min(gain, 0) if count < words[0] else gain)
+    return gains

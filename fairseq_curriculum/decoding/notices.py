@@ -70,7 +70,7 @@ class Notices:
         known, pipeline = self._vocabulary.readable, self._vocabulary.pipeline
         words = [word for source in sources for word in source.words]
         hidden = [word for s in sources if s.masked for word in s.masked.unknown]
-        unknown = [w for w, pieces in words if words_of(w) and not known.issuperset(pieces)]
+        unknown = [w for w, pieces in words if not known.issuperset(pieces) and words_of(w)]
         # BPE knows every letter, so a foreign word shows itself by falling into tiny pieces.
         spelt = []
         if pipeline.learnt_from_pairs and self._vocabulary.habits.recorded:

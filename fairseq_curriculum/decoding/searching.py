@@ -59,9 +59,11 @@ class Searcher:
         chosen: dict[int, list[Candidate]] = {i: [] for i in sources}
         for round_, (_, forcing) in enumerate(_ROUNDS):
             pending = {i: s for i, s in sources.items() if self._lacks(chosen[i], forcing)}
+            if not pending:
+                continue
             for i, hypotheses in self._search(pending, round_):
                 found[i] += hypotheses
-            ranked = {i: rank(self._reader, source, found[i]) for i, source in pending.items()}
+            ranked = rank(self._reader, pending, found)
             if round_ == 0:
                 ranked = self._hide_garbled_words(sources, ranked, found)
             if checker:
@@ -85,7 +87,7 @@ class Searcher:
             if is_garbled and isinstance(source := sources[i].hiding(), Source):
                 sources[i] = again[i] = source
         found.update(self._search(again, 0))
-        return ranked | {i: rank(self._reader, source, found[i]) for i, source in again.items()}
+        return ranked | rank(self._reader, again, found)
 
     def _lacks(self, chosen: list[Candidate], forcing: bool) -> bool:
         """Forcing wins back no lost span. A model that went astray by itself would do so again."""

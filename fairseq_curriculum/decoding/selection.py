@@ -1,9 +1,9 @@
 """Choosing among a beam's hypotheses: what is refused, what is flagged, and the order."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from operator import itemgetter
+from itertools import repeat
 
 from fairseq_curriculum.decoding.damage import DROPS_TEXT, LOOPS, damage
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Tokens
@@ -78,10 +78,20 @@ class Candidate:
     """The verdict of `--faithful`."""
 
 
-def rank(reader: SourceReader, source: Source, beam: Iterable[Hypothesis]) -> Iterator[Candidate]:
-    """Distinct candidates, best first. Lazily: detokenising costs more than all the checks."""
+def rank(
+    reader: SourceReader, sources: Mapping[int, Source], found: Mapping[int, list[Hypothesis]]
+) -> dict[int, Iterator[Candidate]]:
+    """For each source, the distinct candidates among what was found, best first."""
+    beams = {i: found[i] for i in sources}
     if not reader.options.sample:  # the likeliest of the draws would be no more varied
-        beam = _best_first(reader, source, beam)
+        beams |= _best_first(reader, sources, {i: b for i, b in beams.items() if len(b) > 1})
+    return {i: _candidates(reader, source, beams[i]) for i, source in sources.items()}
+
+
+def _candidates(
+    reader: SourceReader, source: Source, beam: Iterable[Hypothesis]
+) -> Iterator[Candidate]:
+    """Lazily: detokenising costs more than all the checks."""
     judged: Iterable[Candidate] = filter(None, (_judge(reader, source, h) for h in beam))
     if source.is_long:  # the model is out of its depth, so its other candidates are no safer
         judged = list(judged)
@@ -95,20 +105,25 @@ def rank(reader: SourceReader, source: Source, beam: Iterable[Hypothesis]) -> It
 
 
 def _best_first(
-    reader: SourceReader, source: Source, beam: Iterable[Hypothesis]
-) -> list[Hypothesis]:
+    reader: SourceReader, sources: Mapping[int, Source], beams: dict[int, list[Hypothesis]]
+) -> dict[int, list[Hypothesis]]:
     """By log-probability over length to the power of the penalty, as with fairseq's `--lenpen`."""
-    beam, options = sorted(beam, key=lambda hypothesis: -hypothesis.score), reader.options
-    totals = [hypothesis.score * (len(hypothesis.tokens) + 1) for hypothesis in beam]
-    if (weight := options.lm_weight) and len(beam) > 1:
-        texts = [reader.pipeline.join(hypothesis.tokens) for hypothesis in beam]
-        gains = reader.vocabulary.language_model.gains(texts, source.style)
-        totals = [total + weight * gain for total, gain in zip(totals, gains, strict=True)]
-    sizes = (math.pow(len(one.tokens) + 1, options.length_penalty or 0) for one in beam)
-    costs = (-total / size for total, size in zip(totals, sizes, strict=True))
-    return [
-        hypothesis for _, hypothesis in sorted(zip(costs, beam, strict=True), key=itemgetter(0))
-    ]
+    beams = {i: sorted(beam, key=lambda one: -one.score) for i, beam in beams.items()}
+    weight, penalty = reader.options.lm_weight or 0, reader.options.length_penalty or 0
+    gains: Iterable[Iterable[float]] = repeat(repeat(0))
+    if weight and beams:
+        join = reader.pipeline.join
+        texts = [(sources[i].style, [join(one.tokens) for one in b]) for i, b in beams.items()]
+        gains = reader.vocabulary.language_model.gains(texts)
+
+    def cost(one: tuple[Hypothesis, float]) -> float:
+        (tokens, score, _), gain = one
+        return -(score * (len(tokens) + 1) + weight * gain) / math.pow(len(tokens) + 1, penalty)
+
+    return {
+        i: [one for one, _ in sorted(zip(beam, own, strict=False), key=cost)]
+        for (i, beam), own in zip(beams.items(), gains, strict=False)
+    }
 
 
 def _by_penalty(candidates: Iterable[Candidate]) -> Iterator[Candidate]:

@@ -29,6 +29,10 @@ _LETTERS = ("X", "Y", "Z")
 _NAMES = ("Java", "Google", "China", "Paris", "London", "Jordan", "Alex", "Oscar", "Robin", "Kim")
 
 
+def _bare(word: str) -> str:
+    return _POSSESSIVE.sub("", word.strip(_MARKS))
+
+
 class Vocabulary:
     def __init__(self, folder: ModelFolder) -> None:
         self._folder, self.pipeline = folder, folder.pipeline
@@ -39,18 +43,21 @@ class Vocabulary:
         self.never_generated = self.pipeline.never_generated(folder.target_symbols)
         self.target_size = len(folder.target_symbols)
         self.can_spell = lru_cache(100_000)(self._can_spell)
+        self._is_plain = lru_cache(100_000)(self._can_spell_all)
         self._pieces = lru_cache(100_000)(lambda word: self.pipeline.segment(word).split())
+        self._first_pieces = lru_cache(1000)(lambda word: self.pipeline.segment_first(word).split())
 
     def pieces(self, words: Sequence[str]) -> list[list[str]]:
         """The tokens of each word of a sentence. The lists are shared, and must not be changed."""
-        first = [self.pipeline.segment_first(word).split() for word in words[:1]]
-        return [*first, *map(self._pieces, words[1:])]
+        return [*map(self._first_pieces, words[:1]), *map(self._pieces, words[1:])]
 
     def unspellable(self, text: str, start: int, stop: int) -> Iterator[Span]:
         """Among the words of `text[start:stop]`. Without spaces, each character is a word."""
+        if all(map(self._is_plain, text[start:stop].split())):
+            return
         in_pieces = self._known_in_context(text[start:stop])
         for match in _WORD.finditer(text, start, stop):
-            word = _POSSESSIVE.sub("", match[0].strip(_MARKS))
+            word = _bare(match[0])
             if word and word not in in_pieces and not self.can_spell(word):
                 at = match.start() + match[0].index(word)
                 yield Span(at, at + len(word), "word" if any(map(str.isalnum, word)) else "symbol")
@@ -98,6 +105,9 @@ class Vocabulary:
 
     def _tokens(self, text: str) -> list[str]:
         return [piece for word in self.pipeline.tokenize(text) for piece in self._pieces(word)]
+
+    def _can_spell_all(self, text: str) -> bool:
+        return all(map(self.can_spell, filter(None, map(_bare, _WORD.findall(text)))))
 
     def _can_spell(self, word: str) -> bool:
         pipeline, tokens = self.pipeline, self._tokens(word)

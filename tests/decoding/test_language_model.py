@@ -20,7 +20,7 @@ def test_probabilities_by_hand(tmp_path):
     then_b = 1.2 / 3 + 1.8 / 3 * (1.2 / 3 + 1.8 / 3 * b)
     last = 1.2 / 2 + 0.8 / 2 * (1.2 / 2 + 0.8 / 2 * end)
     by_hand = [first * then_b * last, first * 0.6 * 0.6 * c * end, first * 0.6 * 0.6 * 1e-9 * end]
-    found, words = model.log_probabilities(["a b", "a c", "a z"])
+    found, words = model.log_probabilities(("", text) for text in ["a b", "a c", "a z"])
     assert found.tolist() == pytest.approx(list(map(math.log, by_hand)), abs=1e-4)
     assert words.tolist() == [3, 3, 3]
 
@@ -33,14 +33,14 @@ def test_a_known_word_gains_but_dropping_an_unknown_one_or_changing_a_number_doe
         "we saw 75 cats",
         "we saw 12 rde cats",
     )
-    _, mended, dropped, renumbered = model.gains([first, *others])
+    ((_, mended, dropped, renumbered),) = model.gains([("", [first, *others])])
     assert mended > 10 and dropped == renumbered == 0
 
 
 def test_each_style_begins_its_sentences_in_its_own_way():
     model = LanguageModel.learn([("formal", "Hello ."), ("casual", "Hey .")] * 3)
-    assert model.gains(["Hello .", "Hey ."], "casual")[1] > 0
-    assert model.gains(["Hello .", "Hey ."], "formal")[1] < 0
+    beams = [(style, ["Hello .", "Hey ."]) for style in ("casual", "formal", "casual")]
+    assert [gain > 0 for _, gain in model.gains(beams * 70)] == [True, False, True] * 70
 
 
 def test_it_reorders_a_beam_unless_its_weight_is_0(rewriter):

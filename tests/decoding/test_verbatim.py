@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from decoding.scripted import answering
 from decoding.trained import ENGINES, HELD_OUT, command, prepare, untrained_model
 from fairseq_curriculum import Paraphraser
+from fairseq_curriculum.decoding.verbatim import spans
 from fairseq_curriculum.decoding.verbatim.spans import Unit, find_spans, times_held
 from pretrained import tiny
 from support import built_once, export
@@ -228,3 +229,11 @@ def test_each_engine_keeps_or_flags(model, engine):
 def test_each_transeq_keeps_or_flags(transeq, tmp_path):
     folder = export(transeq.checkpoint, transeq.prepared, tmp_path / "m").path
     assert_kept_or_flagged(Paraphraser.load(folder))
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*SPANS, *"   .-5a@{}*`\t", "WWW.", "x.com", "{n}", "[a b](c)"])))
+def test_no_span_is_missed_by_looking_only_where_one_may_be(parts):
+    text = "".join(parts)
+    everywhere = [match.span() for match in spans._span_pattern().finditer(text)]
+    assert [match.span() for match in spans._matches(text)] == everywhere

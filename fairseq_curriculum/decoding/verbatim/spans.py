@@ -34,8 +34,9 @@ _SPAN = rf"""(?<symbol>(?:(?={_PICTURE}|[\d\#*]\ufe0f?\u20e3)\X)+)
         | (?<stress>\*\*?+|__?+)[^\s*_][^*_]{{0,80}}+(?<!\s)\g<stress>(?!{_LETTER}))
     | (?<number>(?:(?<!\S)[\-+−])?\p{{Sc}}?\d++(?:[.,:/\-]\d++)*+
         (?:[%\p{{Sc}}]|(?:st|nd|rd|th)(?!{_LETTER}))?)"""
-# Every span holds one of these, and most sentences hold none.
-_MAY_HOLD_SPAN = re.compile(r"[\d@`\[{*_©®]|\.[^\s.]|://|www\.|[^\x00-\u0600\u2010-\u2027]", re.I)
+# Only markup holds spaces. Every other span holds one of these, and most sentences hold none.
+_BEGINS_MARKUP, _UNBROKEN = re.compile(r"[`\[*_]"), re.compile("[^ ]+")
+_MAY_HOLD_SPAN = re.compile(r"[\d@{©®]|\.[^\s.]|://|[wW]{3}\.|[^\x00-\u0600\u2010-\u2027]")
 WORD = regex.compile(rf"{_LETTER}+", regex.V1)
 _UNIT = regex.compile(rf"{_LETTER}+|\X", regex.V1)
 _WORD_AROUND = regex.compile(rf"(?<=({_LETTER}*))({_LETTER}*)", regex.V1)
@@ -74,8 +75,18 @@ def _span_pattern() -> "regex.Pattern[str]":
     return regex.compile(_SPAN, regex.V1 | regex.VERBOSE | regex.IGNORECASE)
 
 
+def _matches(text: str) -> Iterator["regex.Match[str]"]:
+    """The pattern is slow, so it is tried only where it may match."""
+    if _BEGINS_MARKUP.search(text):
+        yield from _span_pattern().finditer(text)
+    elif _MAY_HOLD_SPAN.search(text):
+        for run in _UNBROKEN.finditer(text):
+            if _MAY_HOLD_SPAN.search(run[0]):
+                yield from _span_pattern().finditer(text, *run.span())
+
+
 def find_spans(text: str) -> Iterator[Span]:
-    for match in _span_pattern().finditer(text) if _MAY_HOLD_SPAN.search(text) else ():
+    for match in _matches(text):
         start, stop = match.span()
         if match["symbol"]:
             yield Span(start, stop, "symbol")

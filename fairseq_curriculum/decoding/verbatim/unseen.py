@@ -21,9 +21,9 @@ class Unseen(NamedTuple):
 
 def unseen_words(text: str, habits: Habits, *, rewriting: bool) -> Iterator[Unseen]:
     """In lower case, and only of the kinds that the training targets do not change."""
-    for kind, (start, stop, _) in plain_words(text):
+    for kind, (start, stop, _) in plain_words(text, but=habits.knows):
         word, fate = text[start:stop], habits.fate(kind, rewriting=rewriting)
-        if not (fate == "changed" or habits.knows(word) or habits.knows(_shortened(word))):
+        if not (fate == "changed" or habits.knows(_shortened(word))):
             yield Unseen(word.lower(), fate, habits.share(kind, "changed") > _OFTEN_RESPELT)
 
 
