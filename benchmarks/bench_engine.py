@@ -10,7 +10,6 @@ import json
 import logging
 import random
 import re
-import statistics
 import string
 import subprocess
 import sys
@@ -92,10 +91,14 @@ def compare(checkpoint: Path, prepared: Path, scratch: Path) -> dict[str, dict[s
     # Quicker than its defaults: large batches, and a length limit that is no looser than ours.
     flags = "--task curriculum_translation --cpu --beam 5 --max-len-a 2 --max-len-b 10"
     arguments = [data.bin, "--path", checkpoint, "--results-path", scratch, "--batch-size", 128]
-    stock = run(FairseqCommand("generate", [*arguments, *flags.split()]).argv)
-    ours = [run([*CLI, "paraphrase", model], stdin=sources) for _ in range(3)]
-    results["engine"] = _against(statistics.median(one.seconds for one in ours), stock.seconds)
-    results["engine"] |= {"sentences": len(lines), "peak_mb": round(ours[0].peak_mb)}
+    stock, ours = FairseqCommand("generate", [*arguments, *flags.split()]).argv, []
+
+    def paraphrasing() -> float:
+        ours.append(run([*CLI, "paraphrase", model], stdin=sources))
+        return ours[-1].seconds
+
+    results["engine"] = _against(*in_turn(paraphrasing, lambda: run(stock).seconds))
+    results["engine"] |= {"sentences": len(lines), "peak_mb": round(max(r.peak_mb for r in ours))}
 
     firsts = (lambda e=e: first_answer(model, lines[0], e) for e in ("onnx", "fairseq"))
     results["engine-first-answer"] = _against(*in_turn(*firsts))
