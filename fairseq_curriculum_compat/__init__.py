@@ -41,6 +41,8 @@ PATCHES = {
     "fairseq.trainer": [
         "faults.broadcast.load_on_every_rank",
         "faults.wrong_dictionary.add_fingerprint",
+        "faults.slow_seeding.seed_the_cpu_alone",
+        "faults.slow_settings.read_directly",
         "hooks.before_resuming.add",
         "hooks.train_iterator.add",
     ],

@@ -26,7 +26,7 @@ from fairseq_curriculum.formats.binarised import BinarisedPairs
 from fairseq_curriculum.models.family import arch_of, family_of, settings_of
 from fairseq_curriculum.models.settings import require_joint_dictionary, setting
 from fairseq_curriculum.text.pipeline import TextPipeline
-from fairseq_curriculum.training import allocator, bookkeeping, precision
+from fairseq_curriculum.training import allocator, precision
 from fairseq_curriculum.training.deadline import Deadline
 from fairseq_curriculum.training.dev_bleu import bleu_so_far, joining_pieces
 from fairseq_curriculum.training.epochs import CurriculumEpochs
@@ -159,7 +159,6 @@ class CurriculumTranslationTask(TranslationTask):
         competence = self._competence(trainer.cfg.optimization.max_update)
         if self.plateau is None:
             self.plateau = Plateau(trainer, competence)
-            bookkeeping.trim(trainer)
             self._choose_precision(trainer)
             chosen = "bf16" if self._bfloat16_on else "off"
             self._reporter = Reporter(trainer, epoch_batches=len(plain), precision=chosen)
