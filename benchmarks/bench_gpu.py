@@ -11,7 +11,7 @@ import torch
 from benchmarks.bench_train import OURS, STOCK, Training, compare, make_data, memory
 from benchmarks.harness import in_turn
 
-ARCHITECTURES = ("transformer_gyafc", "transeq")
+ARCHITECTURES = ("rewriter", "transformer_gyafc", "transeq")
 PRECISIONS = {"fp32": "", "bf16": "--bf16"}
 FLAGS = "--max-tokens 4096 --num-workers 4 --max-update 300 --log-interval 100"
 

@@ -22,6 +22,10 @@ SMALL = (
     "--cpu --arch transformer_small --share-all-embeddings --max-tokens 2048 --max-update 60 "
     "--log-interval 10"
 )
+REWRITER = (
+    "--cpu --arch rewriter --swap-words 0.2 --max-tokens 1024 --num-workers 0 --max-update 250 "
+    "--log-interval 50"
+)
 # fairseq-train, which then prints its peak of GPU memory. The trainer resets that at each update.
 TRAIN = """
 from fairseq_cli.train import cli_main
@@ -79,27 +83,31 @@ def matrix_product_rate() -> float:
     return 2 * 2048**3 / statistics.median(times)
 
 
-def transeq_operations(data: Path) -> float:
-    """For each real target token: 2 a weight in the forward pass, and 4 in the backward pass."""
-    pairs = BinarisedPairs.find(data)
-    gru = 2 * 3 * 300 * 300
-    encoder = 6 * (4 * 300 * 300 + 2 * 300 * 2048) + gru
-    decoder = gru + 300 * len(pairs.target_symbols)
-    return float(6 * (encoder * pairs.source.offsets[-1] / pairs.target.offsets[-1] + decoder))
+def share_of_products(training: Training, encoder: int, decoder: int, width: int) -> dict[str, Any]:
+    """Tokens a second, against the most that the rate of a large matrix product would allow.
+
+    `encoder` and `decoder` count the weights that a token meets, less the output layer. Each
+    costs 2 operations in the forward pass, and 4 in the backward pass. Padding is not counted.
+    """
+    pairs = BinarisedPairs.find(training.data)
+    sources = float(pairs.source.offsets[-1] / pairs.target.offsets[-1])
+    operations = 6 * (encoder * sources + decoder + width * len(pairs.target_symbols))
+    return compare(in_turn(training, lambda: matrix_product_rate() / operations))
 
 
 def measure(scratch: Path) -> dict[str, Any]:
     data = make_data(scratch, types=4000)
     ours, stock = Training(data, f"{OURS} {SMALL}"), Training(data, f"{STOCK} {SMALL}")
     rates = in_turn(ours, stock)
+    results = {"train-cpu": compare(rates), "train-cpu-memory": memory(ours.host_mb, stock.host_mb)}
 
-    data = make_data(scratch, types=15_000)
+    rewriter = Training(make_data(scratch, types=2000), f"{OURS} {REWRITER}")
+    # In squares of its width. The encoder has LSTMs, attention and keys; the decoder an LSTM, a
+    # query and the layer that combines.
+    weights = (6 + 4 + 1) * 128**2, (12 + 1 + 2) * 128**2
+    results["rewriter-cpu-ceiling"] = share_of_products(rewriter, *weights, width=128)
+
     flags = "--cpu --arch transeq --max-tokens 2048 --max-update 12 --log-interval 3"
-    rate, ceiling = in_turn(
-        Training(data, f"{OURS} {flags}"), lambda: matrix_product_rate() / transeq_operations(data)
-    )
-    return {
-        "train-cpu": compare(rates),
-        "train-cpu-memory": memory(ours.host_mb, stock.host_mb),
-        "transeq-cpu-ceiling": compare([rate, ceiling]),
-    }
+    transeq, gru = Training(make_data(scratch, types=15_000), f"{OURS} {flags}"), 2 * 3 * 300**2
+    encoder = 6 * (4 * 300 * 300 + 2 * 300 * 2048) + gru
+    return results | {"transeq-cpu-ceiling": share_of_products(transeq, encoder, gru, width=300)}

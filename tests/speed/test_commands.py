@@ -44,7 +44,7 @@ def test_a_run_may_change_between_the_stock_and_the_fused_parts(data, tmp_path):
 
 
 @pytest.mark.parametrize(("gpu", "precision"), on_gpu("--fp16", "--bf16", "--amp", MIXED))
-@pytest.mark.parametrize("model", ["transformer_small", "transeq"])
+@pytest.mark.parametrize("model", ["transformer_small", "transeq", "rewriter"])
 def test_half_precision_reaches_the_stock_loss(data, tmp_path, gpu, precision, model):
     flags = f"{precision} --dropout 0 --max-update 40"
     both = {"stock": f"{STOCK} {flags}", "fused": f"{FUSED} {flags}"}

@@ -15,6 +15,7 @@ from omegaconf import OmegaConf
 
 from fairseq_curriculum.kernels import layers, loss, transformer
 from fairseq_curriculum.kernels.dropout import dropout
+from fairseq_curriculum.models.rewriter.config import RewriterConfig
 from fairseq_curriculum.models.transeq.config import TranseqConfig
 from fairseq_curriculum.training.criterion import FusedCrossEntropy
 from fairseq_curriculum.training.optimizer import FusedAdam
@@ -38,6 +39,7 @@ MODELS = [
     ("transeq_trans", {}),
     ("transeq_seq", {"decoder_attention": True}),
     ("transeq_small", {}),
+    ("rewriter", {}),
 ]
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu, id="gpu")]
 
@@ -50,6 +52,8 @@ def build(arch, **options):
     } | options  # fmt: skip
     if arch == "transformer":
         cfg = Namespace(decoder_layers=2, decoder_attention_heads=4, **options)
+    elif arch == "rewriter":
+        cfg = RewriterConfig(encoder_embed_dim=32, dropout=0.0)
     else:
         cfg = TranseqConfig(**options)
     return with_random_blocks(ARCH_MODEL_REGISTRY[arch].build_model(cfg, TASK)).train()
@@ -111,8 +115,9 @@ def test_a_saturated_copy_gate_has_fairseqs_loss_and_finite_gradients(gate):
 
 
 @pytest.mark.parametrize("autocast", [False, True])
-def test_the_copy_loss_in_bfloat16_is_near_the_full_one(autocast):
-    model, batch = build("transeq_small"), sample(9, 11)
+@pytest.mark.parametrize("arch", ["transeq_small", "rewriter"])
+def test_the_copy_loss_in_bfloat16_is_near_the_full_one(arch, autocast):
+    model, batch = build(arch), sample(9, 11)
     criterion = FusedCrossEntropy(TASK, False, 0.1)
     expected = criterion(model, batch)[0]
     with torch.autocast("cpu", enabled=autocast):

@@ -15,12 +15,14 @@ from support import fairseq, skip_if_quick
 from training.in_process import in_process
 
 RECORDER = Path(__file__).parent / "recorder"
+_SIZES = "--decoder-embed-dim 16 --encoder-ffn-embed-dim 16"
 TINY = {
-    "transeq": "--encoder-attention-heads 2",
-    "transformer_small": "--decoder-layers 1 --decoder-ffn-embed-dim 16",
+    "rewriter": "",
+    "transeq": f"{_SIZES} --encoder-attention-heads 2",
+    "transformer_small": f"{_SIZES} --decoder-layers 1 --decoder-ffn-embed-dim 16",
 }
 DEFAULTS = (
-    "--encoder-layers 1 --encoder-embed-dim 16 --decoder-embed-dim 16 --encoder-ffn-embed-dim 16 "
+    "--encoder-layers 1 --encoder-embed-dim 16 "
     "--optimizer adam --lr 0.003 --log-format json --no-epoch-checkpoints --num-workers 0"
 )
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
