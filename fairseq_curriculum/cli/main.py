@@ -11,6 +11,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 from fairseq_curriculum import __version__
 from fairseq_curriculum.cli.repeats import Parser
@@ -57,6 +58,14 @@ def _end_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _lacking(module: str) -> str:
+    if module == "fcntl":
+        return SUPPORTED
+    light = "only `paraphrase` and `serve` can do without the full install, which the README gives"
+    remedy = "the README says how to add it" if find_spec("fairseq") else light
+    return f"needs {module} for that, which is not installed; {remedy}"
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # SIGTERM unwinds as Ctrl-C does, so that children end and scratch files go
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -82,11 +91,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if (name := str(error.name)).startswith("fairseq_curriculum"):
             raise
-        missing = f"needs {name} for that, which is not installed; see its README for how"
-        print(
-            f"error: fairseq-curriculum {SUPPORTED if name == 'fcntl' else missing}",
-            file=sys.stderr,
-        )
+        print(f"error: fairseq-curriculum {_lacking(name)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
