@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice, repeat
+from itertools import accumulate, islice, pairwise, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -137,8 +137,9 @@ class LanguageModel:
         for start in range(0, len(beams), _BEAMS_AT_ONCE):
             some = beams[start : start + _BEAMS_AT_ONCE]
             found = self.log_probabilities((style, t) for style, texts in some for t in texts)
-            scored = zip(*(column.tolist() for column in found), strict=True)
-            yield from (_gains(*zip(*islice(scored, len(texts)), strict=True)) for _, texts in some)
+            totals, words = (column.tolist() for column in found)
+            for first, last in pairwise(accumulate((len(texts) for _, texts in some), initial=0)):
+                yield _gains(totals[first:last], words[first:last])
 
 
 def _gains(totals: Sequence[float], words: Sequence[int]) -> list[float]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import repeat
 
 from fairseq_curriculum.decoding.damage import DROPS_TEXT, LOOPS, damage
 from fairseq_curriculum.decoding.engines.engine import Hypothesis, Tokens
@@ -110,19 +109,20 @@ def _best_first(
     """By log-probability over length to the power of the penalty, as with fairseq's `--lenpen`."""
     beams = {i: sorted(beam, key=lambda one: -one.score) for i, beam in beams.items()}
     weight, penalty = reader.options.lm_weight or 0, reader.options.length_penalty or 0
-    gains: Iterable[Iterable[float]] = repeat(repeat(0))
+    gains: Iterable[list[float]] = ([0] * len(beam) for beam in beams.values())
     if weight and beams:
         join = reader.pipeline.join
         texts = [(sources[i].style, [join(one.tokens) for one in b]) for i, b in beams.items()]
         gains = reader.vocabulary.language_model.gains(texts)
 
-    def cost(one: tuple[Hypothesis, float]) -> float:
-        (tokens, score, _), gain = one
-        return -(score * (len(tokens) + 1) + weight * gain) / math.pow(len(tokens) + 1, penalty)
+    def cost(scored: tuple[Hypothesis, float]) -> float:
+        one, gain = scored
+        size = len(one.tokens) + 1
+        return -(one.score * size + weight * gain) / math.pow(size, penalty)
 
     return {
-        i: [one for one, _ in sorted(zip(beam, own, strict=False), key=cost)]
-        for (i, beam), own in zip(beams.items(), gains, strict=False)
+        i: [one for one, _ in sorted(zip(beam, own, strict=True), key=cost)]
+        for (i, beam), own in zip(beams.items(), gains, strict=True)
     }
 
 

@@ -53,9 +53,10 @@ class Vocabulary:
 
     def unspellable(self, text: str, start: int, stop: int) -> Iterator[Span]:
         """Among the words of `text[start:stop]`. Without spaces, each character is a word."""
-        if all(map(self._is_plain, text[start:stop].split())):
+        part = text[start:stop]
+        if not UNSPACED.search(part) and all(map(self._is_plain, part.split())):
             return
-        in_pieces = self._known_in_context(text[start:stop])
+        in_pieces = self._known_in_context(part)
         for match in _WORD.finditer(text, start, stop):
             word = _bare(match[0])
             if word and word not in in_pieces and not self.can_spell(word):

@@ -35,7 +35,7 @@ class _Normalised(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, picked: Tensor, normaliser: Tensor) -> tuple[Tensor, None]:
-        p, ids = ctx.saved_tensors
+        p, ids = ctx.saved_tensors  # p is used up, so torch refuses a second backward pass
         return p.mul_(normaliser).scatter_add_(1, ids, picked), None
 
 

@@ -194,7 +194,9 @@ def candidates(
         odds = g.Exp(g.Clip(g.Neg(gate), -_SUREST_GATE, _SUREST_GATE))
         copied = g.Expand(source, g.Shape(attention)), attention * odds
         shares = g.ScatterElements(shares, *copied, axis=2, reduction="add")
-    biased = (shares + g.input("bias", "some", "any", len(bias))).shaped(*BEAMS, len(bias))
+    biased = (shares + g.input("bias", "sentences or 1", "hypotheses or 1", len(bias))).shaped(
+        *BEAMS, len(bias)
+    )
     ranks, tokens = g.several("TopK", 2, biased, g.input("count", 1, kind=INT64))
     chosen = g.GatherElements(shares, tokens, axis=2)
     scores = g.Log((chosen / (odds + 1.0) if copying else chosen) + LEAST_PROBABILITY)

@@ -231,8 +231,11 @@ def test_each_transeq_keeps_or_flags(transeq, tmp_path):
     assert_kept_or_flagged(Paraphraser.load(folder))
 
 
+BEGUN = ["WWW.", "x.com", "http://host", "{n}", "[a b](c)", "_a b_", "*a b*", "`a b`", "@me"]
+
+
 @settings(max_examples=300)
-@given(st.lists(st.sampled_from([*SPANS, *"   .-5a@{}*`\t", "WWW.", "x.com", "{n}", "[a b](c)"])))
+@given(st.lists(st.sampled_from([*SPANS, *BEGUN, *"   .-5a@{}*`©®\t"])))
 def test_no_span_is_missed_by_looking_only_where_one_may_be(parts):
     text = "".join(parts)
     everywhere = [match.span() for match in spans._span_pattern().finditer(text)]

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from itertools import chain
 from operator import itemgetter
@@ -17,6 +17,8 @@ from fairseq_curriculum.text.symbols import EOS
 Array = NDArray[Any]
 Ended = tuple[float, list[int]]
 """The mean log-probability, and the tokens."""
+_Ending = list[tuple[int, Ended]]
+"""The hypotheses that end at a step, each with its place among the unfinished sentences."""
 
 
 def _survivors(count: int, over: set[int]) -> list[int]:
@@ -54,39 +56,45 @@ class Beams:
         Returns the sentences that go on, as `_survivors` orders them, and for each the hypotheses
         that its new ones extend.
         """
-        (count, hypotheses, columns), width = tokens.shape, self._width
+        count, hypotheses, columns = tokens.shape
         totals, sentences = scores + self._totals, list(range(count))
         best = self._choose(tokens, scores, totals) + self._numbers[:count] * (hypotheses * columns)
-        prefixes, kept = self.prefixes.reshape(count * hypotheses, -1), best[:, :width]
-        if EOS in (written := tokens.take(kept)) or step in self.limits:
-            ending = (written == EOS).ravel().nonzero()[0]
-            chosen, owners = kept.take(ending), (ending // kept.shape[1]).tolist()
-            means = (totals.take(chosen) / (step + 1)).tolist()
-            ended = zip(means, prefixes[chosen // columns, 1 : step + 1].tolist(), strict=True)
+        self.prefixes, kept = self.prefixes.reshape(count * hypotheses, -1), best[:, : self._width]
+        if EOS in tokens.take(kept) or step in self.limits:
+            ending = self._ending(step, kept, tokens, totals)
             totals[tokens == EOS] = -np.inf
-            order = (tokens.take(best) == EOS).argsort(axis=1, kind="stable")[:, :width]
-            kept = best.take(order + self._numbers[:count] * best.shape[1])
-            rivals = (totals.take(kept).max(axis=1) / (step + 1)).tolist()
-            over = self._end(step, zip(owners, ended, strict=True), rivals)
-            sentences = _survivors(count, over)
-            self._going = [self._going[i] for i in sentences]
-            written = tokens.take(kept := kept.take(sentences, axis=0))
+            kept = self._unended(best, tokens)
+            rivals = totals.take(kept).max(axis=1) / (step + 1)
+            sentences = _survivors(count, self._end(step, ending, rivals.tolist()))
+            kept, self._going = kept.take(sentences, axis=0), [self._going[i] for i in sentences]
         rows, self._totals = kept // columns, totals.take(kept)[..., None]
-        self.prefixes = prefixes.take(rows, axis=0)
-        self.prefixes[..., step + 1] = written
+        self.prefixes = self.prefixes.take(rows, axis=0)
+        self.prefixes[..., step + 1] = tokens.take(kept)
         return sentences, rows
 
     def _choose(self, tokens: Array, scores: Array, totals: Array) -> Array:
         """Each sentence's best candidates: twice the beam, as half of them may end."""
         return (-totals).reshape(len(totals), -1).argsort(axis=1)[:, : 2 * self._width]
 
-    def _end(self, step: int, ending: Iterable[tuple[int, Ended]], rivals: list[float]) -> set[int]:
+    def _ending(self, step: int, kept: Array, tokens: Array, totals: Array) -> _Ending:
+        sentences, places = (tokens.take(kept) == EOS).nonzero()
+        chosen = kept[sentences, places]
+        means = (totals.take(chosen) / (step + 1)).tolist()
+        prefixes = self.prefixes[chosen // tokens.shape[2], 1 : step + 1].tolist()
+        found = zip(sentences.tolist(), means, prefixes, strict=True)
+        return [(i, (mean, prefix)) for i, mean, prefix in found if mean > -math.inf]
+
+    def _unended(self, best: Array, tokens: Array) -> Array:
+        """A beam of each sentence's `best`, with those that end put last."""
+        order = (tokens.take(best) == EOS).argsort(axis=1, kind="stable")[:, : self._width]
+        kept: Array = best.take(order + self._numbers[: len(best)] * best.shape[1])
+        return kept
+
+    def _end(self, step: int, ending: _Ending, rivals: list[float]) -> set[int]:
         """Stores the hypotheses that end here. Returns the sentences whose search is over."""
         over = {i for i, rival in enumerate(rivals) if rival == -math.inf}
         over.update(self.must_end(step))
         for i, hypothesis in ending:
-            if hypothesis[0] == -math.inf:
-                continue
             ended, limit = self._ended[self._going[i]], self.limits[self._going[i]]
             if len(ended) < self._width or (self._is_patient and step < limit):
                 ended.append(hypothesis)

@@ -22,7 +22,7 @@ from fairseq_curriculum.text.symbols import EOS, PAD, UNK
 # Small batches keep a step's logits in the processor's cache.
 _BATCH_LOGITS = 2**18  # sentences times the beam times the vocabulary
 _FEWEST_ROWS, _FEWEST_TO_SHARE = 64, 20
-# The encoder's memory grows with the pairs of tokens in a sentence, and a token counts as 64.
+# The encoder needs memory for each pair of a sentence's tokens, and 64 times that for each token.
 _BATCH_PLACES, _PLACES_A_TOKEN = 2**17, 64
 
 
@@ -43,7 +43,7 @@ def _session(path: Path) -> Any:
 
 
 def _only(sentences: list[int], inputs: dict[str, Array]) -> dict[str, Array]:
-    """In place. Few of the sentences move, and those to where none is needed any more."""
+    """In place: a sentence either stays where it is, or takes the place of one that is over."""
     for place, sentence in enumerate(sentences):
         if place != sentence:
             for values in inputs.values():

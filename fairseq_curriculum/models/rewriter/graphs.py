@@ -56,7 +56,7 @@ def _encoder(encoder: Any, decoder: Any, embeddings: torch.Tensor) -> bytes:
     return g.finished(
         state=g.Concat(memory, start, start @ moves, start * 0.0, axis=2),
         source_tokens=source.axis(1),
-        usable=g.Reciprocal(real * source.differs(EOS)).axis(1),  # 1, or else infinity
+        one_if_usable=g.Reciprocal(real * source.differs(EOS)).axis(1),  # or else infinity
         padding=padding,
         moves=moves,
         fit_keys=(linear(states, encoder.keys) + at_first).permute(0, 2, 1),
@@ -92,9 +92,9 @@ def _step(decoder: Any, embeddings: torch.Tensor) -> bytes:
     gates, misfitting, inserts = (g.Gather(table, previous) for table in by_token)
     same = previous.axis(2).equals(source)
     misfits = misfitting @ g.encoded("fit_keys", width + 1) - same * decoding.FOR_A_COPY
-    # ONNX Runtime's sigmoid is exact to 1e-7, which is no precision for a chance of 1e-6.
+    # A sigmoid, as 1 / (odds + 1). ONNX Runtime's own errs by 1e-7, too much for a chance of 1e-6.
     odds = g.Exp(g.Clip(misfits, -decoding.LARGEST, decoding.LARGEST))
-    used = (reached / (odds + g.encoded("usable"))).shifted().shaped(*BEAMS, "tokens")
+    used = (reached / (odds + g.encoded("one_if_usable"))).shifted().shaped(*BEAMS, "tokens")
     place = used + place * inserts
     place = place / place.total(2)
     reached, written = place @ g.encoded("moves", "tokens"), g.Max(written, same)

@@ -77,7 +77,8 @@ class SpeltEmbeddings(nn.Module):
         by_token: list[dict[int, float]] = [{} for _ in symbols]
         by_trait: list[dict[int, float]] = [{} for _ in ids]
         for token, traits in enumerate(spellings):
-            for trait in (row := sorted(ids[trait] for trait in traits if trait in ids)):
+            row = sorted(ids[trait] for trait in traits if trait in ids)
+            for trait in row:
                 by_token[token][trait] = by_trait[trait][token] = _SPELT_SHARE * len(row) ** -0.5
         self.by_token, self.by_trait = _Sums(by_token), _Sums(by_trait)
 
