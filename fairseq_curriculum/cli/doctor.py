@@ -73,6 +73,9 @@ def run(args: Namespace) -> None:
     versions = {"fairseq-curriculum": __version__, "Python": platform.python_version()}
     _section("Versions", versions | {package: _version(package) for package in _PACKAGES})
     _section("Optional parts", _optional_parts())
+    if not find_spec("fairseq"):
+        print("Without fairseq, this install can paraphrase and serve, but not train or export.")
+        return
     try:
         import_module("fairseq.trainer")
         import_module("fairseq.options")

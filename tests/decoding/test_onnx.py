@@ -104,16 +104,38 @@ def test_it_survives_pickling_and_a_fork(rewriter):
     child.join()
 
 
-def test_it_needs_neither_torch_nor_fairseq_and_says_what_does(rewriter):
+def command_without(*modules):
     script = (
-        "import sys; sys.modules.update(dict.fromkeys(['torch', 'fairseq', 'onnx', 'scipy']))\n"
+        f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
         "from fairseq_curriculum.cli.main import main; sys.exit(main(sys.argv[1:]))"
     )
-    arguments = "python", "-c", script, "paraphrase", rewriter
+    return "python", "-c", script
+
+
+LIGHT = command_without("torch", "fairseq", "onnx", "scipy", "sacrebleu")
+
+
+def test_it_needs_neither_torch_nor_fairseq_and_says_what_does(rewriter):
+    arguments = *LIGHT, "paraphrase", rewriter
     done = run(*arguments, "--avoid", "zebra", stdin=LINES[0])
     assert done.stdout.splitlines() == Paraphraser.load(rewriter)(LINES[0])
     refused = run(*arguments, "--engine", "fairseq", check=False)
     assert "needs fairseq and torch" in refused.stderr and "Traceback" not in refused.stderr
+
+
+def test_doctor_finds_no_fault_in_an_install_without_fairseq():
+    assert "can paraphrase and serve, but not train" in run(*LIGHT, "doctor").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "remedy"),
+    [(LIGHT, "without the full install"), (command_without("sacrebleu"), "how to add it")],
+)
+def test_a_missing_package_is_named_with_the_remedy_for_that_install(tmp_path, command, remedy):
+    (lines := tmp_path / "lines.txt").write_text("a b c\n")
+    refused = run(*command, "score", lines, "--references", lines, check=False)
+    assert refused.returncode == 1 and "needs sacrebleu" in refused.stderr
+    assert remedy in refused.stderr
 
 
 def test_damaged_graphs_are_refused_and_newer_ones_left_to_fairseq(rewriter, tmp_path):
