@@ -6,6 +6,7 @@
 """
 
 import compileall
+import gc
 import json
 import logging
 import random
@@ -103,6 +104,7 @@ def compare(checkpoint: Path, prepared: Path, scratch: Path) -> dict[str, dict[s
     firsts = (lambda e=e: first_answer(model, lines[0], e) for e in ("onnx", "fairseq"))
     results["engine-first-answer"] = _against(*in_turn(*firsts))
     quick, slow = (Paraphraser.load(model, engine=e, device="cpu") for e in ("onnx", "fairseq"))
+    gc.freeze()  # or a collection among torch's many objects would fall on some timings
     singly = (
         lambda p=p: _seconds(lambda: list(map(p, lines[:_SINGLES]))) / _SINGLES
         for p in (quick, slow)

@@ -12,6 +12,7 @@ import torch
 
 from benchmarks.harness import binarise, in_turn, run, write_pairs
 from fairseq_curriculum.formats.binarised import BinarisedPairs
+from fairseq_curriculum.kernels.products import library_for
 
 PAIRS = 30_000
 STOCK = "--task translation --optimizer adam --criterion label_smoothed_cross_entropy"
@@ -73,12 +74,13 @@ def make_data(scratch: Path, types: int) -> Path:
 
 
 def matrix_product_rate() -> float:
-    """Floating-point operations a second in a large float32 product."""
+    """Floating-point operations a second in a large float32 product, by the quicker library."""
     a, b = torch.randn(2, 2048, 2048)
     times = []
     for _ in range(10):
         start = time.perf_counter()
-        torch.mm(a, b)
+        with library_for(a):
+            torch.mm(a, b)
         times.append(time.perf_counter() - start)
     return 2 * 2048**3 / statistics.median(times)
 
