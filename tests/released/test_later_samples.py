@@ -1,10 +1,16 @@
-"""What release 0.1.0 stored at commit e5c034c opens whole, and its finished work is not redone."""
+"""What release 0.1.0 stored at commit e5c034c opens whole, and its finished work is not redone.
+
+The answers to match are fairseq's. Those stored for CTranslate2 came from products in 8 bits, which
+differ between processors by enough to derail so tiny a model.
+"""
 
 import json
 import tarfile
+from functools import partial
 from pathlib import Path
 
 import pytest
+from sacrebleu import corpus_bleu
 
 from corpora.helpers import contents, lines
 from decoding.trained import ENGINES, command
@@ -25,6 +31,14 @@ def expected(tmp_path, monkeypatch):
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
     return json.loads(Path("expected.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def products_in_float32(monkeypatch):
+    if "ctranslate2" in ENGINES:
+        from ctranslate2 import Translator
+
+        monkeypatch.setattr("ctranslate2.Translator", partial(Translator, compute_type="float32"))
 
 
 @pytest.fixture
@@ -54,8 +68,9 @@ def test_a_model_folder_and_a_new_export_of_its_run_paraphrase_as_they_did(name,
     assert command("export", checkpoint, prepared, "again")[0] == 0
     answers = expected[name]["paraphrases"]
     assert_same_paraphrases("again", "fairseq", answers["fairseq"])
-    for engine in answers.keys() & ENGINES:
-        assert_same_paraphrases(name, engine, answers[engine])
+    assert_same_paraphrases(name, "fairseq", answers["fairseq"])
+    if "ctranslate2" in answers.keys() & ENGINES:  # it shares out what suppressed tokens would get
+        assert_same_paraphrases(name, "ctranslate2", answers["fairseq"], tolerance=0.05)
 
 
 @each_model
@@ -69,7 +84,9 @@ def test_a_finished_work_folder_is_neither_prepared_nor_trained_nor_exported_aga
     status, printed = command(*COMMANDS[name])
     assert (status, kept()) == (0, before)
     assert row(printed, "copy") == row(expected[name]["printed"], "copy")
-    then, now = (float(row(text, "model")[1]) for text in (expected[name]["printed"], printed))
+    outputs = [one["paraphrases"][0]["text"] for one in expected[name]["paraphrases"]["fairseq"]]
+    references = lines(next(Path(f"{name}.work").glob("data/*/prepared/text/test.ref0")))
+    then, now = corpus_bleu(outputs, [references]).score, float(row(printed, "model")[1])
     assert now == pytest.approx(then, abs=8)  # a near tie in one of a few sentences may flip
 
 

@@ -38,13 +38,13 @@ def expected(stored, model):
     return json.loads((stored / "expected.json").read_text())[model]
 
 
-def assert_same_paraphrases(folder, engine, expected):
+def assert_same_paraphrases(folder, engine, expected, tolerance=0.005):
     """The search finds what it found. Many of these tiny models' outputs are now refused."""
     found, results = searches(folder, [row["source"] for row in expected], engine=engine)
     decode = load_pipeline(folder).decode
     written = [(decode(" ".join(h.tokens)), h.score) for _, h in found]
     theirs = [row["paraphrases"][0] for row in expected]
-    same = [(p["text"], pytest.approx(p["score"], abs=0.005)) in written for p in theirs]
+    same = [(p["text"], pytest.approx(p["score"], abs=tolerance)) in written for p in theirs]
     assert sum(same) > 2 / 3 * len(same)  # a few rows hold a near tie, which may fall either way
     assert any(r.texts[0] == p["text"] for r, p in zip(results, theirs, strict=True))
 
