@@ -112,6 +112,15 @@ def cli(*arguments, **options):
     return run("python", "-m", "fairseq_curriculum", *arguments, **options)
 
 
+def command_without(*modules):
+    """For `run`: `fairseq-curriculum`, as if these modules were not installed."""
+    script = (
+        f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
+        "from fairseq_curriculum.cli.main import main; sys.exit(main())"
+    )
+    return "python", "-c", script
+
+
 def torchrun(*arguments, **options):
     """Runs `fairseq-train` on two CPU ranks."""
     return run(

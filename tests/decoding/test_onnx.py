@@ -17,7 +17,7 @@ from fairseq_curriculum.decoding.engines.engine import Query, Search
 from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.text.words import words_of
 from models.helper import TINY, VARIANTS
-from support import built_once, export, run
+from support import built_once, command_without, export, run
 
 LINES = HELD_OUT[:12]
 
@@ -102,14 +102,6 @@ def test_it_survives_pickling_and_a_fork(rewriter):
     (child := fork.Process(target=lambda: answers.put(paraphraser(HELD_OUT * 8)))).start()
     assert answers.get(timeout=60) == expected
     child.join()
-
-
-def command_without(*modules):
-    script = (
-        f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
-        "from fairseq_curriculum.cli.main import main; sys.exit(main(sys.argv[1:]))"
-    )
-    return "python", "-c", script
 
 
 LIGHT = command_without("torch", "fairseq", "onnx", "scipy", "sacrebleu")

@@ -9,7 +9,7 @@ from fairseq_curriculum.errors import UserError
 from fairseq_curriculum.experiments.recipe import SHIPPED
 from fairseq_curriculum.experiments.recipe.loading import load_recipe
 from fairseq_curriculum.storage.lock import locked
-from support import REPOSITORY, run
+from support import REPOSITORY, command_without, run
 
 
 @pytest.mark.parametrize(
@@ -101,11 +101,7 @@ def test_a_recipe_past_the_limits_is_refused(lab, line):
 
 
 def test_a_system_without_locks_gets_a_message(tmp_path, monkeypatch):
-    script = (
-        "import sys; sys.modules['fcntl'] = None; from fairseq_curriculum.cli.main import main; "
-    )
-    script += "sys.exit(main())"
-    result = run("python", "-c", script, "experiment", "compare", "in", "out", check=False)
+    result = run(*command_without("fcntl"), "experiment", "compare", "in", "out", check=False)
     assert (
         result.stderr == "error: fairseq-curriculum runs on Linux and macOS; on Windows, use WSL\n"
     )
